@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.25)
+project(opgauge VERSION 0.1.0 LANGUAGES C CXX)
+
+option(OPGAUGE_PYTHON "Build the Python package" ON)
+option(OPGAUGE_TESTS "Build the tests" ON)
+option(OPGAUGE_UNITY "Compile each folder as one unit: faster from clean, slower to edit" ON)
+option(OPGAUGE_WERROR "Treat warnings as errors" OFF)
+set(OPGAUGE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/targets.cmake)
+include(cmake/dependencies.cmake)
+
+if(OPGAUGE_TESTS)
+  enable_testing()
+endif()
+
+file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt python/CMakeLists.txt
+     examples/CMakeLists.txt benchmarks/CMakeLists.txt)
+if(OPGAUGE_TESTS)
+  file(GLOB test_parts CONFIGURE_DEPENDS tests/*/CMakeLists.txt)
+endif()
+foreach(part IN LISTS parts test_parts)
+  cmake_path(GET part PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

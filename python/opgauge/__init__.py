@@ -1,0 +1,1 @@
+"""Verify tensor kernels, and time them beside real frameworks."""

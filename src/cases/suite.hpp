@@ -1,0 +1,21 @@
+// Finds and reads the cases under the paths that a user names.
+#pragma once
+
+#include "cases/case.hpp"
+
+namespace opgauge {
+
+struct SuiteOptions {
+  bool bundles = true;
+};
+
+struct Suite {
+  std::vector<Case> cases;
+  std::vector<std::string> warnings;  // those that belong to no one case
+};
+
+// Does not throw for bad input: a file that cannot be read becomes one invalid case.
+// A case that cannot be named stays in every selection, so its `op` is left empty.
+Suite load_suite(const std::vector<std::filesystem::path>& paths, const SuiteOptions& options = {});
+
+}  // namespace opgauge

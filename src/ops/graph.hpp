@@ -1,0 +1,54 @@
+// What the harness can work out about a problem of one or more nodes.
+// Unless it says otherwise, a function here needs is_known(problem).
+#pragma once
+
+#include "core/problem.hpp"
+
+namespace opgauge {
+
+// True if opgauge knows every node's op.
+bool is_known(const Problem& problem);
+
+// The dtype and shape of each requested output, with unknown_extent where the data decides.
+// Reads only which of problem.outputs are set, not their layouts.
+// Throws Error if operands or attributes break the op's rules, Declined for a form that we lack.
+std::vector<std::optional<Layout>> infer_outputs(const Problem& problem);
+
+// The CPU reference: the requested outputs, in their own dtypes. Throws as infer_outputs does.
+Tensors evaluate_reference(const Problem& problem, const Tensors& inputs);
+
+enum class Match {
+  bits,    // data movement
+  value,   // exact, but either zero and any NaN will do
+  budget,  // arithmetic
+};
+
+struct Budget {
+  Match match = Match::value;
+  std::optional<Tensor> allowed_error;  // for Match::budget: float64, the output's shape
+};
+
+// One per output slot. For an unknown op, gives the per-dtype default.
+std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
+                                  const Tensors& expected);
+
+struct Work {
+  double bytes = 0;  // compulsory: the inputs that matter read once, the outputs written once
+  double flops = 0;
+};
+
+// For an unknown op, the bytes of all operands and no flops.
+Work work_of(const Problem& problem, const Tensors& inputs, const Tensors& outputs);
+
+// Other values for the same problem, to catch engines that do not read their inputs or that
+// remember results. Shape and mask inputs stay. These also take unknown ops, and give nothing
+// where no such values exist.
+//   Same work: as costly as `inputs`, and with the same output shapes, so that it can be timed.
+std::optional<Tensors> redraw_same_work(const Problem& problem, const Tensors& inputs,
+                                        std::uint64_t seed);
+//   Probing: verified only. Holds values that expose shortcuts, such as keys that differ only in
+//   their lowest or highest bits.
+std::optional<Tensors> redraw_probing(const Problem& problem, const Tensors& inputs,
+                                      std::uint64_t seed);
+
+}  // namespace opgauge

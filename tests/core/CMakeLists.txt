@@ -1,0 +1,1 @@
+opgauge_tests(core DEPENDS opgauge_core)
