@@ -1,0 +1,1 @@
+opgauge_tests(device DEPENDS opgauge_device)
