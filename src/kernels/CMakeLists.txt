@@ -1,0 +1,16 @@
+opgauge_require(TBB 2021.5 libtbb-dev tbb-devel)
+
+opgauge_library(kernels DEPENDS hwy::hwy hwy::hwy_contrib TBB::tbb Threads::Threads)
+# By name, because these folders are read after this one.
+target_link_libraries(opgauge_kernels PUBLIC
+  $<TARGET_NAME_IF_EXISTS:opgauge_model> $<TARGET_NAME_IF_EXISTS:opgauge_machine>)
+
+# A file named *_simd.cpp includes itself once for each of Highway's targets, so it stands alone.
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS *_simd.cpp)
+set_source_files_properties(${simd_sources} thread_pool.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+if(OPGAUGE_SANITIZE MATCHES thread)
+  set_source_files_properties(thread_pool.cpp PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS OPGAUGE_THREAD_SANITIZER)
+endif()
