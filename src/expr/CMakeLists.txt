@@ -1,0 +1,1 @@
+opgauge_library(expr COLD DEPENDS opgauge_core)

@@ -1,0 +1,1 @@
+opgauge_tests(expr DEPENDS opgauge_expr)
