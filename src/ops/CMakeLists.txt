@@ -1,0 +1,1 @@
+opgauge_library(ops DEPENDS opgauge_core)

@@ -1,0 +1,43 @@
+// What an op's folder gives to the registry. Callers outside src/ops use graph.hpp.
+#pragma once
+
+#include "ops/graph.hpp"
+#include "ops/op.hpp"
+
+namespace opgauge {
+
+// One node with its values. Each list has a slot for every operand in the op's schema.
+struct Call {
+  const Node& node;
+  Operands operands;  // the inputs' layouts
+  Tensors inputs;
+  // How far an engine's inputs may already be off, as float64. Only an arithmetic node earlier in
+  // a fused problem sets one.
+  Tensors input_errors;
+};
+
+struct Definition {
+  OpSchema schema;
+  // Checks operands and attributes, and gives the layout of every output, requested or not.
+  std::vector<Layout> (*infer)(const Node& node, const Operands& inputs) = nullptr;
+  // At least the requested outputs. The caller rounds them to the inferred dtypes.
+  Tensors (*evaluate)(const Call& call) = nullptr;
+  // For floating-point outputs; all others must be equal.
+  Match match = Match::budget;
+  // The allowed error of each output, as float64, apart from the final rounding to its dtype.
+  // An op that does no arithmetic is asked only to carry call.input_errors through.
+  Tensors (*budget)(const Call& call, const Tensors& outputs) = nullptr;
+
+  // The rest may be null.
+  double (*flops)(const Node& node, const Operands& inputs) = nullptr;
+  // How many elements of the first input matter, if not all.
+  std::int64_t (*elements_read)(const Node& node, const Operands& inputs) = nullptr;
+  // Replace the general redraws of the first input, where its values decide the work.
+  std::optional<Tensor> (*redraw_same_work)(const Call& call, std::uint64_t seed) = nullptr;
+  std::optional<Tensor> (*redraw_probing)(const Call& call, std::uint64_t seed) = nullptr;
+};
+
+// Null for an op that opgauge does not know.
+const Definition* find_definition(std::string_view op);
+
+}  // namespace opgauge

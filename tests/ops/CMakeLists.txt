@@ -1,0 +1,1 @@
+opgauge_tests(ops DEPENDS opgauge_ops)
