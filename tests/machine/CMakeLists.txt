@@ -1,0 +1,1 @@
+opgauge_tests(machine DEPENDS opgauge_machine)
