@@ -5,7 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "device/builtin.hpp"
+#include "device/backend.hpp"
 
 namespace opgauge {
 namespace {
@@ -32,6 +32,8 @@ opgauge_device complete_table(const opgauge_device& given) {
 
 const opgauge_device* builtin_device(std::string_view kind) {
   if (kind == "cpu") return &host_device();
+  if (kind == "opencl") return &opencl_device();
+  if (kind == "cuda") return &cuda_device();
   return nullptr;
 }
 

@@ -1,0 +1,78 @@
+// What each of opgauge's own devices provides, and the glue that makes it a function table.
+#pragma once
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "device/kernel.hpp"
+
+namespace opgauge {
+
+const opgauge_device& host_device();
+const opgauge_device& opencl_device();
+const opgauge_device& cuda_device();
+
+// `text` is complete: the dialect, then the kernel's own source.
+Kernel::Launcher build_for_opencl(const std::string& text, std::size_t argument_bytes);
+Kernel::Launcher build_for_cuda(const std::string& text);
+std::string compile_with_nvrtc(const std::string& text, const std::string& architecture);
+
+// Every launch has groups of this size, because PoCL compiles a kernel anew for each size.
+inline constexpr std::int64_t work_group_size = 64;
+
+inline std::int64_t group_count(std::int64_t items, std::int64_t most) {
+  return std::clamp<std::int64_t>((items + work_group_size - 1) / work_group_size, 1, most);
+}
+
+// Turns a class whose methods throw into a table whose functions give a status.
+template <class Backend>
+class DeviceTable {
+ public:
+  static constexpr opgauge_device of(const char* kind) {
+    opgauge_device table{
+        .struct_size = sizeof(opgauge_device),
+        .kind = kind,
+        .open = open,
+        .close = [](void* self) { delete static_cast<Opened*>(self); },
+        .allocate = call<&Backend::allocate>,
+        .release = [](void* self, void* memory) { call<&Backend::release>(self, memory); },
+        .upload = call<&Backend::upload>,
+        .download = call<&Backend::download>,
+        .synchronize = call<&Backend::synchronize>};
+    if constexpr (requires { &Backend::start_timer; }) {
+      table.start_timer = call<&Backend::start_timer>;
+      table.stop_timer = call<&Backend::stop_timer>;
+    }
+    return table;
+  }
+
+ private:
+  struct Opened {
+    const opgauge_message* message;
+    Backend backend;
+  };
+
+  static opgauge_status open(opgauge_device_info* info, const opgauge_message* message) {
+    try {
+      info->self = new Opened{message, Backend(*info)};
+      return OPGAUGE_OK;
+    } catch (const Declined& declined) {
+      return opgauge_decline(message, declined.what());
+    } catch (const std::exception& error) {
+      return opgauge_fail(message, error.what());
+    }
+  }
+
+  template <auto Method, class... Arguments>
+  static opgauge_status call(void* self, Arguments... arguments) {
+    auto& opened = *static_cast<Opened*>(self);
+    try {
+      (opened.backend.*Method)(arguments...);
+      return OPGAUGE_OK;
+    } catch (const std::exception& error) {
+      return opgauge_fail(opened.message, error.what());
+    }
+  }
+};
+
+}  // namespace opgauge

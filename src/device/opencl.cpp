@@ -1,0 +1,145 @@
+// The OpenCL device, and kernels built for it.
+#ifdef OPGAUGE_WITH_OPENCL
+#include <algorithm>
+
+#include "device/backend.hpp"
+#include "device/device.hpp"
+#include "device/opencl_api.hpp"
+
+namespace opgauge {
+namespace {
+
+class OpenClBackend {
+ public:
+  explicit OpenClBackend(opgauge_device_info& info) {
+    // OpenCL has no query for it, but AMD's GPUs have it as their name ("gfx942:xnack-").
+    architecture_ = shared_.is_cpu ? Device(host_device()).info().architecture
+                                   : shared_.name.substr(0, shared_.name.find(':'));
+    info.vendor = shared_.vendor.c_str();
+    info.architecture = architecture_.c_str();
+    info.name = shared_.name.c_str();
+    info.device_type = OPGAUGE_OPENCL;
+    info.opaque_handles = 1;
+    info.is_host_cpu = shared_.is_cpu;
+    info.context = shared_.context;
+    info.stream = queue_.get();
+  }
+
+  void allocate(std::size_t bytes, void** memory) {
+    cl_int status = CL_SUCCESS;
+    *memory = api_.clCreateBuffer(shared_.context, CL_MEM_READ_WRITE, bytes, nullptr, &status);
+    check_opencl(status, "clCreateBuffer");
+  }
+  void release(void* memory) { api_.clReleaseMemObject(static_cast<cl_mem>(memory)); }
+
+  void upload(void* memory, std::size_t offset, const void* from, std::size_t bytes) {
+    check_opencl(api_.clEnqueueWriteBuffer(queue_.get(), static_cast<cl_mem>(memory), CL_TRUE,
+                                           offset, bytes, from, 0, nullptr, nullptr),
+                 "clEnqueueWriteBuffer");
+    // A blocking write promises only that `from` may be reused, not that the data has arrived.
+    synchronize();
+  }
+  void download(void* memory, std::size_t offset, void* to, std::size_t bytes) {
+    check_opencl(api_.clEnqueueReadBuffer(queue_.get(), static_cast<cl_mem>(memory), CL_TRUE,
+                                          offset, bytes, to, 0, nullptr, nullptr),
+                 "clEnqueueReadBuffer");
+  }
+  void synchronize() { check_opencl(api_.clFinish(queue_.get()), "clFinish"); }
+
+  void start_timer() { start_ = marker(); }
+  void stop_timer(double* milliseconds) {
+    const cl_ulong end = completion_nanoseconds(marker().get());
+    *milliseconds = static_cast<double>(end - completion_nanoseconds(start_.get())) * 1e-6;
+  }
+
+ private:
+  OpenClObject<cl_event> marker() {
+    cl_event event = nullptr;
+    check_opencl(api_.clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &event),
+                 "clEnqueueMarkerWithWaitList");
+    return {event, api_.clReleaseEvent};
+  }
+
+  cl_ulong completion_nanoseconds(cl_event event) {
+    check_opencl(api_.clWaitForEvents(1, &event), "clWaitForEvents");
+    cl_ulong time = 0;
+    check_opencl(
+        api_.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof time, &time, nullptr),
+        "clGetEventProfilingInfo");
+    return time;
+  }
+
+  const OpenClApi& api_ = opencl_api();
+  const OpenClContext& shared_ = opencl_context();
+  OpenClObject<cl_command_queue> queue_ = make_opencl_queue();
+  OpenClObject<cl_event> start_;
+  std::string architecture_;
+};
+
+OpenClObject<cl_kernel> compile_opencl(const std::string& text) {
+  const OpenClApi& api = opencl_api();
+  const OpenClContext& shared = opencl_context();
+  if (!shared.has_float64) fail<Declined>("{} has no float64 (cl_khr_fp64)", shared.name);
+
+  cl_int status = CL_SUCCESS;
+  const char* source = text.c_str();
+  cl_program created = api.clCreateProgramWithSource(shared.context, 1, &source, nullptr, &status);
+  check_opencl(status, "clCreateProgramWithSource");
+  const OpenClObject<cl_program> program(created, api.clReleaseProgram);
+  if (api.clBuildProgram(created, 1, &shared.device, "-cl-std=CL1.2", nullptr, nullptr) !=
+      CL_SUCCESS) {
+    std::size_t size = 0;
+    api.clGetProgramBuildInfo(created, shared.device, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+    std::vector<char> log(size + 1);
+    api.clGetProgramBuildInfo(created, shared.device, CL_PROGRAM_BUILD_LOG, size, log.data(),
+                              nullptr);
+    fail("a kernel does not compile for {}:\n{}", shared.name, log.data());
+  }
+  cl_kernel kernel = api.clCreateKernel(created, "run", &status);
+  check_opencl(status, "clCreateKernel");
+  return {kernel, api.clReleaseKernel};
+}
+
+void launch_opencl(cl_kernel kernel, const Launch& launch) {
+  const OpenClApi& api = opencl_api();
+  cl_uint position = 0;
+  const auto pass = [&](std::size_t bytes, const void* value) {
+    check_opencl(api.clSetKernelArg(kernel, position++, bytes, value), "clSetKernelArg");
+  };
+  pass(sizeof launch.count, &launch.count);
+  pass(launch.arguments.size(), launch.arguments.data());
+  for (void* const& buffer : launch.buffers) pass(sizeof buffer, &buffer);
+
+  // PoCL would compile a second form of the kernel for 65,535 items or more.
+  const std::int64_t most_groups = opencl_context().is_cpu ? 1000 : 1 << 16;
+  const std::size_t local = work_group_size;
+  const std::size_t global = local * group_count(launch.count, most_groups);
+  check_opencl(api.clEnqueueNDRangeKernel(static_cast<cl_command_queue>(launch.stream), kernel, 1,
+                                          nullptr, &global, &local, 0, nullptr, nullptr),
+               "clEnqueueNDRangeKernel");
+}
+
+}  // namespace
+
+const opgauge_device& opencl_device() {
+  static constexpr opgauge_device table = DeviceTable<OpenClBackend>::of("opencl");
+  return table;
+}
+
+Kernel::Launcher build_for_opencl(const std::string& text, std::size_t argument_bytes) {
+  const OpenClObject<cl_kernel> kernel = compile_opencl(text);
+
+  // Drivers put off code generation until the first launch, so an empty one ends the compilation.
+  cl_uint parameters = 0;
+  check_opencl(opencl_api().clGetKernelInfo(kernel.get(), CL_KERNEL_NUM_ARGS, sizeof parameters,
+                                            &parameters, nullptr),
+               "clGetKernelInfo");
+  const std::vector<std::byte> arguments(argument_bytes);
+  const std::vector<void*> buffers(std::max(parameters, 2U) - 2);
+  launch_opencl(kernel.get(), {make_opencl_queue().get(), 0, arguments, buffers});
+
+  return [kernel](const Launch& launch) { launch_opencl(kernel.get(), launch); };
+}
+
+}  // namespace opgauge
+#endif
