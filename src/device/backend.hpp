@@ -13,8 +13,8 @@ const opgauge_device& opencl_device();
 const opgauge_device& cuda_device();
 
 // `text` is complete: the dialect, then the kernel's own source.
-Kernel::Launcher build_for_opencl(const std::string& text, std::size_t argument_bytes);
-Kernel::Launcher build_for_cuda(const std::string& text);
+DeviceKernel::Launcher build_for_opencl(const std::string& text, std::size_t argument_bytes);
+DeviceKernel::Launcher build_for_cuda(const std::string& text);
 std::string compile_with_nvrtc(const std::string& text, const std::string& architecture);
 
 // Every launch has groups of this size, because PoCL compiles a kernel anew for each size.

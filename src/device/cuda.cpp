@@ -224,7 +224,7 @@ std::string compile_with_nvrtc(const std::string& text, const std::string& archi
   return image;
 }
 
-Kernel::Launcher build_for_cuda(const std::string& text) {
+DeviceKernel::Launcher build_for_cuda(const std::string& text) {
   const CudaApi& api = cuda_api();
   const std::string image = compile_with_nvrtc(text, enter_cuda_context().architecture);
   CUmodule module = nullptr;

@@ -20,7 +20,7 @@ std::string complete_text(const KernelSource& source) {
 
 }  // namespace
 
-Kernel::Kernel(int device_type, const KernelSource& source) {
+DeviceKernel::DeviceKernel(int device_type, const KernelSource& source) {
   // Never destroyed: at exit the driver may be gone first.
   static auto& compiled = *new std::map<std::pair<int, const char*>, Launcher>;
   Launcher& launcher = compiled[{device_type, source.text}];
@@ -38,7 +38,7 @@ Kernel::Kernel(int device_type, const KernelSource& source) {
   time_spent_compiling += std::chrono::steady_clock::now() - start;
 }
 
-void Kernel::launch(const Launch& launch) const {
+void DeviceKernel::launch(const Launch& launch) const {
   if (launch.count > 0) (*launcher_)(launch);
 }
 

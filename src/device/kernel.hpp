@@ -30,13 +30,13 @@ struct Launch {
   std::span<void* const> buffers;  // null where an operand is absent
 };
 
-class Kernel {
+class DeviceKernel {
  public:
   using Launcher = std::function<void(const Launch&)>;
 
   // `device_type` is OPGAUGE_OPENCL or OPGAUGE_CUDA. Each source is compiled once in a process.
   // Throws Declined if the machine cannot run it, and Error with the compiler's log.
-  Kernel(int device_type, const KernelSource& source);
+  DeviceKernel(int device_type, const KernelSource& source);
 
   // Queues the work and returns.
   void launch(const Launch& launch) const;

@@ -25,7 +25,7 @@ constexpr char without_opencl[] =
 const opgauge_device& opencl_device() {
   return missing_device<without_opencl>("opencl");
 }
-Kernel::Launcher build_for_opencl(const std::string&, std::size_t) {
+DeviceKernel::Launcher build_for_opencl(const std::string&, std::size_t) {
   throw Declined(without_opencl);
 }
 #endif
@@ -36,7 +36,7 @@ constexpr char without_cuda[] =
 const opgauge_device& cuda_device() {
   return missing_device<without_cuda>("cuda");
 }
-Kernel::Launcher build_for_cuda(const std::string&) {
+DeviceKernel::Launcher build_for_cuda(const std::string&) {
   throw Declined(without_cuda);
 }
 std::string compile_with_nvrtc(const std::string&, const std::string&) {

@@ -37,7 +37,7 @@ class OpenClBackend {
                                            offset, bytes, from, 0, nullptr, nullptr),
                  "clEnqueueWriteBuffer");
     // A blocking write promises only that `from` may be reused, not that the data has arrived.
-    synchronize();
+    completion_nanoseconds(marker().get());
   }
   void download(void* memory, std::size_t offset, void* to, std::size_t bytes) {
     check_opencl(api_.clEnqueueReadBuffer(queue_.get(), static_cast<cl_mem>(memory), CL_TRUE,
@@ -126,7 +126,7 @@ const opgauge_device& opencl_device() {
   return table;
 }
 
-Kernel::Launcher build_for_opencl(const std::string& text, std::size_t argument_bytes) {
+DeviceKernel::Launcher build_for_opencl(const std::string& text, std::size_t argument_bytes) {
   const OpenClObject<cl_kernel> kernel = compile_opencl(text);
 
   // Drivers put off code generation until the first launch, so an empty one ends the compilation.

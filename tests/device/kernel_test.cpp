@@ -27,11 +27,11 @@ KERNEL run(i64 count, CastArguments a, BUFFER from, BUFFER to) {
 })",
                                    sizeof(CastArguments)};
 
-class DeviceKernel : public OnDevice {
+class KernelOnDevice : public OnDevice {
  protected:
   // Queues a cast of `values`, and gives the buffer that will hold the result.
   std::shared_ptr<void> queue_cast(const Tensor& values, DType dtype, int repeats = 1) {
-    const Kernel kernel(device().info().device_type, cast_source);
+    const DeviceKernel kernel(device().info().device_type, cast_source);
     input_ = device().allocate(values.bytes());
     std::shared_ptr<void> output = device().allocate(values.size() * size_of(dtype));
     device().upload(input_.get(), 0, values.data(), values.bytes());
@@ -61,7 +61,7 @@ class DeviceKernel : public OnDevice {
   std::shared_ptr<void> input_;
 };
 
-TEST_P(DeviceKernel, ConvertsEverySixteenBitValueAndEveryTie) {
+TEST_P(KernelOnDevice, ConvertsEverySixteenBitValueAndEveryTie) {
   for (const DType dtype : {DType::float16, DType::bfloat16}) {
     Tensor all(dtype, {1 << 16});
     for (int bits = 0; bits < all.size(); ++bits) all.data<std::uint16_t>()[bits] = bits;
@@ -82,7 +82,7 @@ TEST_P(DeviceKernel, ConvertsEverySixteenBitValueAndEveryTie) {
   }
 }
 
-TEST_P(DeviceKernel, ConvertsFloat32WithItsSubnormals) {
+TEST_P(KernelOnDevice, ConvertsFloat32WithItsSubnormals) {
   Tensor narrow(DType::float32, {1 << 16});
   Tensor wide(DType::float64, {1 << 16});
   for (int i = 0; i < narrow.size(); ++i) {
@@ -93,7 +93,7 @@ TEST_P(DeviceKernel, ConvertsFloat32WithItsSubnormals) {
   expect_cast_as_on_host(wide, DType::float32);
 }
 
-TEST_P(DeviceKernel, TimerEnclosesTheQueuedWork) {
+TEST_P(KernelOnDevice, TimerEnclosesTheQueuedWork) {
   const Tensor values(DType::float32, {1 << 20});
   queue_cast(values, DType::float16);
   device().synchronize();
@@ -106,27 +106,27 @@ TEST_P(DeviceKernel, TimerEnclosesTheQueuedWork) {
   EXPECT_LT(measured, wall.count() * 1.01);
 }
 
-TEST_P(DeviceKernel, IsCompiledOnce) {
-  const Kernel first(device().info().device_type, cast_source);
+TEST_P(KernelOnDevice, IsCompiledOnce) {
+  const DeviceKernel first(device().info().device_type, cast_source);
   const double spent = kernel_compilation_ms();
-  const Kernel second(device().info().device_type, cast_source);
+  const DeviceKernel second(device().info().device_type, cast_source);
   EXPECT_GT(spent, 0);
   EXPECT_EQ(kernel_compilation_ms(), spent);
 }
 
-TEST_P(DeviceKernel, FaultySourceGivesTheCompilersLog) {
+TEST_P(KernelOnDevice, FaultySourceGivesTheCompilersLog) {
   const KernelSource faulty{"KERNEL run(i64 count, View a) { count = misspelt; }", 0};
-  EXPECT_THAT([&] { Kernel(device().info().device_type, faulty); },
+  EXPECT_THAT([&] { DeviceKernel(device().info().device_type, faulty); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("misspelt")));
 }
 
-INSTANTIATE_TEST_SUITE_P(, DeviceKernel, testing::Values("opencl", "cuda"), kind_as_name);
+INSTANTIATE_TEST_SUITE_P(, KernelOnDevice, testing::Values("opencl", "cuda"), kind_as_name);
 
-TEST(Kernel, IsDeclinedOnOtherDevices) {
-  EXPECT_THROW(Kernel(OPGAUGE_CPU, cast_source), Declined);
+TEST(DeviceKernel, IsDeclinedOnOtherDevices) {
+  EXPECT_THROW(DeviceKernel(OPGAUGE_CPU, cast_source), Declined);
 }
 
-TEST(Kernel, CompilesForCudaWithoutAGpu) {
+TEST(DeviceKernel, CompilesForCudaWithoutAGpu) {
   try {
     const std::string image = compile_for_cuda(cast_source, "sm_80");
     EXPECT_THAT(image, testing::StartsWith("\177ELF"));
