@@ -1,0 +1,1 @@
+opgauge_library(report COLD DEPENDS opgauge_core)

@@ -1,0 +1,131 @@
+#include "report/summary.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "report/wording.hpp"
+
+namespace opgauge::report {
+namespace {
+
+template <class Test>
+std::size_t count_cases(const RecordedRun& run, Test test) {
+  return std::count_if(run.cases.begin(), run.cases.end(), test);
+}
+
+bool has_speedup(const RecordedCase& one) {
+  return one.passed() && !one.native_skip_reason && one.speedup.value_or(0) > 0;
+}
+
+void add_speedup_lines(const RecordedRun& run, const Summary& summary,
+                       std::vector<std::string>& lines) {
+  if (summary.compared > 0) {
+    lines.push_back(
+        fmt::format("Speed-up over the fastest correct baseline: {} (geometric mean of {})",
+                    speedup_text(summary.geometric_mean), counted(summary.compared, "case")));
+  }
+  if (summary.compared > 1) {
+    for (const auto& [label, one] : {std::pair{"Worst", summary.worst}, {"Best", summary.best}}) {
+      lines.push_back(
+          fmt::format("{}: {} on {}", label, speedup_text(one->speedup), one->full_name));
+    }
+  }
+  const std::size_t marked = count_cases(
+      run, [](const RecordedCase& one) { return one.passed() && one.native_skip_reason; });
+  if (marked > 0) {
+    lines.push_back(fmt::format("Left out of the mean: {} whose native baseline is N/A",
+                                counted(marked, "case")));
+  }
+  const std::size_t unrivalled = summary.passed - summary.compared - marked;
+  if (unrivalled > 0 && !run.baselines.empty()) {
+    lines.push_back(fmt::format("Left out of the mean: {} with no time from a correct baseline",
+                                counted(unrivalled, "case")));
+  }
+}
+
+std::string floors_of(const RecordedRun& run) {
+  std::vector<std::string> floors;
+  const auto add = [&](const RecordedEngine& engine) {
+    if (engine.floor_ms) floors.push_back(engine.name + " " + duration_text(engine.floor_ms));
+  };
+  add(run.engine);
+  std::for_each(run.baselines.begin(), run.baselines.end(), add);
+  return fmt::to_string(fmt::join(floors, ", "));
+}
+
+}  // namespace
+
+Summary summarize(const RecordedRun& run) {
+  Summary summary;
+  double logarithms = 0;
+  for (const RecordedCase& one : run.cases) {
+    ++(one.passed() ? summary.passed : one.failed() ? summary.failed : summary.unsupported);
+    if (!has_speedup(one)) continue;
+    ++summary.compared;
+    logarithms += std::log(one.speedup.value_or(1));
+    if (summary.worst == nullptr || one.speedup < summary.worst->speedup) summary.worst = &one;
+    if (summary.best == nullptr || one.speedup > summary.best->speedup) summary.best = &one;
+  }
+  if (summary.compared > 0) summary.geometric_mean = std::exp(logarithms / summary.compared);
+  for (const std::string& status : status_names()) {
+    const std::size_t count =
+        count_cases(run, [&](const auto& one) { return one.status == status; });
+    if (count == 0 && status != "passed") continue;
+    summary.counts += fmt::format("{}{} {}", summary.counts.empty() ? "" : ", ", count, status);
+  }
+  return summary;
+}
+
+std::vector<std::string> summary_lines(const RecordedRun& run) {
+  const Summary summary = summarize(run);
+  std::vector<std::string> lines = {counted(run.cases.size(), "case") + ": " + summary.counts};
+  if (run.elapsed_s) lines[0] += fmt::format(" in {:.1f} s", *run.elapsed_s);
+  if (run.interrupted) lines.emplace_back("Interrupted: these are the cases that had finished");
+  if (run.timed) add_speedup_lines(run, summary, lines);
+  if (const std::size_t above = count_cases(run, is_above_roof)) {
+    lines.push_back(
+        fmt::format("Above the roof: {}; the work is miscounted or left undone, or the "
+                    "machine was busy",
+                    counted(above, "case")));
+  }
+  if (const std::string floors = floors_of(run); run.timed && !floors.empty()) {
+    lines.push_back("An empty call takes: " + floors);
+  }
+  for (const RecordedEngine& baseline : run.baselines) {
+    if (baseline.unavailable.empty()) continue;
+    lines.push_back(fmt::format("{} is unavailable: {}", baseline.name, baseline.unavailable));
+  }
+  for (const std::string& warning : run.warnings) lines.push_back("Warning: " + warning);
+  return lines;
+}
+
+std::vector<std::string> baseline_trouble_lines(const RecordedRun& run) {
+  struct Trouble {
+    std::size_t cases = 0;
+    std::string_view first_reason;
+    bool varied = false;
+  };
+  std::map<std::pair<std::string_view, std::string_view>, Trouble> troubles;
+  for (const RecordedCase& one : run.cases) {
+    for (const Showing& baseline : one.baselines) {
+      if (baseline.passed()) continue;
+      Trouble& trouble = troubles[{baseline.engine, baseline.status}];
+      if (trouble.cases++ == 0) trouble.first_reason = baseline.reason;
+      trouble.varied |= trouble.first_reason != baseline.reason;
+    }
+  }
+  std::vector<std::string> lines;
+  lines.reserve(troubles.size());
+  for (const auto& [key, trouble] : troubles) {
+    lines.push_back(fmt::format("{} {} ({}){}: {}", key.first, key.second,
+                                counted(trouble.cases, "case"), trouble.varied ? ", first" : "",
+                                trouble.first_reason.substr(0, trouble.first_reason.find('\n'))));
+  }
+  return lines;
+}
+
+}  // namespace opgauge::report

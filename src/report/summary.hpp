@@ -1,0 +1,32 @@
+// What a run comes to, for every format.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/recorded.hpp"
+
+namespace opgauge::report {
+
+// Points into the run.
+struct Summary {
+  std::size_t passed = 0;
+  std::size_t failed = 0;
+  std::size_t unsupported = 0;
+  std::string counts;  // "17 passed, 1 wrong"
+  // Over the passed cases that have a speed-up.
+  std::size_t compared = 0;
+  Figure geometric_mean;
+  const RecordedCase* worst = nullptr;
+  const RecordedCase* best = nullptr;
+};
+
+Summary summarize(const RecordedRun& run);
+
+// A sentence each: the counts, then the speed-up, what it leaves out, flags, floors and warnings.
+std::vector<std::string> summary_lines(const RecordedRun& run);
+
+// For each baseline and status but `passed`: how many cases, and the first one's reason.
+std::vector<std::string> baseline_trouble_lines(const RecordedRun& run);
+
+}  // namespace opgauge::report

@@ -1,0 +1,54 @@
+// Figures and names as every format words them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/recorded.hpp"
+
+namespace opgauge::report {
+
+// In the order in which summaries count them.
+const std::vector<std::string>& status_names();
+
+// Control characters, and bytes that are not UTF-8, become visible escapes such as \x1b.
+std::string printable(std::string_view text, bool keep_line_breaks = false);
+
+// For XML and HTML, in text or in an attribute.
+std::string escape_markup(std::string_view text);
+
+// Each is empty for a figure that was not measured.
+std::string three_digits(Figure value);  // "0.12", "12.3", "1234"
+std::string duration_text(Figure milliseconds);
+std::string speedup_text(Figure speedup);
+std::string percent_text(Figure share);
+std::string exact_text(Figure value);  // for programs: reads back as the same number
+
+// "1 case", "2 cases".
+std::string counted(std::size_t count, std::string_view noun);
+
+// The figures of a table's row. The baseline's are N/A where skip_native applies.
+struct Cells {
+  std::string time, baseline, baseline_time, speedup;
+  std::string margin;  // the farther end of the speed-up's interval, as "±3%"
+  std::string interval;
+  std::string bandwidth, roof;
+};
+Cells cells_of(const RecordedCase& one);
+
+bool is_above_roof(const RecordedCase& one);
+
+// Short phrases for what has no column: own metrics, the prediction, baselines that gave no time.
+std::vector<std::string> remarks_of(const RecordedCase& one);
+
+// "Native baseline: N/A (<reason>)", or empty.
+std::string native_skip_line(const RecordedCase& one);
+
+// The device that ran the engine, which may be the CPU.
+std::string machine_name(const RecordedRun& run);
+
+// What ran, where, and how: a line each.
+std::vector<std::string> describe_run(const RecordedRun& run);
+
+}  // namespace opgauge::report

@@ -1,0 +1,1 @@
+opgauge_tests(report DEPENDS opgauge_report)

@@ -1,0 +1,129 @@
+#include "report/text.hpp"
+
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/files.hpp"
+#include "report/gtest_json.hpp"
+#include "report/junit.hpp"
+#include "report/wording.hpp"
+
+namespace opgauge {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+Json sample_results() {
+  return Json::parse(read_file(OPGAUGE_SOURCE_DIR "/tests/report/results.json", 1 << 20));
+}
+
+TEST(TextReport, FitsAHundredColumns) {
+  EXPECT_EQ(text_report(sample_results(), {}), R"(tuned 0.1.0 against numpy 2.0, onnxruntime 1.20
+Test CPU, 2 threads, kernel mode, warm cache, seed 7
+
+ai.onnx.Unique                               status    time fastest baseline      speed-up GB/s roof
+ids                                          passed 80.0 us numpy       1.28 ms 16.0x  ±2% 3.28   4%
+    own hash traffic: 12.3 GB/s; onnxruntime declined
+rows                                         wrong
+    Y: 2 of 9 elements differ
+      at [3]: got 1, want 2
+    replay: opgauge test --filter ai.onnx.Unique.rows --seed 7
+
+ai.onnx.Abs                                  status    time fastest baseline      speed-up GB/s roof
+a-name-that-is-much-too-long-for-its-column-to-hold
+                                             passed 4.00 ms onnxruntime 1.00 ms 0.25x  ±1% 22.0 110%
+    above the roof; predicted 4.50 ms
+half                                         declined
+    no float16
+
+4 cases: 2 passed, 1 wrong, 1 declined in 2.5 s
+  wrong ai.onnx.Unique.rows
+Speed-up over the fastest correct baseline: 2.00x (geometric mean of 2 cases)
+Worst: 0.25x on ai.onnx.Abs.a-name-that-is-much-too-long-for-its-column-to-hold
+Best: 16.0x on ai.onnx.Unique.ids
+Above the roof: 1 case; the work is miscounted or left undone, or the machine was busy
+An empty call takes: tuned 2.00 ns, numpy 200 ns, onnxruntime 200 ns
+torch is unavailable: pip install torch
+onnxruntime declined (1 case): no int32 kernel
+)");
+}
+
+TEST(TextReport, StreamsTheSameText) {
+  const Json whole = sample_results();
+  const TextStyle style{.colour = true, .width = 120};
+  Json so_far = whole;
+  so_far["cases"].clear();
+  std::string streamed = text_heading(so_far, style);
+  for (const Json& one : whole["cases"]) {
+    const std::string before_adding = text_case(so_far, one, style);
+    so_far["cases"].push_back(one);
+    EXPECT_EQ(text_case(so_far, one, style), before_adding);
+    streamed += before_adding;
+  }
+  EXPECT_EQ(streamed + text_summary(so_far, style), text_report(whole, style));
+}
+
+TEST(TextReport, ARunWithoutTimingHasNoTable) {
+  const Json results = Json::parse(R"({"cases": [{"name": "a", "op": "Abs", "status": "passed",
+                                       "reference": "cpu", "budget_used": 0.25}]})");
+  EXPECT_EQ(text_report(results, {}), "\nAbs\npassed   a" + std::string(48, ' ') +
+                                          "reference cpu, 25% of the error budget\n\n"
+                                          "1 case: 1 passed\n");
+}
+
+TEST(TextReport, LeavesASkippedNativeBaselineOutOfTheMean) {
+  Json results = sample_results();
+  results["cases"][0]["native_baseline_skip_reason"] = "falls back";
+  const std::string text = text_report(results, {});
+  EXPECT_THAT(text, HasSubstr("80.0 us N/A             N/A   N/A      3.28"));
+  EXPECT_THAT(text, HasSubstr("Native baseline: N/A (falls back)\n"));
+  EXPECT_THAT(text, HasSubstr("0.25x (geometric mean of 1 case)\nLeft out of the mean: 1 case"));
+}
+
+TEST(ReferenceBenchmarkReport, TotalsVerifiedAttemptsOnly) {
+  Json results = sample_results();
+  EXPECT_THAT(text_report(results, {}), Not(HasSubstr("REFERENCE")));
+  results["settings"]["benchmark_reference"] = true;
+  EXPECT_THAT(text_report(results, {}), HasSubstr("[ REFERENCE BENCHMARK SUMMARY ] measured=0\n"));
+  for (const int i : {0, 1, 2}) {
+    results["cases"][i]["reference_benchmark"] = Json::parse(R"([
+      {"reference": "gpu", "status": "declined"},
+      {"reference": "cpu", "status": "verified", "prepare_ms": 1, "execute_ms": 2.5}])");
+  }
+  results["cases"][1]["reference_benchmark"][1]["status"] = "mismatch";
+  const std::string text = text_report(results, {});
+  EXPECT_THAT(text, HasSubstr("BENCHMARK ] ai.onnx.Unique.ids reference=gpu status=declined\n"));
+  EXPECT_THAT(text, testing::EndsWith("kernel\n[ REFERENCE BENCHMARK SUMMARY ] reference=cpu "
+                                      "measured=2 prepare_ms=2.000 execute_ms=5.000\n"));
+  EXPECT_THAT(junit_report(results),
+              HasSubstr(R"(name="reference_benchmark_cpu_execute_ms" value="2.5")"));
+  const Json test = Json::parse(gtest_json_report(results))["testsuites"][0]["testsuite"][0];
+  EXPECT_EQ(test["reference_benchmark_cpu_execute_ms"], "2.5");
+  EXPECT_EQ(test["reference_benchmark_gpu_status"], "declined");
+  EXPECT_FALSE(test.contains("reference_benchmark_gpu_execute_ms"));
+}
+
+TEST(GtestJsonReport, CountsFailuresAndSkips) {
+  const Json all = Json::parse(gtest_json_report(sample_results()));
+  EXPECT_EQ(all["tests"], 4);
+  EXPECT_EQ(all["failures"], 1);
+  EXPECT_EQ(all["testsuites"][0]["testsuite"][1]["failures"][0]["type"], "wrong");
+  EXPECT_EQ(all["testsuites"][1]["testsuite"][1]["result"], "SKIPPED");
+}
+
+TEST(Wording, RoundingNeverAddsADigit) {
+  EXPECT_EQ(report::duration_text(0.9996), "1.00 ms");
+  EXPECT_EQ(report::duration_text(99.96), "100 ms");
+  EXPECT_EQ(report::duration_text(9.996e3), "10.0 s");
+  EXPECT_EQ(report::speedup_text(0.002), "0.002x");
+}
+
+TEST(Wording, EscapesWhatATerminalOrAParserWouldActOn) {
+  EXPECT_EQ(report::printable("\x1b[2Jé\n\xff\xc2\x9b\xed\xa0\x80日\xe6"),
+            R"(\x1b[2Jé\n\xff\xc2\x9b\xed\xa0\x80日\xe6)");
+}
+
+}  // namespace
+}  // namespace opgauge
