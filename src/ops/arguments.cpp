@@ -1,12 +1,58 @@
 #include "ops/arguments.hpp"
 
+#include <cmath>
+
 #include "core/error.hpp"
 
 namespace opgauge {
 
 const Layout& layout_at(const Operands& inputs, std::size_t slot) {
-  if (slot >= inputs.size() || !inputs[slot]) fail("input {} is missing", slot);
-  return inputs[slot]->layout;
+  if (!has_input(inputs, slot)) fail("input {} is missing", slot);
+  return inputs[slot].value().layout;
+}
+
+bool has_input(const Operands& inputs, std::size_t slot) {
+  return slot < inputs.size() && inputs[slot].has_value();
+}
+
+std::optional<Shape> integers_at(const Operands& inputs, std::size_t slot) {
+  if (!has_input(inputs, slot)) return std::nullopt;
+  const Operand& operand = inputs[slot].value();
+  if (operand.layout.shape.size() > 1 || is_floating(operand.layout.dtype)) {
+    fail("'{}' must be a list of integers, not {} {}", operand.name, name_of(operand.layout.dtype),
+         format_shape(operand.layout.shape));
+  }
+  if (!operand.constant) fail<Declined>("the values of '{}' are not known ahead", operand.name);
+  return operand.constant->to_integers();
+}
+
+void require_floating(const Operands& inputs, std::initializer_list<std::size_t> slots) {
+  for (const std::size_t slot : slots) {
+    if (!has_input(inputs, slot) || is_floating(layout_at(inputs, slot).dtype)) continue;
+    fail("'{}' must be floating-point, not {}", inputs[slot].value().name,
+         name_of(layout_at(inputs, slot).dtype));
+  }
+}
+
+void require_same_dtype(const Operands& inputs, std::initializer_list<std::size_t> slots) {
+  const DType dtype = layout_at(inputs, *slots.begin()).dtype;
+  for (const std::size_t slot : slots) {
+    if (!has_input(inputs, slot) || layout_at(inputs, slot).dtype == dtype) continue;
+    fail("'{}' is {} but '{}' is {}; they must agree", inputs[*slots.begin()].value().name,
+         name_of(dtype), inputs[slot].value().name, name_of(layout_at(inputs, slot).dtype));
+  }
+}
+
+void require_numeric(const Operands& inputs) {
+  if (layout_at(inputs, 0).dtype == DType::boolean) fail("bool has no arithmetic");
+}
+
+double non_negative_attribute(const Node& node, std::string_view name, double fallback) {
+  const double value = node.attribute<double>(name).value_or(fallback);
+  if (!std::isfinite(value) || value < 0) {
+    fail("attribute '{}' must be finite and not negative, not {}", name, value);
+  }
+  return value;
 }
 
 std::size_t resolve_axis(std::int64_t axis, std::size_t rank) {

@@ -8,6 +8,21 @@ namespace opgauge {
 // The layout of an input that is present.
 const Layout& layout_at(const Operands& inputs, std::size_t slot);
 
+bool has_input(const Operands& inputs, std::size_t slot);
+
+// The values of a shape-like input; empty if it is absent.
+std::optional<Shape> integers_at(const Operands& inputs, std::size_t slot);
+
+// Of the inputs in `slots`, those that are present must be floating-point.
+void require_floating(const Operands& inputs, std::initializer_list<std::size_t> slots);
+// Of the inputs in `slots`, those that are present must have the dtype of the first.
+void require_same_dtype(const Operands& inputs, std::initializer_list<std::size_t> slots);
+// The first input must not be bool.
+void require_numeric(const Operands& inputs);
+
+// An attribute that must be finite and not below 0.
+double non_negative_attribute(const Node& node, std::string_view name, double fallback);
+
 // `axis` counted from the front.
 std::size_t resolve_axis(std::int64_t axis, std::size_t rank);
 

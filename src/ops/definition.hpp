@@ -37,6 +37,12 @@ struct Definition {
   std::optional<Tensor> (*redraw_probing)(const Call& call, std::uint64_t seed) = nullptr;
 };
 
+// For Definition::flops: a fixed number for each element of the first input.
+template <int Flops>
+double flops_per_element(const Node&, const Operands& inputs) {
+  return Flops * static_cast<double>(element_count(inputs[0].value().layout.shape));
+}
+
 // Null for an op that opgauge does not know.
 const Definition* find_definition(std::string_view op);
 

@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "ops/rounding.hpp"
+#include "ops/tabulate.hpp"
 #include "ops/values.hpp"
 
 namespace opgauge {
@@ -46,7 +47,7 @@ struct Trace {
     for (std::size_t slot = 0; slot < node.outputs.size(); ++slot) {
       if (!node.requests(slot)) continue;
       const int number = node.outputs[slot];
-      values[number] = results.at(slot).value().converted(operands[number].value().layout.dtype);
+      values[number] = rounded_to(operands[number].value().layout.dtype, results.at(slot).value());
     }
   }
 
@@ -74,18 +75,17 @@ struct Trace {
 // For an op whose arithmetic we do not know. The floor covers elements whose terms cancel.
 Budget default_budget(const Tensor& expected) {
   if (!is_floating(expected.dtype())) return {};
-  double sum = 0;
+  double mean = 0;
   for (std::int64_t i = 0; i < expected.size(); ++i) {
     if (const double value = expected.get(i); std::isfinite(value)) {
-      sum += std::abs(value) / static_cast<double>(expected.size());
+      mean += std::abs(value) / static_cast<double>(expected.size());
     }
   }
   const double ulps = size_of(expected.dtype()) == 2 ? 4 : 32;
   const double scale = ulps * epsilon_of(expected.dtype());
-  Tensor allowed = Tensor::uninitialized(DType::float64, expected.shape());
-  for (std::int64_t i = 0; i < expected.size(); ++i) {
-    allowed.data<double>()[i] = scale * (std::abs(expected.get(i)) + sum);
-  }
+  const Tensor allowed = tabulate(DType::float64, expected.shape(), [&](std::int64_t i) {
+    return scale * (std::abs(expected.get(i)) + mean);
+  });
   return {Match::budget, with_final_rounding(allowed, expected)};
 }
 

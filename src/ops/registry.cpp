@@ -1,4 +1,12 @@
+#include "ops/attention/attention.hpp"
+#include "ops/conv/conv.hpp"
 #include "ops/definition.hpp"
+#include "ops/elementwise/elementwise.hpp"
+#include "ops/matmul/matmul.hpp"
+#include "ops/movement/movement.hpp"
+#include "ops/normalization/normalization.hpp"
+#include "ops/pool/pool.hpp"
+#include "ops/softmax/softmax.hpp"
 #include "ops/unique/unique.hpp"
 
 namespace opgauge {
@@ -6,7 +14,25 @@ namespace {
 
 const std::vector<Definition>& definitions() {
   static const std::vector<Definition> all = {
+      // clang-format off
+      abs_definition(),
+      add_definition(),
+      attention_definition(),
+      average_pool_definition(),
+      batch_normalization_definition(),
+      conv_definition(),
+      expand_definition(),
+      layer_normalization_definition(),
+      matmul_definition(),
+      max_pool_definition(),
+      mul_definition(),
+      rms_normalization_definition(),
+      relu_definition(),
+      slice_definition(),
+      softmax_definition(),
+      transpose_definition(),
       unique_definition(),
+      // clang-format on
   };
   return all;
 }

@@ -1,28 +1,46 @@
 #include "ops/rounding.hpp"
 
+#include <algorithm>
 #include <cmath>
 
-#include "core/parallel.hpp"
+#include "ops/tabulate.hpp"
 
 namespace opgauge {
-namespace {
 
-// Arithmetic units commonly flush subnormal results to zero, but for float16.
+double storage_roundoff(DType dtype) {
+  return epsilon_of(dtype) / 2;
+}
+
+double working_roundoff(DType dtype) {
+  // In float64 the reference errs as much as the engine does.
+  return dtype == DType::float64 ? 0x1p-52 : 0x1p-24;
+}
+
 double underflow_of(DType dtype) {
+  // Arithmetic units commonly flush subnormal results to zero, but for float16.
   return dtype == DType::float16 ? 0x1p-24 : dtype == DType::float64 ? 0x1p-1022 : 0x1p-126;
 }
 
-}  // namespace
+SumError::SumError(DType dtype, std::int64_t count) {
+  // Independent roundings grow with the root of their number. Equal terms all round the same way,
+  // so their errors grow with the number itself, up to the longest run that a sound kernel adds
+  // into one accumulator.
+  constexpr double longest_run = 4096;
+  const auto terms = static_cast<double>(count);
+  const double root = std::sqrt(terms);
+  per_magnitude_ = working_roundoff(dtype) * (8 + root);
+  per_sum_ = working_roundoff(dtype) * (2 * root + std::min(terms, longest_run) / 4);
+}
 
 Tensor with_final_rounding(Tensor error, const Tensor& output) {
   const double epsilon = epsilon_of(output.dtype());
   const double underflow = underflow_of(output.dtype());
   auto* allowed = error.data<double>();
-  parallel_ranges(output.size(), 1 << 16, [&](std::int64_t begin, std::int64_t end) {
+  parallel_ranges(output.size(), grain_for(0), [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) {
       const double value = output.get(i);
-      // Beside an infinite or NaN term, a finite result has no bound but its own rounding.
-      const double inherited = std::isfinite(allowed[i]) ? allowed[i] : 0;
+      // NaN comes of an infinite term with no weight, which adds no error.
+      const double inherited = std::isnan(allowed[i]) ? 0 : allowed[i];
       allowed[i] = std::isfinite(value) ? inherited + epsilon * std::abs(value) + underflow : 0;
     }
   });

@@ -1,0 +1,26 @@
+// MaxPool and AveragePool, with any number of spatial axes.
+#pragma once
+
+#include "ops/definition.hpp"
+#include "ops/window.hpp"
+
+namespace opgauge {
+
+// MaxPool ignores padding, and takes the first of equal values, or else the first NaN. Its indices
+// count through the whole input. An average's divisor never counts taps beyond the padding.
+struct PoolGeometry {
+  std::int64_t batch = 0;
+  std::int64_t channels = 0;
+  Window window;
+  bool counts_padding = false;        // AveragePool
+  bool column_major_indices = false;  // MaxPool: within each plane
+
+  Shape output_shape() const;
+};
+
+PoolGeometry pool_geometry(const Node& node, const Operands& inputs);
+
+Definition max_pool_definition();
+Definition average_pool_definition();
+
+}  // namespace opgauge
