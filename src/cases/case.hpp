@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "cases/fill/fill.hpp"
 #include "core/problem.hpp"
+#include "expr/expression.hpp"
 
 namespace opgauge {
 
@@ -26,6 +28,14 @@ struct Expectation {
   std::optional<DType> declared_dtype;
   std::optional<Shape> declared_shape;
   std::optional<Tolerance> tolerance;  // the tensor's, else the case's
+  std::optional<Fill> golden;
+};
+
+struct Metric {
+  std::string name;
+  std::string type;  // "bandwidth" or "gflops"
+  Expression formula;
+  std::string place;
 };
 
 struct Case {
@@ -42,14 +52,19 @@ struct Case {
   // Outputs hold the inferred layouts (so int64 for indices, and unknown_extent where the data
   // decides). For an unknown op they hold what is declared, and {unknown_extent} if nothing is.
   Problem problem;
+  std::vector<Fill> fills;                // one per input slot
   std::vector<Expectation> expectations;  // one per output slot
+
+  std::vector<Metric> metrics;
+  Expression::Environment scalars;  // "args.NAME" and "attrs.NAME", for the metrics
 
   std::string preset;
   std::string tier;  // bundles only: quick, standard, comprehensive or full
   std::vector<std::string> tags;
   bool primary = false;
   bool expect_error = false;
-  std::optional<SkipNative> skip_native;
+  std::optional<SkipNative> skip_native;        // the first of the markers
+  std::vector<SkipNative> skip_native_markers;  // the case's, its file's, the engine config's
   std::vector<std::string> required_cpu_features;
   std::string required_device;
 
@@ -73,5 +88,7 @@ struct MetricAmount {
 
 // Throws Error if a formula cannot be evaluated.
 std::vector<MetricAmount> evaluate_metrics(const Case& the_case, const Tensors& outputs);
+// Throws now what evaluate_metrics would throw, as far as that can be known before the run.
+void check_metrics(const Case& the_case);
 
 }  // namespace opgauge

@@ -7,6 +7,8 @@ namespace opgauge {
 
 struct SuiteOptions {
   bool bundles = true;
+  // What `requires.device` may name. Add the kind of an engine's own device.
+  std::vector<std::string> device_kinds = {"cpu", "opencl", "cuda", "rocm", "ascend", "webgpu"};
 };
 
 struct Suite {

@@ -1,0 +1,25 @@
+// What every reader checks before anything is allocated or opened. Failures throw Error.
+#pragma once
+
+#include <filesystem>
+
+#include "core/layout.hpp"
+
+namespace opgauge {
+
+inline constexpr std::size_t max_text_bytes = std::size_t{256} << 20;
+inline constexpr std::size_t max_json_depth = 64;
+inline constexpr std::int64_t max_tensor_bytes = std::int64_t{256} << 30;
+inline constexpr std::size_t max_sweep_cases = 100'000;
+
+// The rank, the number of strides, and the size. The layout must be known.
+void check_tensor_limits(const Layout& layout);
+
+// True if the shapes agree wherever `pattern` has a known extent.
+bool shape_fits(const Shape& shape, const Shape& pattern);
+
+// `file` with its links resolved, if it then lies below `folder`. It need not exist.
+std::filesystem::path confined_to(const std::filesystem::path& folder,
+                                  const std::filesystem::path& file);
+
+}  // namespace opgauge

@@ -1,0 +1,240 @@
+#include "cases/native/case_file.hpp"
+
+#include <algorithm>
+
+#include "cases/native/node_reader.hpp"
+#include "cases/native/sweep.hpp"
+#include "cases/native/tensor_reader.hpp"
+#include "cases/native/wiring.hpp"
+#include "cases/skip_native.hpp"
+#include "core/text.hpp"
+#include "machine/features.hpp"
+
+namespace opgauge {
+namespace {
+
+// The nearest enclosing folder that is named like "ai.onnx.Add" or "com.microsoft.Gelu".
+std::string op_of_folder(const std::filesystem::path& file) {
+  std::error_code ignored;
+  auto folder = std::filesystem::absolute(file, ignored).lexically_normal().parent_path();
+  for (; folder.has_relative_path(); folder = folder.parent_path()) {
+    std::string name = folder.filename().string();
+    if (matches_glob("[[:lower:]]*.[[:lower:]]*.[[:upper:]]*", name)) return name;
+  }
+  return "";
+}
+
+std::string read_op(const Field& the_case, const std::string& file_op) {
+  if (const auto nodes = the_case.find("nodes")) {
+    std::string name;
+    for (const Field& node : nodes->items()) {
+      name += (name.empty() ? "" : "+") + full_op_name(node.at("op").string());
+    }
+    return name;
+  }
+  const auto own = the_case.find("op");
+  std::string op = own ? full_op_name(own->string()) : file_op;
+  if (op.empty()) the_case.fail("no op is named; add \"op\" to the file or the case");
+  return op;
+}
+
+SkipNative read_skip_native(const Field& field) {
+  for (const Field& member : field.members()) {
+    if (member.key() == "vendors" || member.key() == "reason") continue;
+    member.fail("skip_native takes no such key{}", suggestion(member.key(), {"vendors", "reason"}));
+  }
+  const std::vector<std::string> vendors = field.at("vendors").words();
+  const std::string reason = field.at("reason").string();
+  return field.attempt([&] { return make_skip_native(vendors, reason); });
+}
+
+void read_requirements(Case& the_case, const Field& field, const SuiteOptions& options) {
+  field.warn_of_other_keys({"cpu_features", "device"});
+  if (const auto features = field.find("cpu_features")) {
+    for (const std::string& list : features->words()) {
+      for (const std::string& name : split(list, ',')) {
+        features->attempt([&] { check_cpu_feature_name(name); });
+        the_case.required_cpu_features.push_back(name);
+      }
+    }
+  }
+  if (const auto device = field.find("device")) {
+    const std::string kind = lower_case(trim(device->string()));
+    const auto& kinds = options.device_kinds;
+    if (std::find(kinds.begin(), kinds.end(), kind) == kinds.end()) {
+      device->fail("unknown device kind '{}'{}", kind, suggestion(kind, kinds));
+    }
+    the_case.required_device = kind;
+  }
+}
+
+// The keys that a file and a case share.
+void read_policies(Case& the_case, const Field& owner, const SuiteOptions& options) {
+  if (const auto tags = owner.find("tags")) {
+    for (const std::string& tag : tags->words()) {
+      if (std::count(the_case.tags.begin(), the_case.tags.end(), tag) == 0) {
+        the_case.tags.push_back(tag);
+      }
+    }
+  }
+  if (owner.has_key("skip_native")) {
+    auto& markers = the_case.skip_native_markers;
+    markers.insert(markers.begin(), read_skip_native(owner.at("skip_native")));
+    the_case.skip_native = markers.front();
+  }
+  if (const auto needs = owner.find("requires")) read_requirements(the_case, *needs, options);
+}
+
+std::string read_preset(const Field& field) {
+  const std::vector<std::string> presets = {"smoke", "stress", "model", "edge", "none"};
+  const std::string preset = lower_case(trim(field.string()));
+  if (std::find(presets.begin(), presets.end(), preset) == presets.end()) {
+    field.warn(fmt::format("unknown preset '{}'{}", preset, suggestion(preset, presets)));
+  }
+  return preset == "none" ? "" : preset;
+}
+
+void read_scalars(Case& the_case, const Field& field) {
+  for (const std::string key : {"attrs", "vars", "args"}) {
+    const auto group = field.find(key);
+    for (const Field& entry : group ? group->members() : std::vector<Field>{}) {
+      Expression::Value value;
+      if (entry.is_number() || entry.is_boolean()) {
+        value = entry.number();
+      } else if (entry.is_string()) {
+        value = entry.string();
+      } else if (entry.is_list()) {
+        std::vector<double> numbers;
+        for (const Field& item : entry.items()) {
+          if (item.is_number()) numbers.push_back(item.number());
+        }
+        value = std::move(numbers);
+      } else {
+        continue;
+      }
+      the_case.scalars[(key == "attrs" ? "attrs." : "args.") + entry.key()] = std::move(value);
+    }
+  }
+}
+
+void read_metric(Case& the_case, const Field& field) {
+  field.warn_of_other_keys({"type", "value", "name"});
+  const std::string type = lower_case(trim(field.at("type").string()));
+  if (type != "bandwidth" && type != "gflops") {
+    return field.at("type").warn(fmt::format("a metric of the unknown type '{}' is ignored{}", type,
+                                             suggestion(type, {"bandwidth", "gflops"})));
+  }
+  const Field value = field.at("value");
+  const std::string text = value.is_number() ? value.excerpt() : value.string();
+  const auto name = field.find("name");
+  the_case.metrics.push_back({name ? name->string() : type, type,
+                              value.attempt([&] { return Expression::parse(text); }),
+                              value.place()});
+}
+
+class CaseFileReader {
+ public:
+  CaseFileReader(Document& document, const std::filesystem::path& suite_folder,
+                 const SuiteOptions& options)
+      : root_(document.root()), suite_folder_(suite_folder), options_(options) {}
+
+  std::vector<Case> read() && {
+    root_.warn_of_other_keys({"cases", "op", "fixtureArrays", "opset", "tags", "requires",
+                              "skip_native", "version", "provenance", "tunables", "tunableSpace",
+                              "skipGpu", "allowNaN", "$schema"});
+    if (const auto version = root_.find("version"); version && version->integer() != 1) {
+      version->fail("this opgauge reads version 1 of the case format; update it");
+    }
+    const std::vector<Field> entries = root_.at("cases").items();
+    const auto op = root_.find("op");
+    op_ = op ? full_op_name(op->string()) : op_of_folder(root_.document().file());
+    if (op_.empty() && !entries.empty() &&
+        std::none_of(entries.begin(), entries.end(), [](const Field& entry) {
+          return entry.has_key("op") || entry.has_key("nodes");
+        })) {
+      root_.fail(
+          R"(no op is named; add one, as "op": "ai.onnx.Add", or put the file in a folder of that name)");
+    }
+    if (entries.empty()) root_.at("cases").warn("the list is empty");
+    for (std::size_t index = 0; index < entries.size(); ++index) read_entry(entries[index], index);
+    root_.document().reject_duplicate_keys();
+    return std::move(cases_);
+  }
+
+ private:
+  void read_entry(const Field& entry, std::size_t index) {
+    const std::filesystem::path& file = root_.document().file();
+    Case named{.name = fmt::format("{}-{}", file.stem().string(), index),
+               .file = file,
+               .place = entry.place()};
+    try {
+      if (const auto name = entry.find("name")) {
+        const std::string text = name->is_number() ? name->excerpt() : name->string();
+        if (!trim(text).empty()) named.name = trim(text);
+      }
+      if (!entry.find("sweep")) named.op = read_op(entry, op_);
+      root_.document().reject_duplicate_keys(entry.path());
+      expand_sweep(entry, [&](const Field& field, const std::string& ending) {
+        Case& the_case = cases_.emplace_back(named);
+        the_case.name += ending;
+        try {
+          read_case(the_case, field);
+        } catch (const Declined& declined) {
+          the_case.skip_reason = declined.what();
+        } catch (const Error& error) {
+          the_case.invalid_reason = error.what();
+        }
+      });
+    } catch (const Error& error) {
+      named.invalid_reason = error.what();
+      cases_.push_back(std::move(named));
+    }
+  }
+
+  // What selects a case comes first, so that a bad one is selected as a good one would be.
+  void read_case(Case& the_case, const Field& field) const {
+    field.warn_of_other_keys(
+        {"name",   "inputs",     "outputs",   "attrs",        "args",         "vars",
+         "preset", "bench",      "tolerance", "relTolerance", "rmsTolerance", "expectError",
+         "op",     "opset",      "tags",      "requires",     "skip_native",  "nodes",
+         "sweep",  "provenance", "tunables",  "tunableSpace", "skipGpu",      "allowNaN"});
+    the_case.op = read_op(field, op_);
+    if (const auto preset = field.find("preset")) the_case.preset = read_preset(*preset);
+    const auto bench = field.find("bench");
+    if (bench) {
+      bench->warn_of_other_keys({"primary", "metrics"});
+      if (const auto primary = bench->find("primary")) the_case.primary = primary->boolean();
+    }
+    read_policies(the_case, root_, options_);
+    read_policies(the_case, field, options_);
+    if (const auto expected = field.find("expectError")) {
+      // A string or an object describes the error.
+      the_case.expect_error = expected->is_string() ? lower_case(expected->string()) != "false"
+                                                    : expected->is_object() || expected->boolean();
+    }
+
+    read_problem(the_case, field, read_opset(field, read_opset(root_, Node{}.opset)),
+                 suite_folder_);
+
+    const auto metrics = bench ? bench->find("metrics") : std::nullopt;
+    if (!metrics || the_case.expect_error) return;
+    for (const Field& metric : metrics->items()) read_metric(the_case, metric);
+    read_scalars(the_case, field);
+    check_metrics(the_case);
+  }
+
+  Field root_;
+  const std::filesystem::path& suite_folder_;
+  const SuiteOptions& options_;
+  std::string op_;
+  std::vector<Case> cases_;
+};
+
+}  // namespace
+
+std::vector<Case> read_case_file(Document& document, const std::filesystem::path& suite_folder,
+                                 const SuiteOptions& options) {
+  return CaseFileReader(document, suite_folder, options).read();
+}
+
+}  // namespace opgauge

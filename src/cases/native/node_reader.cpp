@@ -1,0 +1,84 @@
+#include "cases/native/node_reader.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace opgauge {
+namespace {
+
+AttributeType spelled_type(const Field& field) {
+  if (field.is_string()) return AttributeType::string;
+  bool whole = true;
+  for (const Field& item : field.is_list() ? field.items() : std::vector{field}) {
+    if (!item.is_number() && !item.is_boolean()) {
+      field.fail<Declined>("an attribute can only be a number, a string or a list of numbers");
+    }
+    whole = whole && item.is_written_as_integer();
+  }
+  if (field.is_list()) return whole ? AttributeType::integers : AttributeType::reals;
+  return whole ? AttributeType::integer : AttributeType::real;
+}
+
+Attribute read_attribute_value(const Field& field, AttributeType type) {
+  if (type == AttributeType::integer) return field.integer();
+  if (type == AttributeType::real) return field.number();
+  if (type == AttributeType::string) return field.string();
+  if (type == AttributeType::integers) return field.integers();
+  std::vector<double> reals;
+  for (const Field& item : field.items()) reals.push_back(item.number());
+  return reals;
+}
+
+}  // namespace
+
+std::string full_op_name(std::string_view spelling) {
+  static const std::vector<std::string> known = known_ops();
+  spelling = trim(spelling);
+  if (find_schema(spelling) != nullptr) return std::string(spelling);
+  const std::string ending = "." + lower_case(spelling);
+  for (const std::string& op : known) {
+    if (("." + lower_case(op)).ends_with(ending)) return op;
+  }
+  return std::string(spelling);
+}
+
+bool same_operand_name(std::string_view a, std::string_view b) {
+  const auto plain = [](std::string_view name) {
+    std::string letters = lower_case(trim(name));
+    std::erase(letters, '_');
+    return letters;
+  };
+  return plain(a) == plain(b);
+}
+
+std::optional<std::size_t> find_operand(const std::vector<OperandSchema>& operands,
+                                        std::string_view name) {
+  for (std::size_t slot = 0; slot < operands.size(); ++slot) {
+    for (const std::string& known : operands[slot].names) {
+      if (same_operand_name(known, name)) return slot;
+    }
+  }
+  return std::nullopt;
+}
+
+void read_attribute(Node& node, const Field& field) {
+  if (field.is_null()) return;
+  const OpSchema* schema = find_schema(node.op);
+  if (schema == nullptr) {
+    node.attributes[field.key()] = read_attribute_value(field, spelled_type(field));
+    return;
+  }
+  std::vector<std::string> names;
+  for (const AttributeSchema& attribute : schema->attributes) {
+    if (same_operand_name(attribute.name, field.key())) {
+      node.attributes[attribute.name] = read_attribute_value(field, attribute.type);
+      return;
+    }
+    names.push_back(attribute.name);
+  }
+  field.warn(fmt::format("{} has no attribute '{}', so it is ignored{}", node.op, field.key(),
+                         suggestion(field.key(), names)));
+}
+
+}  // namespace opgauge

@@ -1,0 +1,23 @@
+// Op names and attributes in a case file.
+#pragma once
+
+#include "cases/json/document.hpp"
+#include "core/problem.hpp"
+#include "ops/op.hpp"
+
+namespace opgauge {
+
+// "Unique" becomes "ai.onnx.Unique". An op that opgauge does not know keeps its spelling.
+std::string full_op_name(std::string_view spelling);
+
+// Letter case and underscores do not count: inputMean is input_mean.
+bool same_operand_name(std::string_view a, std::string_view b);
+
+// The slot that this name stands for, if any.
+std::optional<std::size_t> find_operand(const std::vector<OperandSchema>& operands,
+                                        std::string_view name);
+
+// Typed by the op's schema or, for an unknown op, by its spelling. Warns of an unknown name.
+void read_attribute(Node& node, const Field& field);
+
+}  // namespace opgauge

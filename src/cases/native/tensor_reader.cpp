@@ -1,0 +1,216 @@
+#include "cases/native/tensor_reader.hpp"
+
+#include <algorithm>
+
+#include "cases/inference.hpp"
+#include "cases/limits.hpp"
+#include "cases/native/fill_reader.hpp"
+#include "cases/native/wiring.hpp"
+#include "cases/npy.hpp"
+#include "ops/graph.hpp"
+
+namespace opgauge {
+namespace {
+
+constexpr std::int64_t max_constant_elements = 1 << 16;
+
+Fill default_fill(const Problem& problem, const Layout& layout, Role role) {
+  if (is_floating(layout.dtype)) {
+    return {role == Role::variance ? fills::Uniform{0.5, 1} : fills::Uniform{-1, 2}};
+  }
+  // Small enough for sums and products. Unique gets about as many values as elements, and an
+  // unknown op ones that serve as divisors and as indices.
+  std::int64_t count = size_of(layout.dtype) == 1 ? 15 : 101;
+  if (problem.op_name() == "ai.onnx.Unique") count = std::max(element_count(layout.shape), 2L);
+  ValueRange range = ValueRange::whole(layout.dtype);
+  if (static_cast<std::uint64_t>(count) <= range.last()) {
+    const std::int64_t low = is_signed_integer(layout.dtype) ? -count / 2 : 0;
+    range =
+        is_known(problem) ? ValueRange::integers(low, low + count - 1) : ValueRange::integers(1, 7);
+  }
+  return {fills::UniformIntegers{range}};
+}
+
+std::optional<Tolerance> read_tolerance(const Field& owner, std::optional<Tolerance> tolerance) {
+  const auto read = [&](std::string_view key) -> std::optional<double> {
+    const auto field = owner.find(key);
+    if (!field) return std::nullopt;
+    if (field->finite_number() < 0) field->fail("a tolerance cannot be negative");
+    return field->number();
+  };
+  const auto absolute = read("tolerance");
+  const auto relative = read("relTolerance");
+  const auto rms = read("rmsTolerance");
+  if (!absolute && !relative && !rms) return tolerance;
+  const Tolerance inherited = tolerance.value_or(Tolerance{});
+  return Tolerance{absolute.value_or(inherited.absolute), relative.value_or(inherited.relative),
+                   rms};
+}
+
+Shape read_strides(const Field& tensor) {
+  const auto strides = tensor.find("strides");
+  return strides ? strides->integers() : Shape{};
+}
+
+class ProblemReader {
+ public:
+  ProblemReader(Case& the_case, const Field& field, const std::filesystem::path& suite_folder)
+      : case_(the_case), problem_(the_case.problem), field_(field), suite_folder_(suite_folder) {}
+
+  void read(Wiring wiring) {
+    problem_ = {std::move(wiring.nodes), Operands(wiring.inputs.size()),
+                Operands(wiring.outputs.size())};
+    case_.fills.resize(wiring.inputs.size());
+    case_.expectations.resize(wiring.outputs.size());
+    for (std::size_t index = 0; index < wiring.inputs.size(); ++index) {
+      const auto& slot = wiring.inputs[index];
+      if (slot && slot->tensor) read_input(index, *slot->tensor, slot->shape_like);
+    }
+    for (std::size_t index = 0; index < wiring.inputs.size(); ++index) {
+      const auto& slot = wiring.inputs[index];
+      if (slot && slot->supplied) read_supplied_input(index, *slot->supplied, *slot);
+    }
+    for (std::size_t index = 0; index < wiring.outputs.size(); ++index) {
+      if (const auto& slot = wiring.outputs[index]) declare_output(index, *slot);
+    }
+
+    const auto layouts = field_.attempt([&] { return output_layouts(case_); });
+    for (std::size_t index = 0; index < wiring.outputs.size(); ++index) {
+      const auto& slot = wiring.outputs[index];
+      const auto& layout = layouts[index];
+      if (!slot || !layout) continue;
+      slot->tensor.value_or(field_).attempt([&] { settle_output(case_, index, *layout); });
+      if (slot->tensor) read_golden(index, *slot->tensor, *layout);
+    }
+    drop_golden_of_inexact_inputs();
+  }
+
+ private:
+  void read_input(std::size_t index, const Field& tensor, bool shape_like) {
+    const Role role = shape_like ? Role::shape : role_of(problem_, static_cast<int>(index));
+    const FillReader reader(tensor, {"dtype", "shape", "strides"}, suite_folder_);
+    const auto stored = reader.stored_layout();
+    const auto listed = reader.listed_count();
+    Layout layout = stored.value_or(Layout{DType::int64, {listed.value_or(0)}});
+    if (tensor.find("dtype") || !(stored || role == Role::shape)) {
+      layout.dtype = read_dtype(tensor.at("dtype"));
+    }
+    if (tensor.find("shape") || !(stored || listed)) layout.shape = read_shape(tensor.at("shape"));
+    if (role == Role::shape) {
+      layout.dtype = DType::int64;
+    } else {
+      layout.strides = read_strides(tensor);
+    }
+    tensor.attempt([&] {
+      check_tensor_limits(layout);
+      if (stored) check_npy_suits(*stored, layout);
+    });
+
+    const Node& node = problem_.nodes.front();
+    const auto axis =
+        node.op == "ai.onnx.Unique" ? node.attribute<std::int64_t>("axis") : std::nullopt;
+    const auto fill = reader.read(layout, axis);
+    case_.fills[index] = fill ? *fill : default_fill(problem_, layout, role);
+    if (const auto seed = tensor.find("seed"); seed && !fill) {
+      case_.fills[index].seed = static_cast<std::uint64_t>(seed->wide_integer());
+    }
+    exact_inputs_ =
+        exact_inputs_ && (case_.fills[index].is_exact() || element_count(layout.shape) == 0);
+
+    Operand operand{tensor.key(), layout};
+    if (role == Role::shape) {
+      const std::int64_t count = element_count(layout.shape);
+      if (!fill && count > 0)
+        tensor.fail("this input decides a shape, so give its values in 'data'");
+      if (count > max_constant_elements) tensor.fail("{} values are too many for a shape", count);
+      operand.constant = tensor.attempt([&] { return generate(case_.fills[index], layout, 0); });
+    }
+    problem_.inputs[index] = std::move(operand);
+  }
+
+  void read_supplied_input(std::size_t index, const Field& entry, const Slot& slot) {
+    const auto& first = problem_.inputs.front();
+    Tensor values =
+        read_values(entry, slot.shape_like || !first ? DType::int64 : first->layout.dtype);
+    if (slot.scalar && values.size() == 1) values = values.reshaped({});
+    case_.fills[index] = {fills::Cycle{values}};
+    problem_.inputs[index] = Operand{slot.name, {values.dtype(), values.shape()}, values};
+  }
+
+  void declare_output(std::size_t index, const Slot& slot) {
+    Expectation& expectation = case_.expectations[index];
+    Operand operand{slot.name};
+    expectation.tolerance = read_tolerance(field_, std::nullopt);
+    if (const auto& tensor = slot.tensor) {
+      expectation.tolerance = read_tolerance(*tensor, expectation.tolerance);
+      if (const auto dtype = tensor->find("dtype")) expectation.declared_dtype = read_dtype(*dtype);
+      if (const auto shape = tensor->find("shape")) expectation.declared_shape = read_shape(*shape);
+      operand.layout.strides = read_strides(*tensor);
+    }
+    problem_.outputs[index] = std::move(operand);
+  }
+
+  void read_golden(std::size_t index, const Field& tensor, Layout layout) {
+    const FillReader reader(
+        tensor,
+        {"dtype", "shape", "strides", "tolerance", "relTolerance", "rmsTolerance", "allowNaN"},
+        suite_folder_);
+    if (case_.expect_error) return;
+    Expectation& expectation = case_.expectations[index];
+    layout.shape = expectation.declared_shape.value_or(layout.shape);
+    const auto unknown = std::find(layout.shape.begin(), layout.shape.end(), unknown_extent);
+    const auto listed = reader.listed_count();
+    if (listed && unknown != layout.shape.end()) {
+      *unknown = 1;
+      const std::int64_t others = layout.is_known() ? element_count(layout.shape) : 0;
+      *unknown = others > 0 ? *listed / others : unknown_extent;
+      if (others > 0) expectation.declared_shape = layout.shape;
+    }
+    if (reader.is_file() && !layout.is_known() && !is_known(problem_)) {
+      tensor.fail("opgauge does not know this op, so add the output's 'shape'");
+    }
+    expectation.golden = reader.read(layout, std::nullopt);
+  }
+
+  void drop_golden_of_inexact_inputs() {
+    bool dropped = false;
+    for (Expectation& expectation : case_.expectations) {
+      if (!expectation.golden || (exact_inputs_ && expectation.golden->is_exact())) continue;
+      expectation.golden.reset();
+      dropped = true;
+    }
+    if (!dropped) return;
+    case_.warnings.push_back(case_.place +
+                             ": the expected values rest on random or fillFloat32 values, which "
+                             "differ between tools, so the reference judges instead");
+  }
+
+  Case& case_;
+  Problem& problem_;
+  const Field& field_;
+  const std::filesystem::path& suite_folder_;
+  bool exact_inputs_ = true;
+};
+
+}  // namespace
+
+void read_problem(Case& the_case, const Field& field, int opset,
+                  const std::filesystem::path& suite_folder) {
+  ProblemReader(the_case, field, suite_folder).read(read_wiring(field, {the_case.op, opset}));
+}
+
+Shape read_shape(const Field& field) {
+  Shape shape = field.integers();
+  if (std::any_of(shape.begin(), shape.end(), [](std::int64_t extent) { return extent < 0; })) {
+    field.fail("an extent cannot be negative");
+  }
+  field.attempt([&] { element_count(shape); });
+  return shape;
+}
+
+DType read_dtype(const Field& field) {
+  const std::string& spelling = field.string();
+  return field.attempt([&] { return parse_dtype(spelling); });
+}
+
+}  // namespace opgauge

@@ -1,0 +1,28 @@
+// Which tensor of a case file goes in which slot of the problem, and the nodes between them.
+#pragma once
+
+#include "cases/json/document.hpp"
+#include "core/problem.hpp"
+
+namespace opgauge {
+
+struct Slot {
+  std::string name;
+  std::optional<Field> tensor;    // its entry in `inputs` or `outputs`
+  std::optional<Field> supplied;  // or the entry of `attrs` or `args` that gives its values
+  bool shape_like = false;
+  bool scalar = false;  // a single supplied value has rank 0, not 1
+};
+
+struct Wiring {
+  std::vector<Node> nodes;
+  std::vector<std::optional<Slot>> inputs;
+  std::vector<std::optional<Slot>> outputs;
+};
+
+// `node` holds the op and opset; a case with `nodes` takes only the opset from it.
+Wiring read_wiring(const Field& the_case, Node node);
+
+int read_opset(const Field& owner, int otherwise);
+
+}  // namespace opgauge

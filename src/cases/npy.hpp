@@ -1,0 +1,24 @@
+// Tensors in files: NumPy's .npy, and headerless blobs. Failures throw Error with the path.
+#pragma once
+
+#include <filesystem>
+
+#include "core/layout.hpp"
+
+namespace opgauge {
+
+// Takes either byte order and Fortran order. Two-byte void is bfloat16, as ml_dtypes stores it.
+Tensor read_npy(const std::filesystem::path& path);
+void write_npy(const std::filesystem::path& path, const Tensor& tensor);
+
+// The dtype and shape. Reads only the header, and checks the file's size against it.
+Layout read_npy_layout(const std::filesystem::path& path);
+
+// Throws Error unless what is stored can stand for what is wanted. Extents must agree where they
+// are known. An int64 may be stored as another integer, and a bfloat16 as float32.
+void check_npy_suits(const Layout& stored, const Layout& wanted);
+
+// Little-endian, and laid out by the strides.
+Tensor read_blob(const std::filesystem::path& path, const Layout& layout);
+
+}  // namespace opgauge

@@ -1,0 +1,128 @@
+#include "cases/suite.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "cases/native/case_file.hpp"
+#include "core/text.hpp"
+
+namespace opgauge {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool holds_cases(const Field& root) {
+  if (!root.is_object() || (root.has_key("schema") && root.has_key("machine"))) return false;
+  const std::vector<Field> members = root.members();
+  return std::any_of(members.begin(), members.end(), [](const Field& member) {
+    return member.key() == "cases" || (member.is_list() && member.key().size() > 3 &&
+                                       suggestion(member.key(), {"cases"}).ends_with('?'));
+  });
+}
+
+class SuiteLoader {
+ public:
+  explicit SuiteLoader(const SuiteOptions& options) : options_(options) {}
+
+  void add(const fs::path& path) {
+    std::error_code ignored;
+    if (!fs::is_directory(path, ignored)) return add_file(path, path.parent_path(), true);
+    const std::size_t files = files_;
+    const bool is_new = !seen_.contains(fs::weakly_canonical(path, ignored));
+    add_folder(path, path);
+    if (is_new && files_ == files) reject(path, path.string() + ": the folder holds no .json file");
+  }
+
+  Suite finish() && {
+    std::map<std::string, std::pair<const Case*, int>> names;  // the first of each, and the count
+    for (Case& the_case : suite_.cases) {
+      auto [entry, is_new] = names.try_emplace(the_case.full_name(), &the_case, 1);
+      if (is_new) continue;
+      auto& [first, count] = entry->second;
+      do {
+        the_case.name = fmt::format("{}#{}", first->name, ++count);
+      } while (!names.try_emplace(the_case.full_name(), &the_case, 1).second);
+      the_case.warnings.push_back(
+          fmt::format("{}: the name '{}' is taken by {}, so this case is '{}'", the_case.place,
+                      first->name, first->place, the_case.name));
+    }
+    return std::move(suite_);
+  }
+
+ private:
+  bool is_first_visit(const fs::path& path) {
+    std::error_code error;
+    const fs::path resolved = fs::canonical(path, error);
+    return seen_.insert(error ? path : resolved).second;
+  }
+
+  void add_folder(const fs::path& folder, const fs::path& suite_folder) {
+    if (!is_first_visit(folder)) return;
+    std::error_code error;
+    std::vector<fs::path> paths;
+    for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+      if (!entry->path().filename().string().starts_with('.')) paths.push_back(entry->path());
+    }
+    if (error) {
+      ++files_;
+      return reject(folder, fmt::format("{}: cannot read: {}", folder.string(), error.message()));
+    }
+    std::sort(paths.begin(), paths.end());
+    for (const fs::path& path : paths) {
+      const std::string extension = lower_case(path.extension().string());
+      if (fs::is_directory(path, error)) {
+        add_folder(path, suite_folder);
+      } else if ((extension == ".json" || extension == ".jsonc") && !fs::is_other(path, error)) {
+        add_file(path, suite_folder, false);
+      }
+    }
+  }
+
+  void add_file(const fs::path& file, const fs::path& suite_folder, bool named) {
+    ++files_;
+    if (!is_first_visit(file)) return;
+    try {
+      Document document(file);
+      const Field root = document.root();
+      if (holds_cases(root)) {
+        append(suite_.cases, read_case_file(document, suite_folder, options_));
+      } else if (named || file.filename() == "bench.json" || file.filename() == "test.json") {
+        root.fail(
+            R"(this is no case file; one looks like {{"op": "ai.onnx.Abs", "cases": [...]}})");
+      } else {
+        root.warn("this is no case file, so it is left out");
+      }
+      append(suite_.warnings, document.warnings());
+    } catch (const Error& error) {
+      reject(file, error.what());
+    }
+  }
+
+  void reject(const fs::path& path, std::string reason) {
+    suite_.cases.push_back({.name = path.string(),
+                            .file = path,
+                            .place = path.string(),
+                            .invalid_reason = std::move(reason)});
+  }
+
+  template <class T>
+  static void append(std::vector<T>& all, std::vector<T> more) {
+    all.insert(all.end(), std::make_move_iterator(more.begin()),
+               std::make_move_iterator(more.end()));
+  }
+
+  const SuiteOptions& options_;
+  Suite suite_;
+  std::set<fs::path> seen_;
+  std::size_t files_ = 0;
+};
+
+}  // namespace
+
+Suite load_suite(const std::vector<fs::path>& paths, const SuiteOptions& options) {
+  SuiteLoader loader(options);
+  for (const fs::path& path : paths) loader.add(path);
+  return std::move(loader).finish();
+}
+
+}  // namespace opgauge

@@ -1,0 +1,1 @@
+opgauge_tests(cases DEPENDS opgauge_cases)
