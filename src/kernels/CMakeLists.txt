@@ -1,6 +1,6 @@
 opgauge_require(TBB 2021.5 libtbb-dev tbb-devel)
 
-opgauge_library(kernels DEPENDS hwy::hwy hwy::hwy_contrib TBB::tbb Threads::Threads)
+opgauge_library(kernels DEPENDS hwy::hwy TBB::tbb Threads::Threads)
 # By name, because these folders are read after this one.
 target_link_libraries(opgauge_kernels PUBLIC
   $<TARGET_NAME_IF_EXISTS:opgauge_model> $<TARGET_NAME_IF_EXISTS:opgauge_machine>)
@@ -9,6 +9,10 @@ target_link_libraries(opgauge_kernels PUBLIC
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS *_simd.cpp)
 set_source_files_properties(${simd_sources} thread_pool.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Some of Unique's loops leave the vectors to the compiler, which GCC's -O2 does not allow.
+if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  set_source_files_properties(unique/primitives_simd.cpp PROPERTIES COMPILE_OPTIONS -O3)
+endif()
 
 if(OPGAUGE_SANITIZE MATCHES thread)
   set_source_files_properties(thread_pool.cpp PROPERTIES

@@ -1,13 +1,121 @@
 #include "opgauge/buffer.hpp"
 
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <new>
 
 namespace opgauge {
+namespace {
+
+constexpr std::size_t buffer_alignment = 64;
+constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
+
+// Lies just before the data.
+struct BlockHeader {
+  void* allocation;
+  std::size_t capacity;
+};
+
+BlockHeader& header_of(void* data) {
+  return static_cast<BlockHeader*>(data)[-1];
+}
+
+// Null on failure.
+void* allocate_block(std::size_t bytes) {
+  if (bytes > PTRDIFF_MAX - 2 * huge_page_bytes) return nullptr;
+  const bool huge = bytes >= huge_page_bytes;
+  const std::size_t alignment = huge ? huge_page_bytes : buffer_alignment;
+
+  void* const allocation = std::malloc(sizeof(BlockHeader) + alignment + bytes);
+  if (!allocation) return nullptr;
+  void* data = static_cast<BlockHeader*>(allocation) + 1;
+  const std::size_t gap = -reinterpret_cast<std::uintptr_t>(data) % alignment;
+  data = static_cast<std::byte*>(data) + gap;
+  header_of(data) = {allocation, bytes};
+#ifdef MADV_HUGEPAGE
+  // Only advice: without it, the first touch of each page is several times dearer.
+  if (huge) madvise(data, bytes, MADV_HUGEPAGE);
+#endif
+  return data;
+}
+
+void free_block(void* data) {
+  std::free(header_of(data).allocation);
+}
+
+// malloc gives large blocks back to the system, and touching fresh pages can cost more than a
+// whole kernel. So the latest are kept. Nobody waits for the lock, which makes fork harmless.
+class BlockCache {
+ public:
+  static bool suits(std::size_t bytes) { return bytes >= smallest && bytes <= budget / 2; }
+
+  void* take(std::size_t bytes) {
+    if (locked_.test_and_set(std::memory_order_acquire)) return nullptr;
+    std::size_t best = count_;
+    std::size_t best_capacity = bytes + bytes / 2;
+    for (std::size_t i = 0; i < count_; ++i) {
+      const std::size_t capacity = header_of(blocks_[i]).capacity;
+      if (capacity < bytes || capacity > best_capacity) continue;
+      best = i;
+      best_capacity = capacity;
+    }
+    void* const data = best < count_ ? remove(best) : nullptr;
+    locked_.clear(std::memory_order_release);
+    return data;
+  }
+
+  void keep(void* data) {
+    if (locked_.test_and_set(std::memory_order_acquire)) return free_block(data);
+    bytes_ += header_of(data).capacity;
+    while (count_ == blocks_.size() || bytes_ > budget) free_block(remove(0));
+    blocks_[count_++] = data;
+    locked_.clear(std::memory_order_release);
+  }
+
+  void clear() {
+    if (locked_.test_and_set(std::memory_order_acquire)) return;
+    while (count_ > 0) free_block(remove(0));
+    locked_.clear(std::memory_order_release);
+  }
+
+ private:
+  static constexpr std::size_t smallest = std::size_t{32} << 10;
+#ifdef __SANITIZE_ADDRESS__
+  static constexpr std::size_t budget = 0;  // reuse would hide faults
+#else
+  static constexpr std::size_t budget = std::size_t{128} << 20;
+#endif
+
+  void* remove(std::size_t place) {
+    void* const data = blocks_[place];
+    bytes_ -= header_of(data).capacity;
+    std::copy(blocks_.begin() + place + 1, blocks_.begin() + count_--, blocks_.begin() + place);
+    return data;
+  }
+
+  std::atomic_flag locked_;
+  std::array<void*, 32> blocks_{};  // oldest first
+  std::size_t count_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+constinit BlockCache block_cache;
+
+}  // namespace
 
 Buffer::Buffer(std::size_t bytes) : bytes_(bytes) {
-  if (posix_memalign(&data_, 64, bytes + (bytes == 0)) != 0) throw std::bad_alloc();
+  if (BlockCache::suits(bytes)) data_ = block_cache.take(bytes);
+  if (!data_) data_ = allocate_block(bytes);
+  if (data_) return;
+  block_cache.clear();
+  data_ = allocate_block(bytes);
+  if (!data_) throw std::bad_alloc();
 }
 
 void Buffer::shrink(std::size_t bytes) {
@@ -20,7 +128,9 @@ void Buffer::shrink(std::size_t bytes) {
 }
 
 void Buffer::deallocate(void* data) noexcept {
-  std::free(data);
+  if (!data) return;
+  if (BlockCache::suits(header_of(data).capacity)) return block_cache.keep(data);
+  free_block(data);
 }
 
 }  // namespace opgauge

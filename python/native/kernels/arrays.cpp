@@ -1,0 +1,56 @@
+#include "arrays.hpp"
+
+#include <string>
+
+#include "core/dtype.hpp"
+
+namespace opgauge::python {
+namespace {
+
+template <class Void, class... Constraints>
+Borrowed<Void> borrow_as(nb::handle object, const char* name) {
+  nb::ndarray<Constraints...> array;
+  if (!nb::try_cast(object, array, /*convert=*/false) || !array.is_valid()) {
+    if (nb::ndarray<nb::ro> readable;
+        nb::try_cast(object, readable, false) && readable.is_valid()) {
+      throw nb::value_error((std::string(name) + " is read-only").c_str());
+    }
+    throw nb::type_error((std::string(name) + " is not an array of booleans, integers or floats, " +
+                          "or a DLPack tensor of them")
+                             .c_str());
+  }
+  if (array.device_type() != nb::device::cpu::value) {
+    throw nb::value_error((std::string(name) + " is not in the CPU's memory").c_str());
+  }
+  const nb::dlpack::dtype type = array.dtype();
+  const std::optional<DType> dtype = from_abi({type.code, type.bits, type.lanes});
+  if (!dtype) {
+    throw nb::type_error(
+        (std::string(name) + " has a dtype other than bool, an integer or a float of 16 to 64 bits")
+            .c_str());
+  }
+  const size_t rank = array.ndim();
+  return {nb::ndarray<>(array),
+          {array.data(), *dtype, {array.shape_ptr(), rank}, {array.stride_ptr(), rank}}};
+}
+
+}  // namespace
+
+Borrowed<const void> borrow(nb::handle object, const char* name) {
+  return borrow_as<const void, nb::ro>(object, name);
+}
+
+Borrowed<void> borrow_writable(nb::handle object, const char* name) {
+  return borrow_as<void>(object, name);
+}
+
+nb::object to_numpy(Buffer buffer, DType dtype, std::span<const std::int64_t> shape) {
+  const nb::capsule owner(buffer.data(), Buffer::deallocate);
+  const opgauge_dtype type = to_abi(dtype == DType::bfloat16 ? DType::uint16 : dtype);
+  return nb::ndarray<nb::numpy>(buffer.release(), shape.size(),
+                                reinterpret_cast<const size_t*>(shape.data()), owner, nullptr,
+                                {type.code, type.bits, type.lanes})
+      .cast();
+}
+
+}  // namespace opgauge::python

@@ -1,0 +1,31 @@
+// Between Python's arrays and the kernels' tensors, without a copy.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include "opgauge/buffer.hpp"
+#include "opgauge/tensor.hpp"
+
+namespace opgauge::python {
+
+namespace nb = nanobind;
+
+// Keeps a NumPy array or DLPack tensor alive for as long as its view is in use.
+template <class Void>
+struct Borrowed {
+  nb::ndarray<> owner;
+  BasicTensorView<Void> view;
+};
+
+// Both raise TypeError or ValueError; `name` is what the message calls the argument.
+Borrowed<const void> borrow(nb::handle object, const char* name);
+Borrowed<void> borrow_writable(nb::handle object, const char* name);
+
+// A dense NumPy array that owns the buffer. bfloat16, which NumPy lacks, comes out as uint16.
+nb::object to_numpy(Buffer buffer, DType dtype, std::span<const std::int64_t> shape);
+
+// One for each kernel.
+void bind_unique(nb::module_& module);
+
+}  // namespace opgauge::python

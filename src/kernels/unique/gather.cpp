@@ -1,0 +1,80 @@
+// Copies the chosen slices to the output, reading the input along its rows.
+#include <bit>
+
+#include "kernels/unique/slices.hpp"
+
+namespace opgauge::kernels {
+namespace {
+
+constexpr size_t gather_grain_bytes = 65536;
+
+// A run is one slice's `inner` elements at one outer position. These copy the runs at `index`.
+
+template <class Word>
+void gather_words(const std::byte* row, int64_t stride, const int64_t* index, size_t count,
+                  Word* to) {
+#pragma GCC unroll 8
+  for (size_t i = 0; i < count; ++i) to[i] = load_stored<Word>(row + index[i] * stride);
+}
+
+void gather_dense_runs(const std::byte* row, int64_t stride, size_t bytes, const int64_t* index,
+                       size_t count, std::byte* to) {
+  constexpr size_t prefetched_bytes = 256;
+  const size_t ahead = bytes < 64 ? 16 : 4;
+  for (size_t i = 0; i < count; ++i) {
+    const std::byte* const later = row + index[std::min(i + ahead, count - 1)] * stride;
+    for (size_t line = 0; line < std::min(bytes, prefetched_bytes); line += 64) {
+      __builtin_prefetch(later + line);
+    }
+    std::memcpy(to + i * bytes, row + index[i] * stride, bytes);
+  }
+}
+
+template <class Word>
+void gather_strided_runs(const std::byte* row, int64_t stride, Extent inner, const int64_t* index,
+                         size_t count, Word* to) {
+  for (size_t i = 0; i < count; ++i) {
+    const std::byte* const run = row + index[i] * stride;
+    for (size_t j = 0; j < inner.size; ++j) *to++ = load_stored<Word>(run + inner.offset(j));
+  }
+}
+
+void gather_runs(const Slices& slices, const std::byte* row, const int64_t* index, size_t count,
+                 std::byte* to) {
+  const size_t width = size_of(slices.dtype);
+  const size_t bytes = slices.inner.size * width;
+  const int64_t stride = slices.axis.stride;
+  if (slices.inner.size > 1 && slices.inner.stride != static_cast<int64_t>(width)) {
+    with_width(width, [&]<class Word>(Word) {
+      gather_strided_runs(row, stride, slices.inner, index, count, reinterpret_cast<Word*>(to));
+    });
+  } else if (bytes <= 8 && std::has_single_bit(bytes)) {
+    with_width(bytes, [&]<class Word>(Word) {
+      gather_words(row, stride, index, count, reinterpret_cast<Word*>(to));
+    });
+  } else {
+    gather_dense_runs(row, stride, bytes, index, count, to);
+  }
+}
+
+}  // namespace
+
+Buffer gather_slices(const Slices& slices, const Array<int64_t>& index, int threads) {
+  const size_t run_bytes = slices.inner.size * size_of(slices.dtype);
+  const size_t groups = index.size();
+  const size_t runs = slices.outer.size * groups;
+  Buffer values(runs * run_bytes);
+  auto* const to = static_cast<std::byte*>(values.data());
+  const size_t grain = gather_grain_bytes / std::max<size_t>(run_bytes, 8) + 1;
+  Chunks(runs, grain, threads).each([&](Chunk chunk) {
+    size_t row = chunk.begin / groups;
+    for (size_t run = chunk.begin; run < chunk.end; run = ++row * groups) {
+      const size_t first = run - row * groups;
+      gather_runs(slices, slices.data + slices.outer.offset(row), &index[first],
+                  std::min(groups - first, chunk.end - run), to + run * run_bytes);
+    }
+  });
+  return values;
+}
+
+}  // namespace opgauge::kernels

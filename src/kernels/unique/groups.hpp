@@ -1,0 +1,85 @@
+// Grouping equal keys: the result, and the methods that give it.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "kernels/unique/keys.hpp"
+
+namespace opgauge::kernels {
+
+struct Request {
+  bool index = false;
+  bool inverse = false;
+  bool counts = false;
+  int threads = 1;
+
+  bool any() const { return index || inverse || counts; }
+};
+
+// Each array is there if it was requested.
+struct Groups {
+  size_t size = 0;
+  Array<int64_t> index;
+  Array<int64_t> inverse;
+  Array<int64_t> counts;
+
+  // Allocates the requested arrays.
+  void reserve(size_t groups, size_t elements, const Request& request) {
+    size = groups;
+    if (request.index) index = Array<int64_t>(groups);
+    if (request.inverse) inverse = Array<int64_t>(elements);
+    if (request.counts) counts = Array<int64_t>(groups);
+  }
+};
+
+template <class Key>
+struct KeyGroups : Groups {
+  Array<Key> keys;
+};
+
+// Chooses a method from a sample of the keys, of which there is at least one.
+// Like every method, it gives the groups in ascending order.
+template <class Key>
+KeyGroups<Key> group_keys(const Keys<Key>& keys, const Request& request);
+
+// The methods. Those that rest on a guess give nothing, and soon, when it proves false.
+
+template <class Key>
+std::optional<KeyGroups<Key>> group_ascending(const Keys<Key>& keys, const Request& request);
+
+// Guesses that the keys span little more than `sampled`.
+template <class Key>
+std::optional<KeyGroups<Key>> group_dense(const Keys<Key>& keys, const Request& request,
+                                          Bounds<Key> sampled);
+// The widest span that group_dense takes.
+inline uint64_t widest_dense_span(size_t size) {
+  return std::min<uint64_t>(4 * size + 256, uint64_t{1} << 26) - 1;
+}
+
+// Guesses that about `expected` keys are distinct.
+template <class Key>
+std::optional<KeyGroups<Key>> group_hashed(const Keys<Key>& keys, const Request& request,
+                                           size_t expected);
+
+template <class Key>
+KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request);
+
+// Makes the requested outputs of `groups`, whose size is set, from a way to rank a block of keys.
+template <class Key>
+using RankBlock = std::function<void(const Key* keys, size_t count, uint32_t* ranks)>;
+template <class Key>
+void fill_from_ranks(const Keys<Key>& keys, const Request& request, const RankBlock<Key>& rank,
+                     Groups& groups);
+
+// Renumbers groups that have an index by first appearance. False if none moved.
+bool order_by_appearance(Groups& groups, int threads);
+
+// Gives each member of a marked group a group of its own. Needs the inverse and the counts, and
+// updates only the inverse.
+void split_groups(Groups& groups, const std::vector<bool>& marked);
+
+// Sets the requested index and counts from the inverse.
+void recount(Groups& groups, const Request& request);
+
+}  // namespace opgauge::kernels

@@ -1,0 +1,132 @@
+// A sequence of elements seen as keys, and passes over it in blocks that stay in the first cache.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "kernels/thread_pool.hpp"
+#include "kernels/unique/codec.hpp"
+#include "kernels/unique/primitives.hpp"
+#include "opgauge/buffer.hpp"
+
+namespace opgauge::kernels {
+
+inline constexpr size_t block_size = 1024;
+
+// Uninitialised elements in a Buffer.
+template <class T>
+class Array {
+ public:
+  Array() = default;
+  explicit Array(size_t size)
+      : buffer_(size > SIZE_MAX / sizeof(T) ? SIZE_MAX : size * sizeof(T)) {}
+  Array(size_t size, T value) : Array(size) { std::fill_n(data(), size, value); }
+
+  T* data() const { return static_cast<T*>(buffer_.data()); }
+  size_t size() const { return buffer_.bytes() / sizeof(T); }
+  T& operator[](size_t i) const { return data()[i]; }
+  explicit operator bool() const { return buffer_.data(); }
+  void shrink(size_t size) { buffer_.shrink(size * sizeof(T)); }
+  Buffer into_buffer() { return std::move(buffer_); }
+
+ private:
+  Buffer buffer_;
+};
+
+template <class Key>
+struct Keys {
+  const std::byte* data;
+  DType dtype;
+  int64_t stride;  // in bytes
+  size_t size;
+  const Primitives<Key>& loops = primitives<Key>();
+
+  static Keys of(const Key* keys, size_t size) {
+    return {reinterpret_cast<const std::byte*>(keys), key_dtype<Key>, sizeof(Key), size};
+  }
+
+  const std::byte* address(size_t i) const { return data + static_cast<int64_t>(i) * stride; }
+  Key operator[](size_t i) const { return static_cast<Key>(key_at(dtype, address(i))); }
+  void copy(size_t begin, size_t count, Key* to) const {
+    loops.encode(dtype, address(begin), stride, count, to);
+  }
+
+  // Calls use(begin, keys, count) on blocks that cover [begin, end), until one returns false.
+  template <class Use>
+  bool each_block(size_t begin, size_t end, const Use& use) const {
+    const bool in_place = dtype == key_dtype<Key> && stride == sizeof(Key) &&
+                          reinterpret_cast<std::uintptr_t>(data) % sizeof(Key) == 0;
+    alignas(64) Key block[block_size];
+    for (; begin < end; begin += block_size) {
+      const size_t count = std::min(block_size, end - begin);
+      if (!in_place) copy(begin, count, block);
+      if (!use(begin, in_place ? reinterpret_cast<const Key*>(address(begin)) : block, count)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  // The first place that holds `key`, or `size`.
+  size_t find(Key key) const {
+    size_t place = size;
+    each_block(0, size, [&](size_t begin, const Key* block, size_t count) {
+      const size_t found = loops.find(block, count, key);
+      if (found < count) place = begin + found;
+      return found == count;
+    });
+    return place;
+  }
+};
+
+// [0, size) in pieces for threads to share. `grain` is the least work worth a thread of its own.
+struct Chunks {
+  size_t size;
+  int threads;
+  size_t length;
+  size_t count;
+
+  Chunks(size_t total, size_t grain, int thread_limit, size_t per_thread = 4)
+      : size(total), threads(std::clamp<size_t>(total / grain, 1, thread_limit)) {
+    constexpr size_t longest = size_t{1} << 31;  // counts within a chunk fit 32 bits
+    const size_t wanted = threads == 1 ? 1 : threads * per_thread;
+    length = std::clamp<size_t>((total + wanted - 1) / wanted, 1, longest);
+    count = (total + length - 1) / length;
+  }
+
+  struct Chunk {
+    size_t number, begin, end;
+    int worker;
+  };
+
+  template <class Body>
+  void each(const Body& body) const {
+    parallel_for(count, threads, [&](size_t number, int worker) {
+      body(Chunk{number, number * length, std::min(size, (number + 1) * length), worker});
+    });
+  }
+};
+using Chunk = Chunks::Chunk;
+
+// Grains for passes that take a fraction of a cycle per element, and for those that take several.
+inline constexpr size_t scan_grain = 32768;
+inline constexpr size_t lookup_grain = 8192;
+
+template <class Key>
+Bounds<Key> bounds_of(const Keys<Key>& keys, int threads) {
+  const Chunks chunks(keys.size, scan_grain, threads);
+  std::vector<Bounds<Key>> parts(chunks.count);
+  chunks.each([&](Chunk chunk) {
+    Bounds<Key> bounds;
+    keys.each_block(chunk.begin, chunk.end, [&](size_t, const Key* block, size_t count) {
+      bounds.include(keys.loops.bounds(block, count));
+      return true;
+    });
+    parts[chunk.number] = bounds;
+  });
+  for (const Bounds<Key>& part : parts) parts[0].include(part);
+  return parts[0];
+}
+
+}  // namespace opgauge::kernels

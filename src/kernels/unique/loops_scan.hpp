@@ -1,0 +1,133 @@
+// Loops that pass once over keys. Part of primitives_simd.cpp, included once for each target.
+
+template <class Codec, class Key>
+void encode_with(const std::byte* HWY_RESTRICT from, int64_t stride, size_t count,
+                 Key* HWY_RESTRICT keys) {
+  using Stored = typename Codec::Stored;
+  if constexpr (std::is_same_v<Key, typename Codec::Key>) {
+    // Apart, so that the compiler vectorises the dense loop.
+    if (stride == sizeof(Stored)) {
+      for (size_t i = 0; i < count; ++i) {
+        keys[i] = Codec::encode(load_stored<Stored>(from + i * sizeof(Stored)));
+      }
+    } else {
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < static_cast<int64_t>(count); ++i) {
+        keys[i] = Codec::encode(load_stored<Stored>(from + i * stride));
+      }
+    }
+  }
+}
+
+template <class Key>
+void encode_keys(DType dtype, const std::byte* from, int64_t stride, size_t count, Key* keys) {
+  with_codec(dtype, []<class Codec>(Codec) { return &encode_with<Codec, Key>; })(from, stride,
+                                                                                 count, keys);
+}
+
+template <class Codec, class Key>
+void decode_with(const Key* keys, size_t count, std::byte* to) {
+  if constexpr (std::is_same_v<Key, typename Codec::Key>) {
+    auto* const values = reinterpret_cast<typename Codec::Stored*>(to);
+    for (size_t i = 0; i < count; ++i) values[i] = Codec::decode(keys[i]);
+  }
+}
+
+template <class Key>
+void decode_keys(DType dtype, const Key* keys, size_t count, std::byte* to) {
+  with_codec(dtype, []<class Codec>(Codec) { return &decode_with<Codec, Key>; })(keys, count, to);
+}
+
+template <class Key>
+HWY_NOINLINE Bounds<Key> bounds_of(const Key* keys, size_t count) {
+  const Tag<Key> d;
+  constexpr size_t step = 4 * lanes<Key>;
+  Bounds<Key> bounds;
+  if (count < step) {
+    for (size_t i = 0; i < count; ++i) bounds.include({keys[i], keys[i]});
+    return bounds;
+  }
+  auto low = Set(d, bounds.low), high = Set(d, bounds.high);
+  for (size_t i = 0; i < count; i += step) {
+    const Key* const at = keys + std::min(i, count - step);
+    const auto a = LoadU(d, at), b = LoadU(d, at + lanes<Key>);
+    const auto c = LoadU(d, at + 2 * lanes<Key>), e = LoadU(d, at + 3 * lanes<Key>);
+    low = Min(low, Min(Min(a, b), Min(c, e)));
+    high = Max(high, Max(Max(a, b), Max(c, e)));
+  }
+  return {GetLane(MinOfLanes(d, low)), GetLane(MaxOfLanes(d, high))};
+}
+
+template <class Key>
+size_t find_key(const Key* keys, size_t count, Key key) {
+  const Tag<Key> d;
+  size_t i = 0;
+  while (i + lanes<Key> <= count && AllFalse(d, Eq(LoadU(d, keys + i), Set(d, key)))) {
+    i += lanes<Key>;
+  }
+  while (i < count && keys[i] != key) ++i;
+  return i;
+}
+
+// The first place from `i` (at least 1) whose key is below the one before, or `count`.
+template <class Key>
+HWY_INLINE size_t find_descent(const Key* keys, size_t i, size_t count) {
+  const Tag<Key> d;
+  for (; i + lanes<Key> <= count; i += lanes<Key>) {
+    const uint32_t descents = bits_of<Key>(Lt(LoadU(d, keys + i), LoadU(d, keys + i - 1)));
+    if (descents) return i + std::countr_zero(descents);
+  }
+  while (i < count && keys[i] >= keys[i - 1]) ++i;
+  return std::min(i, count);
+}
+
+template <class Key>
+int64_t count_rises(const Key* keys, size_t count) {
+  Key rises = 0, descents = 0;
+  for (size_t i = 1; i < count; ++i) {
+    rises += keys[i] > keys[i - 1];
+    descents += keys[i] < keys[i - 1];
+  }
+  return descents ? -1 : rises;
+}
+
+template <class Key>
+size_t copy_changes(const Key* keys, size_t count, Key* to) {
+  const Tag<Key> d;
+  size_t i = 1, size = 0;
+  for (; i + lanes<Key> <= count; i += lanes<Key>) {
+    const auto next = LoadU(d, keys + i);
+    uint32_t changes = bits_of<Key>(Eq(next, LoadU(d, keys + i - 1))) ^ ((1U << lanes<Key>)-1);
+    if (changes == (1U << lanes<Key>)-1) {
+      StoreU(next, d, to + size);
+      size += lanes<Key>;
+      continue;
+    }
+    for (; changes; changes &= changes - 1) to[size++] = keys[i + std::countr_zero(changes)];
+  }
+  for (; i < count; ++i) {
+    if (keys[i] != keys[i - 1]) to[size++] = keys[i];
+  }
+  return size;
+}
+
+template <class Key>
+void pack_keys(const Key* HWY_RESTRICT keys, size_t count, Key low, int dropped, int bits,
+               uint64_t* HWY_RESTRICT packed) {
+  const int shift = bits % 64;  // a field of 64 bits is the only one, and finds zeros
+  for (size_t i = 0; i < count; ++i) {
+    packed[i] = packed[i] << shift | distance_from(low, keys[i]) >> dropped;
+  }
+}
+
+size_t find_difference(const std::byte* a, const std::byte* b, size_t count) {
+  const Tag<std::uint8_t> d;
+  constexpr size_t step = lanes<std::uint8_t>;
+  const auto* const left = reinterpret_cast<const std::uint8_t*>(a);
+  const auto* const right = reinterpret_cast<const std::uint8_t*>(b);
+  size_t i = 0;
+  while (i + step <= count && AllTrue(d, Eq(LoadU(d, left + i), LoadU(d, right + i)))) i += step;
+  while (i + 8 <= count && load_stored<uint64_t>(a + i) == load_stored<uint64_t>(b + i)) i += 8;
+  while (i < count && a[i] == b[i]) ++i;
+  return i;
+}

@@ -1,0 +1,121 @@
+// Loops over lookup tables. Part of primitives_simd.cpp, included once for each target.
+
+// Longer chains come from keys that defeat the hash function; sorting then takes over.
+constexpr int longest_chain = 16;
+// Tables with more buckets than this outgrow the second-level cache.
+constexpr int cached_bucket_bits = 13;
+constexpr size_t prefetch_distance = 16;
+
+template <class Key>
+HWY_INLINE size_t home_bucket(Key key, int bucket_bits) {
+  return static_cast<std::make_unsigned_t<Key>>(key) * 0x9e3779b97f4a7c15 >> (64 - bucket_bits);
+}
+
+// One bit for each slot of the bucket that holds `key`.
+template <class Key>
+HWY_INLINE uint32_t slots_holding(const Key* slots, size_t bucket, Key key) {
+  const Tag<Key> d;
+  constexpr size_t size = HashTable<Key>::bucket_slots;
+  uint32_t matches = 0;
+  for (size_t i = 0; i < size; i += lanes<Key>) {
+    matches |= bits_of<Key>(Eq(Load(d, slots + bucket * size + i), Set(d, key))) << i;
+  }
+  return matches;
+}
+
+template <class Key>
+HWY_INLINE void prefetch_bucket(const HashTable<Key>& table, Key key) {
+  __builtin_prefetch(table.slots + home_bucket(key, table.bucket_bits) * table.bucket_slots);
+}
+
+// How many leading keys are among at most eight members, which are held in registers.
+template <class Key>
+size_t skip_few_members(const HashTable<Key>& table, const Key* keys, size_t count) {
+  const Tag<Key> d;
+  decltype(Zero(d)) members[8];
+  for (size_t j = 0; j < 8; ++j) members[j] = Set(d, table.members[std::min(j, table.size - 1)]);
+  size_t i = 0;
+  for (; i + lanes<Key> <= count; i += lanes<Key>) {
+    const auto next = LoadU(d, keys + i);
+    auto known = Eq(next, members[0]);
+#pragma GCC unroll 8
+    for (size_t j = 1; j < 8; ++j) known = Or(known, Eq(next, members[j]));
+    if (!AllTrue(d, known)) break;
+  }
+  return i;
+}
+
+// For a key that is not in its home bucket. False if it cannot be added.
+template <class Key>
+HWY_INLINE bool insert_absent(HashTable<Key>& table, size_t bucket, Key key) {
+  if (key == table.filler) return true;
+  for (int step = 0; step < longest_chain; ++step) {
+    if (const uint32_t free = slots_holding(table.slots, bucket, table.filler)) {
+      if (table.size == table.capacity) return false;
+      table.slots[bucket * table.bucket_slots + std::countr_zero(free)] = key;
+      table.members[table.size++] = key;
+      return true;
+    }
+    bucket = (bucket + 1) & ((size_t{1} << table.bucket_bits) - 1);
+    if (slots_holding(table.slots, bucket, key)) return true;
+  }
+  return false;
+}
+
+template <class Key>
+size_t insert_keys(HashTable<Key>& shared_table, const Key* keys, size_t count) {
+  HashTable<Key> table = shared_table;  // in registers
+  const auto insert = [&table](Key key) HWY_ATTR {
+    const size_t bucket = home_bucket(key, table.bucket_bits);
+    return HWY_LIKELY(slots_holding(table.slots, bucket, key)) || insert_absent(table, bucket, key);
+  };
+  size_t i = table.size <= 8 ? skip_few_members(table, keys, count) : 0;
+  if (table.bucket_bits > cached_bucket_bits) {
+    for (; i + prefetch_distance < count && insert(keys[i]); ++i) {
+      prefetch_bucket(table, keys[i + prefetch_distance]);
+    }
+  }
+#pragma GCC unroll 4
+  for (; i < count; ++i) {
+    if (!insert(keys[i])) break;
+  }
+  shared_table.size = table.size;
+  return i;
+}
+
+template <class Key>
+void look_up_keys(const HashTable<Key>& shared_table, const uint32_t* labels, const Key* keys,
+                  size_t count, uint32_t* found) {
+  const HashTable<Key> table = shared_table;
+  const auto slot_of = [&table](Key key) HWY_ATTR {
+    size_t bucket = home_bucket(key, table.bucket_bits);
+    uint32_t matches = slots_holding(table.slots, bucket, key);
+    while (HWY_UNLIKELY(!matches)) {
+      bucket = (bucket + 1) & ((size_t{1} << table.bucket_bits) - 1);
+      matches = slots_holding(table.slots, bucket, key);
+    }
+    return bucket * table.bucket_slots + std::countr_zero(matches);
+  };
+  size_t i = 0;
+  if (table.bucket_bits > cached_bucket_bits) {
+    for (; i + prefetch_distance < count; ++i) {
+      prefetch_bucket(table, keys[i + prefetch_distance]);
+      found[i] = slot_of(keys[i]);
+    }
+  }
+#pragma GCC unroll 4
+  for (; i < count; ++i) found[i] = slot_of(keys[i]);
+  if (!labels) return;
+#pragma GCC unroll 4
+  for (i = 0; i < count; ++i) found[i] = labels[found[i]];
+}
+
+template <class Key>
+void rank_in_range(const RankWord* words, Key low, const Key* keys, size_t count, uint32_t* ranks) {
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; ++i) {
+    const size_t offset = distance_from(low, keys[i]);
+    const RankWord word = words[offset / 32];
+    ranks[i] = word.before + std::popcount(word.present << (31 - offset % 32)) - 1;
+  }
+}

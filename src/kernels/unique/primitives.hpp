@@ -1,0 +1,169 @@
+// The inner loops, compiled for each instruction set. Each works on one block or one partition,
+// on the calling thread; the methods around them are plain C++.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "opgauge/tensor.hpp"
+
+namespace opgauge::kernels {
+
+using std::int32_t, std::int64_t, std::size_t, std::uint16_t, std::uint32_t, std::uint64_t;
+
+// How far `key` lies above `low`. Exact even where the signed difference would overflow.
+template <class Key>
+std::make_unsigned_t<Key> distance_from(Key low, Key key) {
+  return static_cast<std::make_unsigned_t<Key>>(key) - static_cast<std::make_unsigned_t<Key>>(low);
+}
+
+template <class Key>
+struct Bounds {
+  Key low = std::numeric_limits<Key>::max();
+  Key high = std::numeric_limits<Key>::min();
+
+  uint64_t span() const { return distance_from(low, high); }
+  bool covers(Bounds other) const { return low <= other.low && other.high <= high; }
+  void include(Bounds other) {
+    low = std::min(low, other.low);
+    high = std::max(high, other.high);
+  }
+};
+
+// Spreads keys over bins in their order: bin = ((key - low) >> shift) * scale >> 16.
+template <class Key>
+struct Binning {
+  Key low;
+  int shift;
+  uint32_t scale;
+  size_t bins;
+};
+
+// A hash set in buckets of 32 bytes, so that one vector comparison searches a bucket.
+// Free slots hold `filler`, which is itself a member; so no key has to be reserved.
+template <class Key>
+struct HashTable {
+  static constexpr size_t bucket_slots = 32 / sizeof(Key);
+  Key* slots;
+  int bucket_bits;
+  Key filler;
+  Key* members;  // in order of insertion
+  size_t size;
+  size_t capacity;
+};
+
+// 32 consecutive keys of a dense range: which of them occur, and how many smaller keys do.
+struct RankWord {
+  uint32_t present;
+  uint32_t before;
+};
+
+// The most keys that `sort` and `rank` take, and the workspace that they need.
+inline constexpr size_t max_sort_size = size_t{1} << 30;
+inline constexpr size_t max_sort_bins = size_t{1} << 14;
+constexpr size_t sort_workspace_bytes(size_t count) {
+  return 3 * count + 4 * std::min(2 * count, max_sort_bins) + 256;
+}
+constexpr size_t rank_workspace_bytes(size_t count) {
+  return 16 * count + sort_workspace_bytes(count);
+}
+
+template <class Key>
+struct Primitives {
+  // `stride` is in bytes.
+  void (*encode)(DType dtype, const std::byte* from, int64_t stride, size_t count, Key* keys);
+  // `to` may be `keys`, if the widths are equal.
+  void (*decode)(DType dtype, const Key* keys, size_t count, std::byte* to);
+  Bounds<Key> (*bounds)(const Key* keys, size_t count);
+  // The first place that holds `key`, or `count`.
+  size_t (*find)(const Key* keys, size_t count, Key key);
+  // How many keys exceed the one before; -1 if any is below it.
+  int64_t (*count_rises)(const Key* keys, size_t count);
+  // Copies the keys that differ from the one before, not the first; returns how many.
+  size_t (*copy_changes)(const Key* keys, size_t count, Key* to);
+
+  void (*bin)(const Key* keys, size_t count, const Binning<Key>& binning, uint16_t* bins);
+  // Overwrites `keys`.
+  void (*sort)(Key* keys, size_t count, Key* sorted, void* workspace);
+  // Writes the distinct keys in order, and returns how many. Gives each key twice its rank, plus
+  // one at a first occurrence. `distinct` may be `keys`; `counts` may be null.
+  size_t (*rank)(const Key* keys, size_t count, Key* distinct, uint32_t* ranks, int64_t* counts,
+                 void* workspace);
+
+  // Stops early at a full table, or at a long chain of collisions. Returns how many it took.
+  size_t (*insert)(HashTable<Key>& table, const Key* keys, size_t count);
+  // Each key, a member, gives its slot's label; or the slot itself, if `labels` is null.
+  void (*look_up)(const HashTable<Key>& table, const uint32_t* labels, const Key* keys,
+                  size_t count, uint32_t* found);
+  void (*rank_in_range)(const RankWord* words, Key low, const Key* keys, size_t count,
+                        uint32_t* ranks);
+
+  // packed = packed << bits | (key - low) >> dropped
+  void (*pack)(const Key* keys, size_t count, Key low, int dropped, int bits, uint64_t* packed);
+};
+
+// For the best instruction set that the CPU has and the feature mask allows.
+template <class Key>
+const Primitives<Key>& primitives();
+
+// The first place at which two byte strings differ, or `count`.
+size_t first_difference(const std::byte* a, const std::byte* b, size_t count);
+
+// Calls use(i, fetch(i)) for each i in order, but fetches eight ahead of their uses. Where
+// speculative store bypass is disabled, as in many virtual machines, a load waits until the
+// addresses of all earlier stores are known; this makes eight of them share one wait.
+template <class Fetch, class Use>
+[[gnu::always_inline]] inline void in_batches(size_t count, const Fetch& fetch, const Use& use) {
+  constexpr size_t batch = 8;
+  size_t i = 0;
+  for (; i + batch <= count; i += batch) {
+    decltype(fetch(i)) fetched[batch];
+#pragma GCC unroll 8
+    for (size_t j = 0; j < batch; ++j) fetched[j] = fetch(i + j);
+#pragma GCC unroll 8
+    for (size_t j = 0; j < batch; ++j) use(i + j, fetched[j]);
+  }
+#pragma GCC unroll 1
+  for (; i < count; ++i) use(i, fetch(i));
+}
+
+// Adds one to counts[bins[i]] for each i.
+template <class Bin, class Count>
+[[gnu::always_inline]] inline void tally(const Bin* bins, size_t count, Count* counts) {
+  in_batches(
+      count, [=](size_t i) -> size_t { return bins[i]; },
+      [=](size_t, size_t bin) { ++counts[bin]; });
+}
+
+// Calls use(i, cursors[bins[i]]++) for each i, batched for the same reason.
+template <class Cursor, class Use>
+[[gnu::always_inline]] inline void deal(const uint16_t* bins, size_t count, Cursor* cursors,
+                                        const Use& use) {
+  constexpr size_t batch = 8;
+  size_t i = 0;
+  for (; i + batch <= count; i += batch) {
+    size_t places[batch];
+    in_batches(
+        batch, [=](size_t j) -> size_t { return bins[i + j]; },
+        [&](size_t j, size_t bin) { places[j] = cursors[bin]++; });
+#pragma GCC unroll 8
+    for (size_t j = 0; j < batch; ++j) use(i + j, places[j]);
+  }
+#pragma GCC unroll 1
+  for (; i < count; ++i) use(i, cursors[bins[i]]++);
+}
+
+// At most `bins` bins (2 to 65,536) of equal width; one for each key, if that is enough.
+template <class Key>
+Binning<Key> binning_for(Bounds<Key> bounds, size_t bins) {
+  const uint64_t span = bounds.span();
+  const int shift = span >> 16 ? 48 - __builtin_clzll(span) : 0;
+  const auto top = static_cast<uint32_t>(span >> shift);
+  const uint32_t scale = top < bins ? 1 << 16 : static_cast<uint32_t>(bins << 16) / (top + 1);
+  return {bounds.low, shift, scale, (top * scale >> 16) + size_t{1}};
+}
+
+}  // namespace opgauge::kernels

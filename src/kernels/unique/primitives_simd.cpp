@@ -1,0 +1,88 @@
+// Compiles the loops_*.hpp files once for each instruction set, and chooses among the results.
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "kernels/unique/codec.hpp"
+#include "kernels/unique/primitives.hpp"
+#include "machine/dispatch.hpp"
+
+// The loops are written for vectors of at most 32 bytes, so wider targets would only add to the
+// build. Better targets have lower bits: the first term is every kind of AVX-512.
+#ifndef HWY_DISABLED_TARGETS
+#define HWY_DISABLED_TARGETS \
+  ((HWY_AVX2 - 1) | HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#endif
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/unique/primitives_simd.cpp"
+#include <hwy/foreach_target.h>
+// After foreach_target.h, which must come first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace opgauge::kernels::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class Lane>
+using Tag = hn::CappedTag<Lane, 32 / sizeof(Lane)>;
+template <class Lane>
+constexpr size_t lanes = hn::MaxLanes(Tag<Lane>());
+
+// One bit for each lane.
+template <class Lane, class Mask>
+HWY_INLINE uint32_t bits_of(Mask mask) {
+  std::uint8_t bytes[8] = {};
+  hn::StoreMaskBits(Tag<Lane>(), mask, bytes);
+  return bytes[0];
+}
+
+#include "kernels/unique/loops_scan.hpp"
+// These two use the first.
+#include "kernels/unique/loops_sort.hpp"
+#include "kernels/unique/loops_table.hpp"
+
+template <class Key>
+constexpr Primitives<Key> loops = {
+    encode_keys<Key>,  decode_keys<Key>,   bounds_of<Key>, find_key<Key>,  count_rises<Key>,
+    copy_changes<Key>, bin_keys<Key>,      sort_keys<Key>, rank_keys<Key>, insert_keys<Key>,
+    look_up_keys<Key>, rank_in_range<Key>, pack_keys<Key>};
+
+const Primitives<int32_t>* narrow_loops() {
+  return &loops<int32_t>;
+}
+
+const Primitives<int64_t>* wide_loops() {
+  return &loops<int64_t>;
+}
+
+}  // namespace
+}  // namespace opgauge::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opgauge::kernels {
+
+HWY_EXPORT(narrow_loops);
+HWY_EXPORT(wide_loops);
+HWY_EXPORT(find_difference);
+
+template <>
+const Primitives<int32_t>& primitives() {
+  apply_cpu_mask_to_dispatch();
+  return *HWY_DYNAMIC_DISPATCH(narrow_loops)();
+}
+
+template <>
+const Primitives<int64_t>& primitives() {
+  apply_cpu_mask_to_dispatch();
+  return *HWY_DYNAMIC_DISPATCH(wide_loops)();
+}
+
+size_t first_difference(const std::byte* a, const std::byte* b, size_t count) {
+  return HWY_DYNAMIC_DISPATCH(find_difference)(a, b, count);
+}
+
+}  // namespace opgauge::kernels
+#endif

@@ -1,0 +1,239 @@
+// Keys that are mostly distinct: threads deal them into partitions by value, and sort each in
+// cache. No place travels with a key: dealing again in the same order finds each key's rank.
+#include <numeric>
+#include <stdexcept>
+
+#include "kernels/unique/groups.hpp"
+
+namespace opgauge::kernels {
+namespace {
+
+constexpr size_t largest_unpartitioned = 16384;
+constexpr size_t partition_size = 2048;
+constexpr size_t most_partitions = 1024;  // more streams than this overflow the caches
+constexpr size_t most_partition_bins = 16384;
+
+// Arrays with a place for each key. Grouping a stretch leaves its results at the stretch's start.
+template <class Key>
+struct SortArrays {
+  Array<Key> keys;
+  Array<uint32_t> ranks;  // as Primitives::rank gives them
+  Array<int64_t> counts;
+
+  SortArrays(size_t size, const Request& request) : keys(size) {
+    if (request.any()) ranks = Array<uint32_t>(size);
+    if (request.counts) counts = Array<int64_t>(size);
+  }
+
+  // Returns the number of groups.
+  size_t group(const Primitives<Key>& loops, size_t begin, size_t size, Buffer& workspace) const {
+    const size_t bytes =
+        ranks ? rank_workspace_bytes(size) : size * sizeof(Key) + sort_workspace_bytes(size);
+    if (workspace.bytes() < bytes) {
+      workspace = {};
+      workspace = Buffer(bytes + bytes / 4);
+    }
+    Key* const stretch = &keys[begin];
+    if (ranks) {
+      return loops.rank(stretch, size, stretch, &ranks[begin], counts ? &counts[begin] : nullptr,
+                        workspace.data());
+    }
+    Key* const sorted = static_cast<Key*>(workspace.data());
+    loops.sort(stretch, size, sorted, sorted + size);
+    stretch[0] = sorted[0];
+    return 1 + loops.copy_changes(sorted, size, stretch + 1);
+  }
+};
+
+template <class Key>
+KeyGroups<Key> group_in_cache(const Keys<Key>& keys, const Request& request) {
+  SortArrays<Key> arrays(keys.size, request);
+  keys.copy(0, keys.size, arrays.keys.data());
+  Buffer workspace;
+  KeyGroups<Key> groups;
+  groups.reserve(arrays.group(keys.loops, 0, keys.size, workspace), keys.size,
+                 {.index = request.index, .inverse = request.inverse});
+  const uint32_t* const ranks = arrays.ranks.data();
+  for (size_t i = 0; request.inverse && i < keys.size; ++i) groups.inverse[i] = ranks[i] / 2;
+  for (size_t i = keys.size; request.index && i-- > 0;) groups.index[ranks[i] / 2] = i;
+  groups.keys = std::move(arrays.keys);
+  groups.keys.shrink(groups.size);
+  groups.counts = std::move(arrays.counts);
+  if (groups.counts) groups.counts.shrink(groups.size);
+  return groups;
+}
+
+template <class Key>
+class Partitions {
+ public:
+  // Counts keys in fine bins, and joins bins into partitions of even size.
+  Partitions(const Keys<Key>& keys, Bounds<Key> bounds, int threads)
+      : keys_(keys),
+        chunks_(keys.size, lookup_grain, threads, 2),
+        binning_(binning_for(bounds, std::min(keys.size / 16, most_partition_bins))),
+        partition_of_(binning_.bins) {
+    const size_t bins = binning_.bins;
+    const Array<uint32_t> tallies(chunks_.count * bins);
+    chunks_.each([&](Chunk chunk) {
+      uint32_t* const own = &tallies[chunk.number * bins];
+      std::fill_n(own, bins, 0);
+      each_binned_block(chunk, [&](size_t, const Key*, size_t count, const uint16_t* block_bins) {
+        tally(block_bins, count, own);
+      });
+    });
+    const size_t target = std::max(partition_size, keys.size / most_partitions);
+    starts_ = {0};
+    size_t place = 0;
+    for (size_t bin = 0; bin < bins; ++bin) {
+      size_t size = 0;
+      for (size_t chunk = 0; chunk < chunks_.count; ++chunk) size += tallies[chunk * bins + bin];
+      const size_t held = place - starts_.back();
+      if (held > 0 && size > 0 && held + size > target) starts_.push_back(place);
+      partition_of_[bin] = starts_.size() - 1;
+      place += size;
+    }
+    starts_.push_back(place);
+
+    cursors_.resize((chunks_.count + 1) * count());
+    std::copy_n(starts_.begin(), count(), cursors_.begin());
+    for (size_t chunk = 0; chunk < chunks_.count; ++chunk) {
+      size_t* const next = &cursors_[(chunk + 1) * count()];
+      std::copy_n(next - count(), count(), next);
+      for (size_t bin = 0; bin < bins; ++bin)
+        next[partition_of_[bin]] += tallies[chunk * bins + bin];
+    }
+  }
+
+  size_t count() const { return starts_.size() - 1; }
+  size_t begin(size_t partition) const { return starts_[partition]; }
+  size_t size(size_t partition) const { return starts_[partition + 1] - starts_[partition]; }
+
+  // Calls use(begin, keys, count, partitions, cursors) on each block, for it to pass to `deal`.
+  template <class Use>
+  void deal_blocks(const Use& use) const {
+    chunks_.each([&](Chunk chunk) {
+      const auto first = cursors_.begin() + chunk.number * count();
+      std::vector<size_t> cursors(first, first + count());
+      const uint16_t* const partition_of = partition_of_.data();
+      each_binned_block(chunk, [&](size_t begin, const Key* block, size_t count, uint16_t* bins) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; ++i) bins[i] = partition_of[bins[i]];
+        use(begin, block, count, bins, cursors.data());
+      });
+    });
+  }
+
+ private:
+  template <class Use>
+  void each_binned_block(Chunk chunk, const Use& use) const {
+    keys_.each_block(chunk.begin, chunk.end, [&](size_t begin, const Key* block, size_t count) {
+      uint16_t bins[block_size];
+      keys_.loops.bin(block, count, binning_, bins);
+      use(begin, block, count, bins);
+      return true;
+    });
+  }
+
+  const Keys<Key>& keys_;
+  Chunks chunks_;
+  Binning<Key> binning_;
+  Array<uint16_t> partition_of_;
+  std::vector<size_t> starts_;
+  std::vector<size_t> cursors_;  // for each chunk, its first place in each partition
+};
+
+// A partition that holds much of the input is an input of its own, for all the threads.
+template <class Key>
+size_t group_nested(const SortArrays<Key>& arrays, size_t begin, size_t size,
+                    const Request& request) {
+  const KeyGroups<Key> groups = group_keys(
+      Keys<Key>::of(&arrays.keys[begin], size),
+      {request.index, request.index || request.inverse, request.counts, request.threads});
+  if (groups.inverse && groups.size > size_t{1} << 31) {
+    throw std::length_error("unique: over 2^31 distinct values lie too close together to index");
+  }
+  std::copy_n(groups.keys.data(), groups.size, &arrays.keys[begin]);
+  if (groups.counts) std::copy_n(groups.counts.data(), groups.size, &arrays.counts[begin]);
+  for (size_t i = 0; i < groups.inverse.size(); ++i)
+    arrays.ranks[begin + i] = 2 * groups.inverse[i];
+  for (size_t i = 0; i < groups.index.size(); ++i) ++arrays.ranks[begin + groups.index[i]];
+  return groups.size;
+}
+
+// Joins the partitions' results; `firsts` holds the number of groups before each.
+template <class T, class Key>
+Array<T> close_gaps(Array<T> spread, const Partitions<Key>& partitions,
+                    const std::vector<size_t>& firsts, int threads) {
+  if (!spread || firsts.back() == spread.size()) return spread;
+  Array<T> joined(firsts.back());
+  Chunks(partitions.count(), 16, threads).each([&](Chunk chunk) {
+    for (size_t i = chunk.begin; i < chunk.end; ++i) {
+      std::copy_n(&spread[partitions.begin(i)], firsts[i + 1] - firsts[i], &joined[firsts[i]]);
+    }
+  });
+  return joined;
+}
+
+}  // namespace
+
+template <class Key>
+KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request) {
+  if (keys.size <= largest_unpartitioned) return group_in_cache(keys, request);
+  const Bounds<Key> bounds = bounds_of(keys, request.threads);
+  if (bounds.span() == 0) return *group_ascending(keys, request);
+  const Partitions<Key> partitions(keys, bounds, request.threads);
+  SortArrays<Key> arrays(keys.size, request);
+  partitions.deal_blocks([to = arrays.keys.data()](size_t, const Key* block, size_t count,
+                                                   const uint16_t* bins, size_t* cursors) {
+    deal(bins, count, cursors, [=](size_t i, size_t place) {
+      __builtin_prefetch(to + place + 64 / sizeof(Key), 1);
+      to[place] = block[i];
+    });
+  });
+
+  const size_t largest = std::clamp<size_t>(keys.size / (2 * std::max(request.threads, 2)),
+                                            largest_unpartitioned, max_sort_size);
+  std::vector<size_t> firsts(partitions.count() + 1);
+  std::vector<Buffer> workspaces(request.threads);
+  parallel_for(partitions.count(), request.threads, [&](size_t i, int worker) {
+    if (partitions.size(i) > largest) return;
+    firsts[i + 1] =
+        arrays.group(keys.loops, partitions.begin(i), partitions.size(i), workspaces[worker]);
+  });
+  workspaces.clear();
+  for (size_t i = 0; i < partitions.count(); ++i) {
+    if (partitions.size(i) <= largest) continue;
+    firsts[i + 1] = group_nested(arrays, partitions.begin(i), partitions.size(i), request);
+  }
+  std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
+
+  KeyGroups<Key> groups;
+  groups.keys = close_gaps(std::move(arrays.keys), partitions, firsts, request.threads);
+  groups.counts = close_gaps(std::move(arrays.counts), partitions, firsts, request.threads);
+  groups.reserve(firsts.back(), keys.size, {.index = request.index, .inverse = request.inverse});
+  if (!request.index && !request.inverse) return groups;
+  partitions.deal_blocks([&, ranks = arrays.ranks.data()](size_t begin, const Key*, size_t count,
+                                                          const uint16_t* bins, size_t* cursors) {
+    uint32_t found[block_size];
+    deal(bins, count, cursors, [&found, ranks](size_t i, size_t place) {
+      __builtin_prefetch(ranks + place + 16);
+      found[i] = ranks[place];
+    });
+    const size_t* const before = firsts.data();
+    if (int64_t* const inverse = groups.inverse.data()) {
+      for (size_t i = 0; i < count; ++i) inverse[begin + i] = before[bins[i]] + found[i] / 2;
+    }
+    if (int64_t* const index = groups.index.data()) {
+      int64_t unused = 0;
+      for (size_t i = 0; i < count; ++i) {
+        *(found[i] % 2 ? index + before[bins[i]] + found[i] / 2 : &unused) = begin + i;
+      }
+    }
+  });
+  return groups;
+}
+
+template KeyGroups<int32_t> group_by_sorting(const Keys<int32_t>&, const Request&);
+template KeyGroups<int64_t> group_by_sorting(const Keys<int64_t>&, const Request&);
+
+}  // namespace opgauge::kernels

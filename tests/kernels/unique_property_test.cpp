@@ -1,0 +1,242 @@
+// Seeded inputs against the oracle, on each instruction set and several thread limits.
+// OPGAUGE_TEST_ROUNDS multiplies the number of random inputs.
+#include <hwy/targets.h>
+
+#include <cstdlib>
+
+#include "core/random.hpp"
+#include "kernels/unique_oracle.hpp"
+
+namespace opgauge::unique_oracle {
+namespace {
+
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : seed_(seed) {}
+  std::uint64_t bits() { return random_bits(seed_, drawn_++); }
+  std::uint64_t below(std::uint64_t limit) { return bits() % limit; }
+  template <class T>
+  T among(std::initializer_list<T> choices) {
+    return choices.begin()[below(choices.size())];
+  }
+
+ private:
+  std::uint64_t seed_;
+  std::uint64_t drawn_ = 0;
+};
+
+int rounds(int usual) {
+  const char* const factor = std::getenv("OPGAUGE_TEST_ROUNDS");
+  return usual * (factor ? std::stoi(factor) : 1);
+}
+
+// Each subset of outputs, with the thread limits and instruction sets in turn.
+testing::AssertionResult agrees_in_every_setting(const Sample& sample, const TensorView& input,
+                                                 UniqueOptions options, Dice& dice) {
+  static const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  const Expected expected = expect_unique(sample, options);
+  std::size_t turn = dice.below(1000);
+  for (int outputs = 0; outputs < 8; ++outputs, ++turn) {
+    options.return_index = outputs & 1;
+    options.return_inverse = outputs & 2;
+    options.return_counts = outputs & 4;
+    options.threads = dice.among({1, 2, 3, 8});
+    const std::int64_t target = targets[turn % targets.size()];
+    hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
+    testing::AssertionResult result = matches(input, options, expected);
+    hwy::SetSupportedTargetsForTest(0);
+    if (!result) return result << ", target " << hwy::TargetName(target);
+  }
+  return testing::AssertionSuccess();
+}
+
+enum class Spread { full, narrow, high_bits, every_scale, clusters, extremes, count };
+
+// The bit pattern of distinct value `number`.
+std::uint64_t pattern(Spread spread, DType dtype, std::uint64_t seed, std::uint64_t number) {
+  const int width = 8 * size_of(dtype);
+  const std::uint64_t bits = random_bits(seed, number), top = std::uint64_t{1} << (width - 1);
+  switch (spread) {
+    case Spread::narrow:  // across zero, at either end of the type, or anywhere
+      return number * (1 + seed % 3) +
+             std::array{-seed % 99 - 99, top - 50, top, seed}[seed / 3 % 4];
+    case Spread::high_bits:
+      return number << std::max<int>(width - 8 - seed % 16, 0);
+    case Spread::every_scale:
+      return bits >> (64 - width) >> number % width;
+    case Spread::clusters:  // neighbours that differ only in their lowest bits
+      return random_bits(seed, number % (2 + seed % 5 * 100)) + (bits >> (44 + seed % 20));
+    case Spread::extremes:  // both zeros, NaNs of both signs, subnormals, limits
+      return (bits & 1 ? top : 0) + bits / 2 % 7 - 3;
+    default:
+      return bits;
+  }
+}
+
+enum class Order { random, cyclic, skewed, misleading, count };
+
+std::uint64_t number_at(Order order, std::size_t i, std::size_t size, std::uint64_t distinct,
+                        Dice& dice) {
+  switch (order) {
+    case Order::cyclic:
+      return i % distinct;
+    case Order::skewed:
+      return dice.below(distinct) >> dice.below(20);
+    case Order::misleading:  // what a sample sees is not what the end holds
+      return i < size - size / 40 ? dice.below(5) : dice.below(distinct * 50);
+    default:
+      return dice.below(distinct);
+  }
+}
+
+template <class Enum>
+Enum any_of(Dice& dice) {
+  return static_cast<Enum>(dice.below(static_cast<int>(Enum::count)));
+}
+
+DType any_dtype(Dice& dice) {
+  if (dice.below(2)) return all_dtypes[dice.below(all_dtypes.size())];
+  return dice.among({DType::int32, DType::int64, DType::float32, DType::float64});
+}
+
+UniqueOptions any_rules(Dice& dice) {
+  return {.sorted = dice.below(4) > 0, .equal_nan = dice.below(4) > 0};
+}
+
+// Sorts the elements; then perhaps reverses them, or spoils one.
+void put_in_order(Sample& sample, Dice& dice) {
+  const Expected groups = expect_unique(sample, {});
+  const std::size_t width = size_of(sample.dtype), size = sample.size();
+  const bool reversed = dice.below(4) == 0;
+  for (std::size_t group = 0, i = 0; group < groups.counts.size(); ++group) {
+    for (std::int64_t copy = 0; copy < groups.counts[group]; ++copy, ++i) {
+      std::memcpy(&sample.bytes[(reversed ? size - 1 - i : i) * width],
+                  &groups.values[group * width], width);
+    }
+  }
+  if (dice.below(3) == 0)
+    sample.set_bits(dice.among({size - 1, size / 2, 1024 % size}), dice.bits());
+}
+
+void check_elements(std::uint64_t seed, std::int64_t size) {
+  Dice dice(seed);
+  Sample sample(any_dtype(dice), {size});
+  const auto spread = any_of<Spread>(dice);
+  const auto order = any_of<Order>(dice);
+  const std::uint64_t distinct = 1 + dice.among<std::int64_t>({0, 7, 8, 100, size / 16, size / 6,
+                                                               size, 3 * size, size * size});
+  const std::uint64_t values = dice.bits();
+  for (std::int64_t i = 0; i < size; ++i) {
+    sample.set_bits(
+        i, pattern(spread, sample.dtype, values, number_at(order, i, size, distinct, dice)));
+  }
+  if (dice.below(6) == 0) put_in_order(sample, dice);
+  if (dice.below(6) == 0) sample.set_bits(dice.below(size), dice.bits());
+  ASSERT_TRUE(agrees_in_every_setting(sample, sample.view(), any_rules(dice), dice))
+      << "seed " << seed;
+}
+
+TEST(UniqueProperties, ShortSequences) {
+  for (int seed = 0; seed < rounds(900) && !HasFailure(); ++seed)
+    check_elements(seed, 1 + seed % 300);
+}
+
+// Blocks; the largest sort in cache; and the sizes at which each pass takes a second thread.
+TEST(UniqueProperties, SizesAtWhichTheMethodChanges) {
+  std::uint64_t seed = 0;
+  for (const auto& [size, inputs] : {std::pair{512, 90},
+                                     {1024, 90},
+                                     {4096, 60},
+                                     {8192, 60},
+                                     {16384, 60},
+                                     {32768, 24},
+                                     {65536, 24},
+                                     {131072, 9}}) {
+    for (int i = 0; i < rounds(inputs) && !HasFailure(); ++i)
+      check_elements(++seed, size - 1 + i % 3);
+  }
+}
+
+// The same elements with the axes in another order in memory, with gaps, some backwards.
+struct Scattered {
+  std::vector<unsigned char> bytes;
+  Integers strides;
+  TensorView view;
+
+  Scattered(const Sample& sample, Dice& dice) : strides(sample.shape.size()) {
+    const std::size_t rank = strides.size(), width = size_of(sample.dtype),
+                      first = dice.below(rank);
+    std::int64_t reach = 1 + dice.below(2), origin = 0;
+    for (std::size_t i = rank; i-- > 0;) {
+      const std::size_t axis = (first + i) % rank;
+      const bool backwards = dice.below(4) == 0;
+      strides[axis] = backwards ? -reach : reach;
+      origin += backwards ? reach * (sample.shape[axis] - 1) : 0;
+      reach *= sample.shape[axis] + dice.below(2);
+    }
+    const std::size_t misalignment = dice.below(2);
+    bytes.resize(reach * width + misalignment);
+    unsigned char* const data = &bytes[origin * width + misalignment];
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      std::int64_t offset = 0;
+      for (std::size_t axis = rank, rest = i; axis-- > 0; rest /= sample.shape[axis]) {
+        offset += static_cast<std::int64_t>(rest % sample.shape[axis]) * strides[axis];
+      }
+      std::memcpy(data + offset * static_cast<std::int64_t>(width), &sample.bytes[i * width],
+                  width);
+    }
+    view = {data, sample.dtype, sample.shape, strides};
+  }
+};
+
+// Slices that share a prefix, are mostly one value, or use few values: all make keys tie.
+void check_slices(std::uint64_t seed, std::int64_t count, std::int64_t longest) {
+  Dice dice(seed);
+  const std::int64_t length = 1 + dice.below(dice.below(2) ? longest : 4);
+  const std::int64_t split = dice.among<std::int64_t>({1, 1, 2, 3});
+  const std::int64_t outer = dice.below(2) ? split : length, inner = split * length / outer;
+  Sample sample(any_dtype(dice), {outer, count, inner});
+  const auto spread = any_of<Spread>(dice);
+  const auto order = any_of<Order>(dice);
+  const std::uint64_t distinct = 1 + dice.among<std::int64_t>({2, count / 8, count, count * count});
+  const std::uint64_t alphabet = dice.among({2, 5, 100, 1 << 30}),
+                      rarity = dice.among({1, 1, 4, 30});
+  const std::int64_t common = dice.below(2) ? 0 : dice.below(outer * inner);
+  const std::uint64_t values = dice.bits();
+  for (std::int64_t slice = 0; slice < count; ++slice) {
+    const std::uint64_t number = number_at(order, slice, count, distinct, dice);
+    for (std::int64_t position = 0; position < outer * inner; ++position) {
+      const std::uint64_t bits = random_bits(position < common ? 0 : number + 1, position);
+      std::uint64_t element =
+          pattern(spread, sample.dtype, values, bits % rarity ? 0 : bits / 64 % alphabet);
+      // Equal slices then differ in their bits, where these are zeros or NaNs.
+      if (spread == Spread::extremes && is_floating(sample.dtype) && dice.below(length) == 0) {
+        element ^= std::uint64_t{1} << (8 * size_of(sample.dtype) - 1);
+      }
+      sample.set_bits((position / inner * count + slice) * inner + position % inner, element);
+    }
+  }
+  UniqueOptions options = any_rules(dice);
+  if (const std::int64_t axis = dice.among({1, 1, 1, 1, 1, -2, 0, 2, 3}); axis < 3)
+    options.axis = axis;
+  const Scattered scattered(sample, dice);
+  const TensorView input = dice.below(3) ? sample.view() : scattered.view;
+  ASSERT_TRUE(agrees_in_every_setting(sample, input, options, dice)) << "seed " << seed;
+}
+
+TEST(UniqueProperties, FewSlices) {
+  for (int seed = 0; seed < rounds(900) && !HasFailure(); ++seed)
+    check_slices(seed, 1 + seed % 40, 80);
+}
+
+TEST(UniqueProperties, ManySlices) {
+  std::uint64_t seed = 0;
+  for (const auto& [count, longest, inputs] :
+       {std::tuple{256, 150, 60}, {2048, 30, 45}, {8192, 10, 24}, {20000, 5, 12}, {9, 9000, 12}}) {
+    for (int i = 0; i < rounds(inputs) && !HasFailure(); ++i)
+      check_slices(++seed, count - 1 + i % 3, longest);
+  }
+}
+
+}  // namespace
+}  // namespace opgauge::unique_oracle
