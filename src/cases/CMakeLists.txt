@@ -6,4 +6,4 @@ set_source_files_properties(${generators} PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_UNITY_BUILD_INCLUSION ON)
 
 find_package(Iconv REQUIRED)
-target_link_libraries(opgauge_cases PRIVATE Iconv::Iconv)
+target_link_libraries(opgauge_cases PRIVATE Iconv::Iconv tomlplusplus::tomlplusplus)

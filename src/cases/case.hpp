@@ -44,6 +44,10 @@ struct Case {
   std::filesystem::path file;
   std::string place;  // "bench.json:12: cases[3]", to begin messages with
 
+  // The sidecar with its support claims, and its id there: empty if the file is about it alone.
+  std::filesystem::path claims_file;
+  std::string claims_id;
+
   // If one is set, nothing below need be. Both name the place and the cause.
   std::string invalid_reason;
   std::string skip_reason;
@@ -59,12 +63,12 @@ struct Case {
   Expression::Environment scalars;  // "args.NAME" and "attrs.NAME", for the metrics
 
   std::string preset;
-  std::string tier;  // bundles only: quick, standard, comprehensive or full
+  std::string tier;  // quick, standard, comprehensive or full; may be empty
   std::vector<std::string> tags;
   bool primary = false;
   bool expect_error = false;
-  std::optional<SkipNative> skip_native;        // the first of the markers
-  std::vector<SkipNative> skip_native_markers;  // the case's, its file's, the engine config's
+  // The case's marker, its file's, the engine config's. Ask native_skip_reason.
+  std::vector<SkipNative> skip_native;
   std::vector<std::string> required_cpu_features;
   std::string required_device;
 

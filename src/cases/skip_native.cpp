@@ -20,7 +20,7 @@ SkipNative make_skip_native(const std::vector<std::string>& vendors, std::string
 
 std::optional<std::string> native_skip_reason(const Case& the_case, std::string_view vendor) {
   const std::string wanted = lower_case(trim(vendor));
-  for (const SkipNative& marker : the_case.skip_native_markers) {
+  for (const SkipNative& marker : the_case.skip_native) {
     if (std::find(marker.vendors.begin(), marker.vendors.end(), wanted) != marker.vendors.end()) {
       return marker.reason;
     }

@@ -6,6 +6,7 @@
 #include "cases/native/sweep.hpp"
 #include "cases/native/tensor_reader.hpp"
 #include "cases/native/wiring.hpp"
+#include "cases/selection.hpp"
 #include "cases/skip_native.hpp"
 #include "core/text.hpp"
 #include "machine/features.hpp"
@@ -78,9 +79,8 @@ void read_policies(Case& the_case, const Field& owner, const SuiteOptions& optio
     }
   }
   if (owner.has_key("skip_native")) {
-    auto& markers = the_case.skip_native_markers;
+    auto& markers = the_case.skip_native;
     markers.insert(markers.begin(), read_skip_native(owner.at("skip_native")));
-    the_case.skip_native = markers.front();
   }
   if (const auto needs = owner.find("requires")) read_requirements(the_case, *needs, options);
 }
@@ -166,7 +166,8 @@ class CaseFileReader {
     const std::filesystem::path& file = root_.document().file();
     Case named{.name = fmt::format("{}-{}", file.stem().string(), index),
                .file = file,
-               .place = entry.place()};
+               .place = entry.place(),
+               .claims_file = std::filesystem::path(file).replace_extension(".support.json")};
     try {
       if (const auto name = entry.find("name")) {
         const std::string text = name->is_number() ? name->excerpt() : name->string();
@@ -177,6 +178,7 @@ class CaseFileReader {
       expand_sweep(entry, [&](const Field& field, const std::string& ending) {
         Case& the_case = cases_.emplace_back(named);
         the_case.name += ending;
+        the_case.claims_id = the_case.name;
         try {
           read_case(the_case, field);
         } catch (const Declined& declined) {
@@ -194,12 +196,20 @@ class CaseFileReader {
   // What selects a case comes first, so that a bad one is selected as a good one would be.
   void read_case(Case& the_case, const Field& field) const {
     field.warn_of_other_keys(
-        {"name",   "inputs",     "outputs",   "attrs",        "args",         "vars",
-         "preset", "bench",      "tolerance", "relTolerance", "rmsTolerance", "expectError",
-         "op",     "opset",      "tags",      "requires",     "skip_native",  "nodes",
-         "sweep",  "provenance", "tunables",  "tunableSpace", "skipGpu",      "allowNaN"});
+        {"name",         "inputs",      "outputs",      "attrs",     "args",
+         "vars",         "preset",      "bench",        "tolerance", "relTolerance",
+         "rmsTolerance", "expectError", "op",           "opset",     "tags",
+         "requires",     "skip_native", "nodes",        "sweep",     "tier",
+         "provenance",   "tunables",    "tunableSpace", "skipGpu",   "allowNaN"});
     the_case.op = read_op(field, op_);
     if (const auto preset = field.find("preset")) the_case.preset = read_preset(*preset);
+    if (const auto tier = field.find("tier")) {
+      const auto& tiers = tier_names();
+      if (std::find(tiers.begin(), tiers.end(), tier->string()) == tiers.end()) {
+        tier->fail("unknown tier{}", suggestion(tier->string(), tiers));
+      }
+      the_case.tier = tier->string();
+    }
     const auto bench = field.find("bench");
     if (bench) {
       bench->warn_of_other_keys({"primary", "metrics"});
