@@ -21,19 +21,8 @@ bool has_speedup(const RecordedCase& one) {
   return one.passed() && !one.native_skip_reason && one.speedup.value_or(0) > 0;
 }
 
-void add_speedup_lines(const RecordedRun& run, const Summary& summary,
-                       std::vector<std::string>& lines) {
-  if (summary.compared > 0) {
-    lines.push_back(
-        fmt::format("Speed-up over the fastest correct baseline: {} (geometric mean of {})",
-                    speedup_text(summary.geometric_mean), counted(summary.compared, "case")));
-  }
-  if (summary.compared > 1) {
-    for (const auto& [label, one] : {std::pair{"Worst", summary.worst}, {"Best", summary.best}}) {
-      lines.push_back(
-          fmt::format("{}: {} on {}", label, speedup_text(one->speedup), one->full_name));
-    }
-  }
+void add_left_out_lines(const RecordedRun& run, std::vector<std::string>& lines) {
+  const Summary summary = summarize(run);
   const std::size_t marked = count_cases(
       run, [](const RecordedCase& one) { return one.passed() && one.native_skip_reason; });
   if (marked > 0) {
@@ -84,8 +73,25 @@ std::vector<std::string> summary_lines(const RecordedRun& run) {
   const Summary summary = summarize(run);
   std::vector<std::string> lines = {counted(run.cases.size(), "case") + ": " + summary.counts};
   if (run.elapsed_s) lines[0] += fmt::format(" in {:.1f} s", *run.elapsed_s);
+  if (summary.compared > 0) {
+    lines.push_back(
+        fmt::format("Speed-up over the fastest correct baseline: {} (geometric mean of {})",
+                    speedup_text(summary.geometric_mean), counted(summary.compared, "case")));
+  }
+  if (summary.compared > 1) {
+    for (const auto& [label, one] : {std::pair{"Worst", summary.worst}, {"Best", summary.best}}) {
+      lines.push_back(
+          fmt::format("{}: {} on {}", label, speedup_text(one->speedup), one->full_name));
+    }
+  }
+  for (std::string& line : caveat_lines(run)) lines.push_back(std::move(line));
+  return lines;
+}
+
+std::vector<std::string> caveat_lines(const RecordedRun& run) {
+  std::vector<std::string> lines;
   if (run.interrupted) lines.emplace_back("Interrupted: these are the cases that had finished");
-  if (run.timed) add_speedup_lines(run, summary, lines);
+  if (run.timed) add_left_out_lines(run, lines);
   if (const std::size_t above = count_cases(run, is_above_roof)) {
     lines.push_back(
         fmt::format("Above the roof: {}; the work is miscounted or left undone, or the "

@@ -23,8 +23,11 @@ struct Summary {
 
 Summary summarize(const RecordedRun& run);
 
-// A sentence each: the counts, then the speed-up, what it leaves out, flags, floors and warnings.
+// A sentence each: the counts, the speed-up, and then the caveats.
 std::vector<std::string> summary_lines(const RecordedRun& run);
+
+// What the mean leaves out, flags, floors, unavailable baselines and warnings.
+std::vector<std::string> caveat_lines(const RecordedRun& run);
 
 // For each baseline and status but `passed`: how many cases, and the first one's reason.
 std::vector<std::string> baseline_trouble_lines(const RecordedRun& run);

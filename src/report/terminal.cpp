@@ -51,6 +51,10 @@ std::string wrapped(std::string_view text, std::size_t indent, Ink ink, const Te
   return lines;
 }
 
+std::size_t name_width(const TextStyle& style) {
+  return std::clamp(style.width - 56, 24, 56);
+}
+
 std::string name_column(std::string_view name, std::size_t width) {
   const std::size_t length = character_count(name);
   if (length > width) return std::string(name) + '\n' + std::string(width, ' ');

@@ -30,6 +30,9 @@ std::string clipped(std::string_view text, std::size_t width);
 // indented by two more.
 std::string wrapped(std::string_view text, std::size_t indent, Ink ink, const TextStyle& style);
 
+// What a row's figures leave for its name.
+std::size_t name_width(const TextStyle& style);
+
 // `name` padded to `width`, for a row's first column. A longer name is never cut: it takes a line
 // of its own, so that it can be read, searched for and pasted into --filter.
 std::string name_column(std::string_view name, std::size_t width);

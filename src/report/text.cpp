@@ -16,11 +16,6 @@ namespace {
 
 constexpr std::size_t note_indent = 4;
 
-// What the figures leave for the name.
-std::size_t name_width(const TextStyle& style) {
-  return std::clamp(style.width - 56, 24, 56);
-}
-
 Ink status_ink(const Showing& showing) {
   return showing.passed() ? Ink::green : showing.failed() ? Ink::red : Ink::yellow;
 }

@@ -132,13 +132,17 @@ bool is_above_roof(const RecordedCase& one) {
   return one.roof_share.value_or(0) > 1;
 }
 
+bool is_bound_by_arithmetic(const RecordedCase& one) {
+  return one.gflops && one.roof_gflops &&
+         *one.gflops / *one.roof_gflops > one.gb_per_s.value_or(0) / one.roof_gb_per_s.value_or(1);
+}
+
 std::vector<std::string> remarks_of(const RecordedCase& one) {
   std::vector<std::string> remarks;
   if (one.passed() && one.verified == false) remarks.emplace_back("not verified");
   if (is_above_roof(one)) remarks.emplace_back("above the roof");
   // The share of the roof is then that of the arithmetic, which the GB/s column would not explain.
-  if (one.gflops && one.roof_gflops &&
-      *one.gflops / *one.roof_gflops > one.gb_per_s.value_or(0) / one.roof_gb_per_s.value_or(1)) {
+  if (is_bound_by_arithmetic(one)) {
     remarks.push_back(
         fmt::format("{} of {} GFLOP/s", three_digits(one.gflops), three_digits(one.roof_gflops)));
   }
@@ -161,6 +165,14 @@ std::vector<std::string> remarks_of(const RecordedCase& one) {
 
 std::string native_skip_line(const RecordedCase& one) {
   return one.native_skip_reason ? "Native baseline: N/A (" + *one.native_skip_reason + ")" : "";
+}
+
+std::vector<std::string> notes_of(const RecordedCase& one) {
+  std::vector<std::string> notes = remarks_of(one);
+  notes.insert(notes.begin(), {one.reason, native_skip_line(one)});
+  for (const std::string& warning : one.warnings) notes.push_back("warning: " + warning);
+  std::erase(notes, "");
+  return notes;
 }
 
 std::string machine_name(const RecordedRun& run) {

@@ -39,11 +39,17 @@ Cells cells_of(const RecordedCase& one);
 
 bool is_above_roof(const RecordedCase& one);
 
+// True if it is nearer to the arithmetic roof than to the bandwidth roof.
+bool is_bound_by_arithmetic(const RecordedCase& one);
+
 // Short phrases for what has no column: own metrics, the prediction, baselines that gave no time.
 std::vector<std::string> remarks_of(const RecordedCase& one);
 
 // "Native baseline: N/A (<reason>)", or empty.
 std::string native_skip_line(const RecordedCase& one);
+
+// The reason, the remarks, the line above and the warnings, for a table's last column.
+std::vector<std::string> notes_of(const RecordedCase& one);
 
 // The device that ran the engine, which may be the CPU.
 std::string machine_name(const RecordedRun& run);

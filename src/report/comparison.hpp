@@ -1,0 +1,40 @@
+// What changed between two runs, once the machine's own change of pace is taken out.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/recorded.hpp"
+#include "report/terminal.hpp"
+
+namespace opgauge::report {
+
+// Points into the runs. One of the two is null for a case that was added or removed.
+struct Change {
+  const RecordedCase* before = nullptr;
+  const RecordedCase* after = nullptr;
+  // Of two times: faster, slower, same or inconclusive. Otherwise: new failure, lost support,
+  // fixed, new support, added, removed or unchanged.
+  std::string verdict;
+  std::string note;
+  Figure ratio;  // the new time over the old, with the drift divided out
+  Range interval;
+  Figure drift;         // how much longer unchanged work took in the new run
+  std::string witness;  // what showed the drift: baselines, roof or none
+
+  const RecordedCase& latest() const { return after != nullptr ? *after : *before; }
+  // A new failure, lost support, or slower by more than this.
+  bool is_regression(double percent) const;
+};
+
+struct Comparison {
+  std::vector<Change> changes;  // in the new run's order, and then the removed
+  std::vector<std::string> warnings;
+};
+
+Comparison compare(const RecordedRun& before, const RecordedRun& after);
+
+std::string comparison_text(const Comparison& comparison, const TextStyle& style);
+std::string comparison_json(const Comparison& comparison);
+
+}  // namespace opgauge::report

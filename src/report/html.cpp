@@ -1,0 +1,149 @@
+#include "report/html.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "page_assets.hpp"
+#include "report/summary.hpp"
+#include "report/wording.hpp"
+
+namespace opgauge::report {
+namespace {
+
+// The page is given its words ready-made, so that it words things as the other formats do.
+class PageObject {
+ public:
+  explicit PageObject(Json& target)
+      : members_((target = Json::object()).get_ref<Json::object_t&>()) {
+    members_.reserve(32);  // growing would copy every member
+  }
+  Json& add(const char* key) { return members_.emplace_back(key, nullptr).second; }
+  void add(const char* key, const std::string& text) { add(key) = text; }
+  void add(const char* key, Figure figure) {
+    if (figure) add(key) = *figure;
+  }
+
+ private:
+  Json::object_t& members_;
+};
+
+// Samples are one string, which the page splits only for the case that is looked at.
+void add_showing(const Showing& showing, Json& list) {
+  list.push_back({showing.engine, showing.status, showing.reason, duration_text(showing.latency_ms),
+                  fmt::format("{:.4g}", fmt::join(showing.samples_ms, " "))});
+}
+
+std::string case_data(const RecordedCase& one, std::size_t run) {
+  Json data;
+  PageObject object(data);
+  const Cells cells = cells_of(one);
+  object.add("run") = run;
+  object.add("op", one.op);
+  object.add("name", one.name);
+  object.add("status", one.status);
+  object.add("failed") = one.failed();
+  object.add("verdict", one.verdict);
+  object.add("inputs", one.inputs);
+  object.add("replay", one.replay);
+  object.add("notes", fmt::to_string(fmt::join(notes_of(one), "; ")));
+  object.add("cells") = {cells.time,     cells.baseline,  cells.baseline_time, cells.speedup,
+                         cells.interval, cells.bandwidth, cells.roof};
+  object.add("time", one.latency_ms);
+  if (!one.native_skip_reason) {
+    object.add("baselineTime", one.native_latency_ms);
+    object.add("speedup", one.speedup);
+  }
+  if (one.speedup_interval) {
+    object.add("low", one.speedup_interval->low);
+    object.add("high", one.speedup_interval->high);
+  }
+  object.add("bytes", one.bytes);
+  object.add("bandwidth", one.gb_per_s);
+  object.add("gflops", one.gflops);
+  object.add("roofBandwidth", one.roof_gb_per_s);
+  object.add("roofGflops", one.roof_gflops);
+  object.add("roofShare", one.roof_share);
+  Json& showings = object.add("showings");
+  add_showing(one, showings);
+  for (const Showing& baseline : one.baselines) add_showing(baseline, showings);
+  return data.dump();
+}
+
+// No "<" is left, so nothing in the data can end its script element.
+std::string page_data(std::span<const RecordedRun> runs) {
+  Json labels = Json::array();
+  std::vector<std::string> cases;
+  for (const RecordedRun& run : runs) {
+    for (const RecordedCase& one : run.cases) cases.push_back(case_data(one, labels.size()));
+    labels.push_back(run.label);
+  }
+  std::string escaped;
+  for (const char c :
+       fmt::format("{{\"runs\":{},\"cases\":[\n{}]}}", labels.dump(), fmt::join(cases, ",\n"))) {
+    c == '<' ? escaped += "\\u003c" : escaped += c;
+  }
+  return escaped;
+}
+
+std::string tile(std::string_view kind, std::string_view figure, std::string_view caption) {
+  return fmt::format("<div class=\"tile {}\"><b>{}</b><span>{}</span></div>\n", kind,
+                     escape_markup(figure), escape_markup(caption));
+}
+
+std::string run_section(const RecordedRun& run, bool titled) {
+  const Summary summary = summarize(run);
+  std::string section = "<section class=\"run\">\n";
+  if (titled) section += "<h2>" + escape_markup(run.label) + "</h2>\n";
+  std::vector<std::string> about = describe_run(run);
+  if (!run.started.empty()) about.push_back(run.started);
+  section += "<p class=\"about\">" + escape_markup(fmt::to_string(fmt::join(about, " · "))) +
+             "</p>\n<div class=\"tiles\">\n";
+  section += tile(summary.failed == 0 && summary.passed > 0 ? "good" : "bad",
+                  fmt::format("{} of {}", summary.passed, run.cases.size()),
+                  fmt::format("cases passed; {} failed", summary.failed));
+  if (summary.compared > 0) {
+    section += tile("", speedup_text(summary.geometric_mean),
+                    "geometric mean over the fastest correct baseline");
+    section += tile("", speedup_text(summary.worst->speedup), "worst: " + summary.worst->name);
+    section += tile("", speedup_text(summary.best->speedup), "best: " + summary.best->name);
+  }
+  section += "</div>\n<ul class=\"summary\">\n";
+  for (const auto& lines : {caveat_lines(run), baseline_trouble_lines(run)}) {
+    for (const std::string& line : lines) section += "<li>" + escape_markup(line) + "</li>\n";
+  }
+  return section + "</ul>\n</section>\n";
+}
+
+}  // namespace
+
+std::string html(std::span<const RecordedRun> runs) {
+  std::string sections;
+  for (const RecordedRun& run : runs) sections += run_section(run, runs.size() > 1);
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<title>opgauge report</title>
+<style>
+{}</style>
+</head>
+<body>
+<h1>opgauge report</h1>
+{}<noscript>The charts and tables need JavaScript.</noscript>
+<main></main>
+<script id="data" type="application/json">{}</script>
+<script>
+{}</script>
+</body>
+</html>
+)",
+                     page_style, sections, page_data(runs), page_script);
+}
+
+}  // namespace opgauge::report

@@ -1,0 +1,101 @@
+#include "report/markdown.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cctype>
+
+#include "report/summary.hpp"
+#include "report/wording.hpp"
+
+namespace opgauge::report {
+namespace {
+
+std::string escape_markdown(std::string_view text) {
+  const auto in_word = [&](std::size_t i) {
+    return i < text.size() && std::isalnum(static_cast<unsigned char>(text[i])) != 0;
+  };
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '<' || c == '>' || c == '&') {
+      result += escape_markup({&c, 1});
+      continue;
+    }
+    // An underscore inside a word marks nothing, and names are full of them.
+    const bool marks = c == '_' ? i == 0 || !in_word(i - 1) || !in_word(i + 1)
+                                : std::string_view("\\`*[]|~#$").find(c) != std::string_view::npos;
+    if (marks) result += '\\';
+    result += c == '\n' ? ' ' : c;
+  }
+  return result;
+}
+
+std::string table_row(const std::vector<std::string>& cells) {
+  std::string row = "|";
+  for (const std::string& cell : cells) row += " " + escape_markdown(cell) + " |";
+  return row + "\n";
+}
+
+std::string bullets(const std::vector<std::string>& lines) {
+  std::string list;
+  for (const std::string& line : lines) list += "- " + escape_markdown(line) + "\n";
+  return list;
+}
+
+std::string case_table(const RecordedRun& run) {
+  std::string table =
+      run.timed
+          ? "| Case | Status | Time | Fastest baseline | Its time | Speed-up | 95% interval | "
+            "GB/s | Roof | Notes |\n|---|---|--:|---|--:|--:|--:|--:|--:|---|\n"
+          : "| Case | Status | Reference | Error budget used | Notes |\n|---|---|---|--:|---|\n";
+  for (const RecordedCase& one : run.cases) {
+    const Cells cells = cells_of(one);
+    const std::string notes = fmt::to_string(fmt::join(notes_of(one), "; "));
+    table +=
+        run.timed
+            ? table_row({one.full_name, one.status, cells.time, cells.baseline, cells.baseline_time,
+                         cells.speedup, cells.interval, cells.bandwidth, cells.roof, notes})
+            : table_row(
+                  {one.full_name, one.status, one.reference, percent_text(one.budget_used), notes});
+  }
+  return table;
+}
+
+std::string replay_blocks(const RecordedRun& run) {
+  std::string blocks;
+  for (const RecordedCase& one : run.cases) {
+    if (one.replay.empty()) continue;
+    // An indented block, which no character in the command can close.
+    blocks += fmt::format("\nTo replay {} ({}):\n\n    {}\n", escape_markdown(one.full_name),
+                          one.status, one.replay);
+  }
+  return blocks;
+}
+
+std::string overview_table(std::span<const RecordedRun> runs) {
+  std::string table =
+      "\n| Run | Engine | Machine | Passed | Failed | Speed-up |\n|---|---|---|--:|--:|--:|\n";
+  for (const RecordedRun& run : runs) {
+    const Summary summary = summarize(run);
+    table +=
+        table_row({run.label, run.engine.name, machine_name(run), fmt::to_string(summary.passed),
+                   fmt::to_string(summary.failed), speedup_text(summary.geometric_mean)});
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string markdown(std::span<const RecordedRun> runs) {
+  std::string page = "# opgauge report\n";
+  if (runs.size() > 1) page += overview_table(runs);
+  for (const RecordedRun& run : runs) {
+    page += runs.size() > 1 ? "\n## " + escape_markdown(run.label) + "\n\n" : "\n";
+    page += bullets(describe_run(run)) + bullets(summary_lines(run)) +
+            bullets(baseline_trouble_lines(run)) + "\n" + case_table(run) + replay_blocks(run);
+  }
+  return page;
+}
+
+}  // namespace opgauge::report
