@@ -1,4 +1,8 @@
+# With no version, because simdjson's package file accepts none but its own minor version.
+opgauge_require(simdjson "" libsimdjson-dev simdjson)
+
 opgauge_library(report COLD DEPENDS opgauge_core)
+target_link_libraries(opgauge_report PRIVATE simdjson::simdjson)
 
 # The HTML report carries its own style and scripts, so they are compiled in.
 set(page_files report.css elements.js charts.js report.js)

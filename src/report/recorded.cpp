@@ -3,104 +3,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "report/place.hpp"
 #include "report/wording.hpp"
 
 namespace opgauge::report {
 namespace {
-
-// A value and where it is. An absent key reads as null, and null as an empty value.
-class Place {
- public:
-  explicit Place(const Json* value) : value_(value) {}
-
-  Place operator[](std::string_view key) const {
-    Place member(nullptr, this, key, 0);
-    if (!holds(&Json::is_object, "an object")) return member;
-    for (const auto& [name, value] : value_->get_ref<const Json::object_t&>()) {
-      if (name == key) return {&value, this, key, 0};
-    }
-    return member;
-  }
-
-  bool present() const { return value_ != nullptr && !value_->is_null(); }
-
-  std::vector<std::string> keys() const {
-    std::vector<std::string> names;
-    if (!holds(&Json::is_object, "an object")) return names;
-    for (const auto& item : value_->items()) names.push_back(item.key());
-    return names;
-  }
-
-  template <class Read>
-  auto each(Read read) const {
-    std::vector<decltype(read(*this))> items;
-    if (!holds(&Json::is_array, "a list")) return items;
-    items.reserve(value_->size());
-    for (const Json& item : *value_) items.push_back(read(Place(&item, this, {}, items.size())));
-    return items;
-  }
-
-  std::string line() const { return printable(raw_text()); }
-  std::string lines() const { return printable(trim(raw_text()), true); }
-  std::string required_line() const {
-    if (!present()) reject("is missing");
-    return line();
-  }
-  bool flag() const { return holds(&Json::is_boolean, "true or false") && value_->get<bool>(); }
-  std::string digits() const { return holds(&Json::is_number, "a number") ? value_->dump() : ""; }
-
-  Figure figure() const {
-    if (!holds(&Json::is_number, "a number")) return {};
-    const auto number = value_->get<double>();
-    return std::isfinite(number) ? Figure(number) : Figure();
-  }
-
-  std::optional<Range> range() const {
-    if (!present()) return {};
-    const std::vector<Figure> ends = each([](const Place& end) { return end.figure(); });
-    if (ends.size() != 2) reject("must be [low, high]");
-    const Figure low = ends[0];
-    const Figure high = ends[1];
-    if (!low || !high) return {};
-    return Range{std::min(*low, *high), std::max(*low, *high)};
-  }
-
-  [[noreturn]] void reject(std::string_view cause) const {
-    fail("{} {}", parent_ != nullptr ? path() : "the document", cause);
-  }
-
- private:
-  Place(const Json* value, const Place* parent, std::string_view key, std::size_t index)
-      : value_(value), parent_(parent), key_(key), index_(index) {}
-
-  bool holds(bool (Json::*is_type)() const noexcept, std::string_view type) const {
-    if (!present()) return false;
-    if (!(value_->*is_type)()) reject(fmt::format("must be {}, not {}", type, value_->type_name()));
-    return true;
-  }
-
-  std::string_view raw_text() const {
-    if (!holds(&Json::is_string, "a string")) return {};
-    return value_->get_ref<const std::string&>();
-  }
-
-  std::string path() const {
-    const std::string above = parent_->parent_ != nullptr ? parent_->path() : "";
-    if (key_.empty()) return fmt::format("{}[{}]", above, index_);
-    return fmt::format("{}{}{}", above, above.empty() ? "" : ".", printable(key_));
-  }
-
-  const Json* value_;
-  const Place* parent_ = nullptr;
-  std::string_view key_;
-  std::size_t index_ = 0;
-};
 
 std::vector<std::string> read_warnings(const Place& at) {
   return at["warnings"].each([](const Place& warning) { return warning.lines(); });
@@ -126,7 +38,7 @@ Showing read_showing(const Place& at) {
 
 ReferenceAttempt read_attempt(const Place& at) {
   ReferenceAttempt attempt{at["reference"].line(), at["status"].line()};
-  for (const std::string& key : at.keys()) {
+  for (const std::string_view key : at.keys()) {
     if (!key.ends_with("_ms")) continue;
     if (const Figure time = at[key].figure()) attempt.times_ms.emplace_back(printable(key), *time);
   }
@@ -194,25 +106,7 @@ void check_schema(const Place& at) {
   if (*schema != 1) at["schema"].reject("must be 1");
 }
 
-RecordedRun read_result_file(const std::filesystem::path& path) {
-  const std::string contents = read_file(path, std::size_t{1} << 31);
-  try {
-    const Json results = Json::parse(contents);
-    check_schema(Place(&results));
-    return read_run(results);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    fail("{}: not valid JSON: {}", path.string(),
-         printable(message.substr(message.find("] ") + 2, 300)));
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
-  }
-}
-
-}  // namespace
-
-RecordedRun read_run_without_cases(const Json& results) {
-  const Place at(&results);
+RecordedRun read_run_at(const Place& at) {
   const Place settings = at["settings"];
   const Place machine = at["machine"];
   const Place device = machine["device"];
@@ -235,12 +129,7 @@ RecordedRun read_run_without_cases(const Json& results) {
   run.engine = read_engine(at["engine"], "name");
   run.baselines = at["baselines"].each([](const Place& one) { return read_engine(one, "engine"); });
   run.warnings = read_warnings(at);
-  return run;
-}
-
-RecordedRun read_run(const Json& results) {
-  RecordedRun run = read_run_without_cases(results);
-  run.cases = Place(&results)["cases"].each(read_case_at);
+  run.cases = at["cases"].each(read_case_at);
   for (RecordedCase& one : run.cases) {
     one.engine = run.engine.name;
     run.timed |= one.latency_ms.has_value();
@@ -249,8 +138,41 @@ RecordedRun read_run(const Json& results) {
   return run;
 }
 
+template <class Read>
+auto read_document(const Json& document, Read read) {
+  simdjson::dom::parser parser;
+  return read(
+      parse_document(parser, document.dump(-1, ' ', false, Json::error_handler_t::replace)));
+}
+
+RecordedRun read_result_file(const std::filesystem::path& path) {
+  const std::string contents = read_file(path, std::size_t{1} << 31);
+  try {
+    simdjson::dom::parser parser;
+    const Place root = parse_document(parser, contents);
+    check_schema(root);
+    return read_run_at(root);
+  } catch (const Error& error) {
+    fail("{}: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace
+
+RecordedRun read_run(const Json& results) {
+  return read_document(results, read_run_at);
+}
+
+RecordedRun read_run_without_cases(const Json& results) {
+  Json heading;
+  for (const auto& [key, value] : results.items()) {
+    if (key != "cases") heading[key] = value;
+  }
+  return read_run(heading);
+}
+
 RecordedCase read_case(const Json& the_case) {
-  return read_case_at(Place(&the_case));
+  return read_document(the_case, read_case_at);
 }
 
 std::vector<RecordedRun> read_result_files(const std::vector<std::filesystem::path>& paths) {
