@@ -6,4 +6,7 @@ set_source_files_properties(${generators} PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_UNITY_BUILD_INCLUSION ON)
 
 find_package(Iconv REQUIRED)
-target_link_libraries(opgauge_cases PRIVATE Iconv::Iconv tomlplusplus::tomlplusplus)
+opgauge_require(yaml-cpp 0.7 libyaml-cpp-dev yaml-cpp)
+# The target has a namespace since 0.8.
+target_link_libraries(opgauge_cases PRIVATE Iconv::Iconv tomlplusplus::tomlplusplus
+                      $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "cases/bundle/bundle.hpp"
 #include "cases/native/case_file.hpp"
+#include "cases/shapes/shape_file.hpp"
 #include "core/text.hpp"
 
 namespace opgauge {
@@ -31,6 +33,16 @@ class SuiteLoader {
     const bool is_new = !seen_.contains(fs::weakly_canonical(path, ignored));
     add_folder(path, path);
     if (is_new && files_ == files) reject(path, path.string() + ": the folder holds no .json file");
+  }
+
+  void add_shape_file() {
+    try {
+      Suite made = read_shape_file(options_);
+      append(suite_.cases, std::move(made.cases));
+      append(suite_.warnings, std::move(made.warnings));
+    } catch (const Error& error) {
+      reject(options_.shape_file, error.what());
+    }
   }
 
   Suite finish() && {
@@ -81,10 +93,18 @@ class SuiteLoader {
   void add_file(const fs::path& file, const fs::path& suite_folder, bool named) {
     ++files_;
     if (!is_first_visit(file)) return;
+    std::error_code ignored;
+    if (const auto owner = owner_of_companion(file); owner && fs::exists(file, ignored)) {
+      if (fs::exists(*owner, ignored)) return add_file(*owner, suite_folder, named);
+      if (options_.bundles) suite_.cases.push_back(report_orphan(file, *owner, suite_folder));
+      return;
+    }
     try {
       Document document(file);
       const Field root = document.root();
-      if (holds_cases(root)) {
+      if (is_bundle(document)) {
+        if (options_.bundles) append(suite_.cases, read_bundle(document, suite_folder));
+      } else if (holds_cases(root)) {
         append(suite_.cases, read_case_file(document, suite_folder, options_));
       } else if (named || file.filename() == "bench.json" || file.filename() == "test.json") {
         root.fail(
@@ -122,6 +142,7 @@ class SuiteLoader {
 Suite load_suite(const std::vector<fs::path>& paths, const SuiteOptions& options) {
   SuiteLoader loader(options);
   for (const fs::path& path : paths) loader.add(path);
+  if (!options.shape_file.empty()) loader.add_shape_file();
   return std::move(loader).finish();
 }
 

@@ -7,6 +7,10 @@ namespace opgauge {
 
 struct SuiteOptions {
   bool bundles = true;
+  // Cases are made from this file too, if it is set: one for each shape and dtype. The dtypes are
+  // as the user typed them; with none, the file or the op decides.
+  std::filesystem::path shape_file;
+  std::vector<std::string> dtypes;
   // What `requires.device` may name. Add the kind of an engine's own device.
   std::vector<std::string> device_kinds = {"cpu", "opencl", "cuda", "rocm", "ascend", "webgpu"};
 };

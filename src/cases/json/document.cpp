@@ -163,11 +163,22 @@ Document::Document(std::filesystem::path file)
   Builder(*this, text).run();
 }
 
+Document::Document(std::filesystem::path file, Json root, Lines lines)
+    : file_(std::move(file)),
+      root_(std::make_shared<Json>(std::move(root))),
+      lines_(std::move(lines)) {}
+
+Document::Document(const Field& origin, Json root)
+    : Document(origin.document().file(), std::move(root), {}) {
+  origin_ = &origin;
+}
+
 Field Document::root() {
   return {*root_, *this, ""};
 }
 
 std::string Document::place(const std::string& path) const {
+  if (origin_ != nullptr) return origin_->place();
   std::string known = path;
   while (!known.empty() && !lines_.contains(known)) {
     const std::size_t cut = known.find_last_of(".[");
@@ -189,6 +200,7 @@ void Document::reject_duplicate_keys(const std::string& path) {
 }
 
 void Document::warn(const std::string& path, const std::string& message) {
+  if (origin_ != nullptr) return origin_->warn(message);
   std::vector<std::string>& paths = warnings_[message];
   if (paths.empty() || paths.back() != path) paths.push_back(path);
 }

@@ -18,8 +18,15 @@ class Field;
 
 class Document {
  public:
+  using Lines = std::unordered_map<std::string, std::size_t>;  // by path
+
   // Throws Error, with the line, if the file is unreadable or malformed.
   explicit Document(std::filesystem::path file);
+  // One that was read from another syntax.
+  Document(std::filesystem::path file, Json root, Lines lines);
+  // One that was made from a field of another. Its places are that field's, and so are its
+  // warnings.
+  Document(const Field& origin, Json root);
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
 
@@ -41,7 +48,8 @@ class Document {
 
   std::filesystem::path file_;
   std::shared_ptr<Json> root_;
-  std::unordered_map<std::string, std::size_t> lines_;
+  Lines lines_;
+  const Field* origin_ = nullptr;
   std::map<std::string, std::size_t> duplicates_;  // path, and the line where it came first
   std::map<std::string, std::vector<std::string>> warnings_;  // message, and its paths
 };

@@ -6,6 +6,7 @@
 #include "cases/native/sweep.hpp"
 #include "cases/native/tensor_reader.hpp"
 #include "cases/native/wiring.hpp"
+#include "cases/reading.hpp"
 #include "cases/selection.hpp"
 #include "cases/skip_native.hpp"
 #include "core/text.hpp"
@@ -20,7 +21,7 @@ std::string op_of_folder(const std::filesystem::path& file) {
   auto folder = std::filesystem::absolute(file, ignored).lexically_normal().parent_path();
   for (; folder.has_relative_path(); folder = folder.parent_path()) {
     std::string name = folder.filename().string();
-    if (matches_glob("[[:lower:]]*.[[:lower:]]*.[[:upper:]]*", name)) return name;
+    if (is_named_like_an_op(name)) return name;
   }
   return "";
 }
@@ -179,13 +180,7 @@ class CaseFileReader {
         Case& the_case = cases_.emplace_back(named);
         the_case.name += ending;
         the_case.claims_id = the_case.name;
-        try {
-          read_case(the_case, field);
-        } catch (const Declined& declined) {
-          the_case.skip_reason = declined.what();
-        } catch (const Error& error) {
-          the_case.invalid_reason = error.what();
-        }
+        record_failure(the_case, [&] { read_case(the_case, field); });
       });
     } catch (const Error& error) {
       named.invalid_reason = error.what();

@@ -43,6 +43,10 @@ std::string full_op_name(std::string_view spelling) {
   return std::string(spelling);
 }
 
+bool is_named_like_an_op(const std::string& name) {
+  return matches_glob("[[:lower:]]*.[[:lower:]]*.[[:upper:]]*", name);
+}
+
 bool same_operand_name(std::string_view a, std::string_view b) {
   const auto plain = [](std::string_view name) {
     std::string letters = lower_case(trim(name));

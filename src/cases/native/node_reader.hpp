@@ -10,6 +10,9 @@ namespace opgauge {
 // "Unique" becomes "ai.onnx.Unique". An op that opgauge does not know keeps its spelling.
 std::string full_op_name(std::string_view spelling);
 
+// True for "ai.onnx.Add" and "com.microsoft.Gelu".
+bool is_named_like_an_op(const std::string& name);
+
 // Letter case and underscores do not count: inputMean is input_mean.
 bool same_operand_name(std::string_view a, std::string_view b);
 

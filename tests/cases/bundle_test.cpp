@@ -1,0 +1,142 @@
+#include <set>
+
+#include "cases/folder.hpp"
+#include "core/files.hpp"
+#include "ops/graph.hpp"
+
+namespace opgauge {
+namespace {
+
+// A copy of our bundles to damage.
+class Bundles : public testing::Test {
+ protected:
+  Bundles() {
+    std::filesystem::copy(std::filesystem::path(OPGAUGE_SOURCE_DIR) / "cases/bundles",
+                          folder.path(), std::filesystem::copy_options::recursive);
+  }
+
+  Case load(const std::string& path) const {
+    return load_suite({folder.path() / path}).cases.at(0);
+  }
+
+  // Leaves the file as it was.
+  Case load_edited(const std::string& file, const std::string& from, const std::string& to) const {
+    const std::string text = read_file(folder.path() / file, 1 << 20);
+    folder.write(file, std::string(text).replace(text.find(from), from.size(), to));
+    Case the_case = load(file);
+    folder.write(file, text);
+    return the_case;
+  }
+
+  Folder folder;
+};
+
+TEST_F(Bundles, EachNodeTypeComputesItsGoldenOutputs) {
+  std::set<std::string> ops;
+  for (const Case& the_case : folder.load().cases) {
+    SCOPED_TRACE(the_case.name);
+    ASSERT_EQ(the_case.invalid_reason + the_case.skip_reason, "");
+    if (!has_golden(the_case)) continue;
+    for (const Node& node : the_case.problem.nodes) ops.insert(node.op.substr(8));
+    const auto got =
+        evaluate_reference(the_case.problem, make_inputs(the_case, 0))[0].value().to_doubles();
+    EXPECT_THAT(got, testing::Pointwise(testing::DoubleNear(1e-6),
+                                        load_golden(the_case)[0].value().to_doubles()));
+  }
+  EXPECT_THAT(ops, ElementsAre("Abs", "Add", "Attention", "AveragePool", "BatchNormalization",
+                               "Conv", "MatMul", "MaxPool", "Mul", "RMSNormalization", "Relu"));
+}
+
+TEST_F(Bundles, TheNameAndTierDoNotDependOnThePathGiven) {
+  for (const char* path : {"standard", "standard/Matmul/", "standard/Matmul/graph.template.json"}) {
+    EXPECT_EQ(load(path).name, "standard_Matmul.transposed_b");
+    EXPECT_EQ(load(path).tier, "standard");
+  }
+  EXPECT_EQ(load("standard").claims_file.filename(), "support.json");
+  EXPECT_EQ(load("quick/Batchnorm").full_name(),
+            "ai.onnx.BatchNormalization.quick_Batchnorm.ChannelsLast");
+  EXPECT_THAT(load("quick/Batchnorm").problem.outputs[0].value().layout.strides,
+              ElementsAre(60, 1, 12, 3));
+  EXPECT_THAT(folder.load({.bundles = false}).cases, IsEmpty());
+}
+
+TEST_F(Bundles, WithoutAllInputBlobsTheMetadataDecides) {
+  std::filesystem::remove(folder.path() / "quick/Batchnorm/ChannelsLast.tensor3.bin");
+  folder.write("quick/Batchnorm/ChannelsLast.meta.json", R"({"seed": 3, "inputs": {
+      "3": {"kind": "fixed", "value": 2}, "4": {"kind": "free", "lo": 7, "hi": 8}}})");
+  const Case the_case = load("quick/Batchnorm");
+  EXPECT_FALSE(has_golden(the_case));
+  EXPECT_THAT(the_case.warnings, testing::Contains(HasSubstr("tensor3.bin is missing")));
+  const Tensors inputs = make_inputs(the_case, 1);
+  const auto expect_within = [&](int slot, double low, double high) {
+    EXPECT_THAT(inputs[slot].value().to_doubles(),
+                testing::Each(AllOf(testing::Ge(low), testing::Le(high))));
+  };
+  expect_within(0, -1, 1);
+  expect_within(1, 2, 2);
+  expect_within(2, 7, 8);
+  expect_within(3, -0.1, 0.1);
+  expect_within(4, 1 / 2.25, 4);
+  EXPECT_EQ(inputs[0].value().to_doubles(), first_input(the_case, 2).to_doubles());
+}
+
+TEST_F(Bundles, ABlobOfTheWrongSizeFailsOnlyWhenItIsRead) {
+  folder.write("quick/Sdpa/CausalGrouped.tensor3.bin", "abc");
+  const Case the_case = load("quick/Sdpa");
+  EXPECT_EQ(first_input(the_case).size(), 192);
+  EXPECT_THAT([&] { load_golden(the_case); },
+              ThrowsMessage<Error>(HasSubstr("tensor3.bin: the file holds 3 bytes")));
+}
+
+TEST_F(Bundles, WhatHasNoCounterpartIsSkippedByName) {
+  const std::string sdpa = "quick/Sdpa/CausalGrouped.json";
+  const std::string pool = "quick/Resample/graph.template.json";
+  for (const auto& [file, from, to, reason] : std::vector<std::array<std::string, 4>>{
+           {sdpa, "SdpaAttributes", "SdpaBackwardAttributes", "SdpaBackwardAttributes"},
+           {sdpa, "\"causal_mask\"", "\"alibi_mask\"", "alibi_mask"},
+           {sdpa, "\"o_tensor", "\"stats_tensor_uid\": 0, \"o_tensor", "the port 'stats'"},
+           {sdpa, "\"float\"", "\"fp8_e4m3\"", "fp8_e4m3"},
+           {pool, "neg_inf_pad", "zero_pad", "padding_mode"},
+           {pool, "\"window\"", "\"index_tensor_uid\": 0, \"window\"", "the port 'index'"},
+           {"quick/Pointwise/MulAbs.json", "\"abs\"", "\"gelu_fwd\"", "gelu_fwd"},
+           {"quick/Pointwise/MulAbs.json", "bfloat16", "float", "float32"},
+           {"quick/RMSNorm/WithBias.json", "\"y_t", "\"inv_rms_tensor_uid\": 0, \"y_t", "inv_rms"},
+           {"quick/RMSNorm/WithBias.json", "[1, 1, 4, 5]", "[1, 3, 1, 1]", "over the last axes"}}) {
+    const Case the_case = load_edited(file, from, to);
+    EXPECT_EQ(the_case.invalid_reason, "");
+    EXPECT_THAT(the_case.skip_reason, HasSubstr(reason));
+  }
+}
+
+TEST_F(Bundles, BrokenOnesAreInvalid) {
+  const std::string graph = "quick/Pointwise/MulAbs.json";
+  for (const auto& [file, from, to, reason] : std::vector<std::array<std::string, 4>>{
+           {graph, "\"in_1_tensor_uid\": 1", "\"in_1_tensor_uid\": 9", "no tensor has the uid 9"},
+           {graph, "\"in_1_tensor_uid\": 1", "\"in_1_tensor_uid\": 2", "cycle"},
+           {graph, "\"uid\": 1", "\"uid\": 0", "taken"},
+           {graph, "[2, 3, 4, 5]", "[3, 3, 4, 5]", "the declared shape is [2, 3, 4, 5]"},
+           {graph, "[2, 3, 4, 5]", "[1e12, 3, 4, 5]", "limit"},
+           {"quick/Resample/sweep.json", "\"mode\"", "\"mood\"", "has no 'attributes.mode'"}}) {
+    EXPECT_THAT(load_edited(file, from, to).invalid_reason, HasSubstr(reason));
+  }
+}
+
+TEST_F(Bundles, ASweepCanPatchATensor) {
+  const Case the_case =
+      load_edited("standard/Matmul/sweep.json", "\"values\"",
+                  R"("tensor_patches": [{"uid": 0, "set": {"name": "left"}}], "values")");
+  EXPECT_EQ(the_case.problem.inputs.at(0).value().name, "left");
+}
+
+TEST_F(Bundles, FilesThatLackTheirPartnerAreReported) {
+  for (const std::string file : {"quick/Resample/sweep.json", "standard/Matmul/graph.template.json",
+                                 "quick/Sdpa/CausalGrouped.json"}) {
+    const std::filesystem::path path = folder.path() / file;
+    std::filesystem::remove(path);
+    EXPECT_THAT(load(path.parent_path()).invalid_reason,
+                HasSubstr("goes with " + path.filename().string() + ", which is missing"));
+  }
+}
+
+}  // namespace
+}  // namespace opgauge
