@@ -18,3 +18,7 @@ if(OPGAUGE_SANITIZE MATCHES thread)
   set_source_files_properties(thread_pool.cpp PROPERTIES
     COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS OPGAUGE_THREAD_SANITIZER)
 endif()
+
+# The copy kernel leaves its simple loops to the compiler's vectoriser.
+set_property(SOURCE copy/tile_simd.cpp copy/run_plan.cpp APPEND
+             PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -1,0 +1,1 @@
+opgauge_library(calibration COLD DEPENDS opgauge_kernels opgauge_model)

@@ -1,0 +1,52 @@
+// The loops that move one tile. model/copy_plan.hpp says what rows and columns are.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "model/copy_plan.hpp"
+
+namespace opgauge::kernels {
+
+// Element (r, c) goes from src + row_src[r] + column_src[c] to dst + r * dst_step + column_dst[c].
+// A method that knows a table to be regular does not read it.
+struct Tile {
+  const std::byte* src = nullptr;
+  std::byte* dst = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t src_step = 0;  // of the innermost axis
+  std::int64_t dst_step = 0;
+  const std::int64_t* row_src = nullptr;
+  const std::int64_t* column_src = nullptr;
+  const std::int64_t* column_dst = nullptr;
+  // Stand-ins for src and row_src that give the addresses to prefetch, which need not be valid.
+  std::uintptr_t ahead = 0;
+  const std::int64_t* ahead_row_src = nullptr;
+};
+
+// Walks over the source of the next tile: `count` segments, at base + offsets[i].
+struct Lookahead {
+  std::uintptr_t base = 0;
+  const std::int64_t* offsets = nullptr;
+  std::int64_t count = 0;
+  std::int64_t segment_bytes = 0;
+};
+
+using TileFunction = void (*)(Tile tile);
+// Empties the staging buffer, tile.src, whose columns lie tile.src_step bytes apart and hold
+// tile.rows bytes. Prefetches a line for each that it writes, so that reads overlap writes.
+using FlushFunction = void (*)(Tile tile, Lookahead next, bool joined);
+
+struct TileFunctions {
+  TileFunction move = nullptr;
+  // Null unless the plan streams directly. Except for runs, columns must be whole, aligned lines.
+  TileFunction stream = nullptr;
+  FlushFunction flush = nullptr;
+  void (*fence)() = nullptr;  // orders streaming stores before later ones
+};
+
+// For the best instruction set that this CPU has.
+TileFunctions select_tile_functions(const model::CopyView& view, const model::CopyPlan& plan);
+
+}  // namespace opgauge::kernels

@@ -1,0 +1,94 @@
+// Blocks are arrays of vectors of at most 32 bytes. So AVX-512 and SSE4 would add nothing to AVX2
+// and SSSE3, and vectors of unknown length cannot serve: those CPUs get the next best target.
+#define HWY_DISABLED_TARGETS \
+  ((HWY_AVX2 - 1) | HWY_SSE4 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+
+#include "kernels/copy/tile.hpp"
+#include "machine/dispatch.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/copy/tile_simd.cpp"
+#include <hwy/foreach_target.h>
+// After foreach_target.h, which must come first.
+#include "kernels/copy/transposes-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace opgauge::kernels::HWY_NAMESPACE {
+namespace tiles {
+
+using model::TileMethod;
+
+void fence_streams() {
+  hwy::FlushStream();
+}
+
+template <class T>
+TileFunction stepped_runs_for(std::int64_t src_step) {
+  constexpr std::int64_t width = sizeof(T);
+  switch (src_step) {
+    case -width:
+      return move_stepped_runs<T, -1>;
+    case 0:
+      return move_stepped_runs<T, 0>;
+    case 2 * width:
+      return move_stepped_runs<T, 2>;
+    case 3 * width:
+      return move_stepped_runs<T, 3>;
+    case 4 * width:
+      return move_stepped_runs<T, 4>;
+    default:
+      return move_strided_runs<width>;
+  }
+}
+
+template <std::int64_t Width>
+TileFunctions functions_for(const model::CopyAxis& inner, const model::CopyPlan& plan) {
+  if (plan.method == TileMethod::gather) return {gather_tile<Width>, stream_gathered_tile};
+  if (plan.method == TileMethod::runs && inner.src == Width && inner.dst == Width) {
+    return {move_dense_runs<Width, false>, move_dense_runs<Width, true>};
+  }
+  if constexpr (Width < model::widest_element) {
+    using T = hwy::UnsignedFromSize<Width>;
+    constexpr TileFunction interleaves[] = {interleave_tile<T, 2>, interleave_tile<T, 3>,
+                                            interleave_tile<T, 4>};
+    constexpr TileFunction deinterleaves[] = {deinterleave_tile<T, 2>, deinterleave_tile<T, 3>,
+                                              deinterleave_tile<T, 4>};
+    if (plan.method == TileMethod::interleave) return {interleaves[plan.rows - 2]};
+    if (plan.method == TileMethod::deinterleave) return {deinterleaves[plan.columns - 2]};
+    if (plan.method == TileMethod::transpose) {
+      if constexpr (Width >= 4) return {transpose_tile<T>, stream_transposed_tile<T>};
+      return {transpose_tile<T>};
+    }
+    if (inner.dst == Width) return {stepped_runs_for<T>(inner.src)};
+  }
+  return {move_strided_runs<Width>};
+}
+
+}  // namespace tiles
+
+TileFunctions tile_functions_for(const model::CopyView& view, const model::CopyPlan& plan) {
+  constexpr decltype(&tiles::functions_for<1>) by_width[] = {
+      tiles::functions_for<1>, tiles::functions_for<2>, tiles::functions_for<4>,
+      tiles::functions_for<8>, tiles::functions_for<16>};
+  TileFunctions functions = by_width[__builtin_ctzll(view.width)](view.axes[0], plan);
+  if (plan.staged || !plan.streamed) functions.stream = nullptr;
+  functions.flush = plan.streamed ? tiles::flush_tile<true> : tiles::flush_tile<false>;
+  functions.fence = tiles::fence_streams;
+  return functions;
+}
+
+}  // namespace opgauge::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opgauge::kernels {
+
+HWY_EXPORT(tile_functions_for);
+
+TileFunctions select_tile_functions(const model::CopyView& view, const model::CopyPlan& plan) {
+  apply_cpu_mask_to_dispatch();
+  return HWY_DYNAMIC_DISPATCH(tile_functions_for)(view, plan);
+}
+
+}  // namespace opgauge::kernels
+#endif

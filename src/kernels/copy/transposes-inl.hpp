@@ -1,0 +1,223 @@
+// Tiles that are turned in vector registers. Included once for each of Highway's targets.
+#if defined(OPGAUGE_COPY_TRANSPOSES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPGAUGE_COPY_TRANSPOSES_INL
+#undef OPGAUGE_COPY_TRANSPOSES_INL
+#else
+#define OPGAUGE_COPY_TRANSPOSES_INL
+#endif
+
+#include "kernels/copy/runs-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace opgauge::kernels::HWY_NAMESPACE::tiles {
+
+template <std::int64_t Width>
+void transpose_elements(const Tile& tile) {
+  for (std::int64_t r = 0; r < tile.rows; ++r) {
+    const std::byte* from = tile.src + tile.row_src[r];
+    for (std::int64_t c = 0; c < tile.columns; ++c) {
+      std::memcpy(tile.dst + tile.column_dst[c] + r * Width, from + c * Width, Width);
+    }
+  }
+}
+
+// Element (r, c) of a dense matrix with Count rows, or, if Splits, with Count columns.
+template <std::int64_t Width, int Count, bool Splits>
+void move_narrow_elements(const Tile& tile, std::int64_t length) {
+  for (std::int64_t i = 0; i < length; ++i) {
+    for (int k = 0; k < Count; ++k) {
+      const std::int64_t dense = (i * Count + k) * Width;
+      std::memcpy(tile.dst + (Splits ? tile.column_dst[k] + i * Width : dense),
+                  tile.src + (Splits ? dense : tile.row_src[k] + i * Width), Width);
+    }
+  }
+}
+
+#if HWY_TARGET != HWY_SCALAR
+
+// Memory is always touched as bytes, since an element need not be aligned.
+template <class D>
+HWY_INLINE hn::Vec<D> load_vector(D d, const std::byte* from) {
+  const hn::Repartition<std::uint8_t, D> bytes;
+  return hn::BitCast(d, hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(from)));
+}
+
+template <bool Streams = false, class V>
+HWY_INLINE void store_vector(V vector, std::byte* to) {
+  const hn::Repartition<std::uint8_t, hn::DFromV<V>> bytes;
+  if constexpr (Streams) {
+    hn::Stream(hn::BitCast(bytes, vector), bytes, reinterpret_cast<std::uint8_t*>(to));
+  } else {
+    hn::StoreU(hn::BitCast(bytes, vector), bytes, reinterpret_cast<std::uint8_t*>(to));
+  }
+}
+
+// A vector's worth of rows by 16 bytes' worth of columns. Each half of a wide vector is loaded by
+// itself, which is cheaper than any shuffle across halves.
+template <class T, std::int64_t Bytes>
+struct Block {
+  static constexpr std::int64_t rows = Bytes / sizeof(T);
+  static constexpr std::int64_t columns = 16 / sizeof(T);
+  using D = hn::FixedTag<T, rows>;
+
+  hn::Vec<D> column[columns];
+
+  HWY_INLINE void load(const std::byte* src, const std::int64_t* row_src) {
+    const D d;
+    const hn::FixedTag<T, columns> half;
+#pragma GCC unroll 16
+    for (int i = 0; i < columns; ++i) {
+      if constexpr (rows == columns) {
+        column[i] = load_vector(d, src + row_src[i]);
+      } else {
+        column[i] = hn::Combine(d, load_vector(half, src + row_src[i + columns]),
+                                load_vector(half, src + row_src[i]));
+      }
+    }
+    // log2(columns) perfect shuffles transpose a square.
+#pragma GCC unroll 4
+    for (int round = 1; round < columns; round *= 2) {
+      hn::Vec<D> shuffled[columns];
+#pragma GCC unroll 8
+      for (int i = 0; i < columns / 2; ++i) {
+        shuffled[2 * i] = hn::InterleaveLower(d, column[i], column[i + columns / 2]);
+        shuffled[2 * i + 1] = hn::InterleaveUpper(d, column[i], column[i + columns / 2]);
+      }
+#pragma GCC unroll 16
+      for (int i = 0; i < columns; ++i) column[i] = shuffled[i];
+    }
+  }
+};
+
+// Works through squares of one line by one line, so that few lines are in use at once, whatever
+// sets of the cache they fall in. A block at an edge moves back to overlap its neighbour.
+template <class T, std::int64_t Bytes = vector_bytes>
+void transpose_tile(Tile tile) {
+  using B = Block<T, Bytes>;
+  constexpr std::int64_t width = sizeof(T);
+  constexpr std::int64_t line = line_bytes / width;
+  if (tile.rows < B::rows || tile.columns < B::columns) {
+    if constexpr (Bytes > 16) return transpose_tile<T, 16>(tile);
+    return transpose_elements<width>(tile);
+  }
+  for (std::int64_t band = 0; band < tile.rows; band += line) {
+    const std::int64_t band_end = std::min(band + line, tile.rows);
+    for (std::int64_t square = 0; square < tile.columns; square += line) {
+      const std::int64_t square_end = std::min(square + line, tile.columns);
+      for (std::int64_t row = band; row < band_end; row += B::rows) {
+        const std::int64_t r = std::min(row, tile.rows - B::rows);
+        std::byte* to = tile.dst + r * width;
+        for (std::int64_t column = square; column < square_end; column += B::columns) {
+          const std::int64_t c = std::min(column, tile.columns - B::columns);
+          B block;
+          block.load(tile.src + c * width, tile.row_src + r);
+#pragma GCC unroll 16
+          for (int i = 0; i < B::columns; ++i) {
+            store_vector(block.column[i], to + tile.column_dst[c + i]);
+          }
+        }
+      }
+    }
+  }
+}
+
+// Each line of the destination is finished in registers and leaves at once.
+template <class T>
+void stream_transposed_tile(Tile tile) {
+  using B = Block<T, vector_bytes>;
+  constexpr std::int64_t width = sizeof(T);
+  constexpr std::int64_t line = line_bytes / width;
+  constexpr std::int64_t blocks = line / B::rows;
+  if (tile.columns < B::columns) return transpose_elements<width>(tile);
+  for (std::int64_t column = 0; column < tile.columns; column += B::columns) {
+    const std::int64_t c = std::min(column, tile.columns - B::columns);
+    for (std::int64_t r = 0; r < tile.rows; r += line) {
+      B block[blocks];
+#pragma GCC unroll 4
+      for (int i = 0; i < B::columns; ++i) {
+        prefetch(tile.ahead + c * width + tile.ahead_row_src[r + column % line + i]);
+      }
+#pragma GCC unroll 4
+      for (int k = 0; k < blocks; ++k) {
+        block[k].load(tile.src + c * width, tile.row_src + r + k * B::rows);
+      }
+#pragma GCC unroll 4
+      for (int i = 0; i < B::columns; ++i) {
+        std::byte* to = tile.dst + tile.column_dst[c + i] + r * width;
+#pragma GCC unroll 4
+        for (int k = 0; k < blocks; ++k)
+          store_vector<true>(block[k].column[i], to + k * vector_bytes);
+      }
+    }
+  }
+}
+
+template <class T, int Count>
+void interleave_tile(Tile tile) {
+  constexpr std::int64_t width = sizeof(T);
+  constexpr std::int64_t lanes = vector_bytes / width;
+  if (tile.columns < lanes) return move_narrow_elements<width, Count, false>(tile, tile.columns);
+  const hn::FixedTag<T, lanes> d;
+  const std::byte* rows[Count];
+  for (int k = 0; k < Count; ++k) rows[k] = tile.src + tile.row_src[k];
+  for (std::int64_t column = 0; column < tile.columns; column += lanes) {
+    const std::int64_t at = std::min(column, tile.columns - lanes) * width;
+    const auto a = load_vector(d, rows[0] + at);
+    const auto b = load_vector(d, rows[1] + at);
+    const auto last = load_vector(d, rows[Count - 1] + at);
+    T* to = reinterpret_cast<T*>(tile.dst + at * Count);
+    if constexpr (Count == 2) hn::StoreInterleaved2(a, b, d, to);
+    if constexpr (Count == 3) hn::StoreInterleaved3(a, b, last, d, to);
+    if constexpr (Count == 4)
+      hn::StoreInterleaved4(a, b, load_vector(d, rows[2] + at), last, d, to);
+  }
+}
+
+template <class T, int Count>
+void deinterleave_tile(Tile tile) {
+  constexpr std::int64_t width = sizeof(T);
+  constexpr std::int64_t lanes = vector_bytes / width;
+  if (tile.rows < lanes) return move_narrow_elements<width, Count, true>(tile, tile.rows);
+  const hn::FixedTag<T, lanes> d;
+  std::byte* columns[Count];
+  for (int k = 0; k < Count; ++k) columns[k] = tile.dst + tile.column_dst[k];
+  for (std::int64_t row = 0; row < tile.rows; row += lanes) {
+    const std::int64_t at = std::min(row, tile.rows - lanes) * width;
+    const T* from = reinterpret_cast<const T*>(tile.src + at * Count);
+    hn::Vec<decltype(d)> v[Count];
+    if constexpr (Count == 2) hn::LoadInterleaved2(d, from, v[0], v[1]);
+    if constexpr (Count == 3) hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
+    if constexpr (Count == 4) hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
+#pragma GCC unroll 4
+    for (int k = 0; k < Count; ++k) store_vector(v[k], columns[k] + at);
+  }
+}
+
+#else
+
+template <class T>
+void transpose_tile(Tile tile) {
+  transpose_elements<sizeof(T)>(tile);
+}
+
+template <class T>
+void stream_transposed_tile(Tile tile) {
+  transpose_elements<sizeof(T)>(tile);
+}
+
+template <class T, int Count>
+void interleave_tile(Tile tile) {
+  move_narrow_elements<sizeof(T), Count, false>(tile, tile.columns);
+}
+
+template <class T, int Count>
+void deinterleave_tile(Tile tile) {
+  move_narrow_elements<sizeof(T), Count, true>(tile, tile.rows);
+}
+
+#endif  // HWY_TARGET != HWY_SCALAR
+
+}  // namespace opgauge::kernels::HWY_NAMESPACE::tiles
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,1 @@
+opgauge_tests(copy DEPENDS opgauge_kernels)

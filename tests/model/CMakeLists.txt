@@ -1,0 +1,1 @@
+opgauge_tests(model DEPENDS opgauge_calibration)
