@@ -10,7 +10,7 @@ import numpy as np
 
 from opgauge import _kernels
 
-__all__ = ["unique"]
+__all__ = ["copy", "unique"]
 
 
 def unique(
@@ -85,3 +85,62 @@ def _unique_of_unusual_array(x: Any, options: tuple[Any, ...]) -> Any:
     values, *rest = result if isinstance(result, tuple) else (result,)
     values = values.view(dtype) if bfloat16 else values.astype(dtype, copy=False)
     return (values, *rest) if rest else values
+
+
+def copy(src: Any, out: Any = None, *, threads: int | None = None) -> Any:
+    """Copies `src` bit for bit into `out`, whatever the strides of either, and returns `out`.
+
+    `out` must have the same shape and dtype. Without it the result is new and row-major: a torch
+    tensor for a torch tensor, else a NumPy array. The two may overlap, as in `numpy.copyto`.
+    `threads` limits the threads; the default is every usable CPU.
+    """
+    limit = 0 if threads is None else _bounded(threads, "copy: threads")
+    if out is None:
+        torch = sys.modules.get("torch")
+        if torch is not None and isinstance(src, torch.Tensor):
+            out = torch.empty(src.shape, dtype=src.dtype, device="cpu")
+        elif isinstance(src, np.ndarray) or not hasattr(src, "__dlpack__"):
+            src = np.asanyarray(src)
+            out = np.empty(src.shape, src.dtype)
+        else:
+            return _kernels.copy_to_new(src, limit)
+    same = type(src) is np.ndarray and type(out) is np.ndarray and src.dtype is out.dtype
+    # Alignment implies that the strides are whole elements, as DLPack needs.
+    if same and src.dtype in _PLAIN_DTYPES and src.flags.aligned and out.flags.aligned:
+        _kernels.copy_into(src, out, limit)
+    else:
+        _copy_unusual(_copy_operand(src, "src"), _copy_operand(out, "out"), limit)
+    return out
+
+
+_PLAIN_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
+
+
+def _copy_operand(x: Any, name: str) -> Any:
+    if isinstance(x, np.ma.MaskedArray):
+        raise TypeError(f"copy: {name} is a masked array; pass its .data or .filled()")
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(x, torch.Tensor):
+        return x if name == "out" or hasattr(x, "__dlpack__") else np.asarray(x)
+    if not x.is_cpu:
+        raise ValueError(f"copy: {name} is on {x.device}, not in the CPU's memory")
+    if name == "out" and (x.requires_grad or x.is_neg() or x.is_conj()):
+        raise ValueError("copy: out requires a gradient, or is a negated or conjugated view")
+    x = x.detach().resolve_neg().resolve_conj()
+    return x if x.dtype == torch.bfloat16 else x.numpy()
+
+
+def _copy_unusual(src: Any, out: Any, threads: int) -> None:
+    """Between NumPy arrays any dtype goes, with its bytes as one more axis."""
+    if isinstance(src, np.ndarray) and isinstance(out, np.ndarray):
+        if src.dtype != out.dtype:
+            raise ValueError(f"copy: the source is {src.dtype}, but the destination is {out.dtype}")
+        if src.shape != out.shape:
+            raise ValueError(
+                f"copy: the source has shape {list(src.shape)}, "
+                f"but the destination {list(out.shape)}"
+            )
+        if src.dtype.hasobject:
+            raise TypeError(f"copy: src has dtype {src.dtype}, which cannot be copied as bytes")
+        src, out = (np.asarray(x)[..., None].view(np.uint8) for x in (src, out))
+    _kernels.copy_into(src, out, threads)

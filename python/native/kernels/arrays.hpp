@@ -25,7 +25,9 @@ Borrowed<void> borrow_writable(nb::handle object, const char* name);
 // A dense NumPy array that owns the buffer. bfloat16, which NumPy lacks, comes out as uint16.
 nb::object to_numpy(Buffer buffer, DType dtype, std::span<const std::int64_t> shape);
 
-// One for each kernel.
+// One for each kernel, and one for the cost model.
 void bind_unique(nb::module_& module);
+void bind_copy(nb::module_& module);
+void bind_model(nb::module_& module);
 
 }  // namespace opgauge::python

@@ -2,4 +2,6 @@
 
 NB_MODULE(_kernels, module) {
   opgauge::python::bind_unique(module);
+  opgauge::python::bind_copy(module);
+  opgauge::python::bind_model(module);
 }
