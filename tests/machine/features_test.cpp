@@ -1,6 +1,7 @@
 #include "machine/features.hpp"
 
 #include <gmock/gmock.h>
+#include <gtest/gtest-spi.h>
 #include <hwy/targets.h>
 
 #include <csignal>
@@ -75,6 +76,24 @@ TEST_F(CpuFeatures, AMaskHidesTheFeatureAndThoseThatImplyIt) {
   EXPECT_FALSE(has_cpu_feature(always));
   EXPECT_TRUE(is_cpu_feature_masked(implier));
   for (const DetectedFeature& feature : detected_cpu_features()) EXPECT_NE(feature.name, always);
+}
+
+TEST_F(CpuFeatures, TheMacroSkipsOnlyForAMissingFeature) {
+  testing::TestPartResultArray results;
+  std::vector<std::string> ran;
+  {
+    const testing::ScopedFakeTestPartResultReporter reporter(&results);
+    for (const char* second : {always, foreign}) {
+      [&] {
+        OPGAUGE_SKIP_WITHOUT_CPU_FEATURES(always, second);
+        ran.emplace_back(second);
+      }();
+    }
+  }
+  EXPECT_THAT(ran, ElementsAre(always));
+  ASSERT_EQ(results.size(), 1);
+  EXPECT_TRUE(results.GetTestPartResult(0).skipped());
+  EXPECT_THAT(results.GetTestPartResult(0).message(), HasSubstr(foreign));
 }
 
 TEST_F(CpuFeatures, TheProbeAnswersWhenSignalsAreIgnoredOrBlocked) {
