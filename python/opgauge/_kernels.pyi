@@ -2,14 +2,14 @@ from typing import Any
 
 def unique(
     x: object,
+    holds_bfloat16: bool,
     return_index: bool,
     return_inverse: bool,
     return_counts: bool,
     axis: int | None,
     equal_nan: bool,
     sorted: bool,
-    threads: int,
-    holds_bfloat16: bool,
+    threads: int | None,
     /,
 ) -> Any: ...
 def copy_into(src: object, out: object, threads: int, /) -> None: ...

@@ -9,16 +9,10 @@ target_link_libraries(opgauge_kernels PUBLIC
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS *_simd.cpp)
 set_source_files_properties(${simd_sources} thread_pool.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# Some of Unique's loops leave the vectors to the compiler, which GCC's -O2 does not allow.
-if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
-  set_source_files_properties(unique/primitives_simd.cpp PROPERTIES COMPILE_OPTIONS -O3)
-endif()
+# Many loops leave the vectors to the compiler, which GCC's -O2 does not allow.
+target_compile_options(opgauge_kernels PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
 
 if(OPGAUGE_SANITIZE MATCHES thread)
   set_source_files_properties(thread_pool.cpp PROPERTIES
     COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS OPGAUGE_THREAD_SANITIZER)
 endif()
-
-# The copy kernel leaves its simple loops to the compiler's vectoriser.
-set_property(SOURCE copy/tile_simd.cpp copy/run_plan.cpp APPEND
-             PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -9,7 +9,7 @@ if(NOT COMMAND nanobind_add_module)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(_kernels NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_kernels NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_link_libraries(_kernels PRIVATE opgauge_kernels)
 set_target_properties(_kernels PROPERTIES UNITY_BUILD ${OPGAUGE_UNITY})
 install(TARGETS _kernels LIBRARY DESTINATION ${OPGAUGE_PACKAGE_DIR})

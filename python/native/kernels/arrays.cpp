@@ -44,6 +44,18 @@ Borrowed<void> borrow_writable(nb::handle object, const char* name) {
   return borrow_as<void>(object, name);
 }
 
+std::optional<int> optional_integer(nb::handle object, const char* name) {
+  if (object.is_none()) return std::nullopt;
+  const auto refusal = [&](const char* cause) {
+    return std::string(name) + " " + nb::repr(object).c_str() + cause;
+  };
+  if (!PyIndex_Check(object.ptr())) throw nb::type_error(refusal(" is not an integer").c_str());
+  const Py_ssize_t number = PyNumber_AsSsize_t(object.ptr(), nullptr);
+  if (number == -1 && PyErr_Occurred()) throw nb::python_error();
+  if (!std::in_range<int>(number)) throw nb::value_error(refusal(" is out of range").c_str());
+  return number;
+}
+
 nb::object to_numpy(Buffer buffer, DType dtype, std::span<const std::int64_t> shape) {
   const nb::capsule owner(buffer.data(), Buffer::deallocate);
   const opgauge_dtype type = to_abi(dtype == DType::bfloat16 ? DType::uint16 : dtype);

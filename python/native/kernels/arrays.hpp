@@ -4,6 +4,8 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <optional>
+
 #include "opgauge/buffer.hpp"
 #include "opgauge/tensor.hpp"
 
@@ -21,6 +23,9 @@ struct Borrowed {
 // Both raise TypeError or ValueError; `name` is what the message calls the argument.
 Borrowed<const void> borrow(nb::handle object, const char* name);
 Borrowed<void> borrow_writable(nb::handle object, const char* name);
+
+// Nothing for None. Takes what operator.index takes.
+std::optional<int> optional_integer(nb::handle object, const char* name);
 
 // A dense NumPy array that owns the buffer. bfloat16, which NumPy lacks, comes out as uint16.
 nb::object to_numpy(Buffer buffer, DType dtype, std::span<const std::int64_t> shape);

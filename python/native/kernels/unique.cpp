@@ -1,26 +1,35 @@
 #include "opgauge/unique.hpp"
 
-#include <nanobind/stl/optional.h>
-
 #include "arrays.hpp"
 
 namespace opgauge::python {
 namespace {
 
-// The values alone, or a tuple of them and the requested outputs.
-nb::object call_unique(nb::handle x, bool return_index, bool return_inverse, bool return_counts,
-                       std::optional<std::int64_t> axis, bool equal_nan, bool sorted, int threads,
-                       bool holds_bfloat16) {
+bool truth_of(nb::handle value) {
+  return static_cast<bool>(nb::bool_(value));
+}
+
+// The values alone, or a tuple of them and the requested outputs. Arguments are converted here
+// because that is several times faster than in Python, which matters for small inputs.
+nb::object call_unique(nb::handle x, bool holds_bfloat16, nb::handle return_index,
+                       nb::handle return_inverse, nb::handle return_counts, nb::handle axis,
+                       nb::handle equal_nan, nb::handle sorted, nb::handle threads) {
+  const UniqueOptions options{optional_integer(axis, "unique: axis"),
+                              truth_of(sorted),
+                              truth_of(equal_nan),
+                              truth_of(return_index),
+                              truth_of(return_inverse),
+                              truth_of(return_counts),
+                              optional_integer(threads, "unique: threads").value_or(0)};
   Borrowed<const void> input = borrow(x, "unique: x");
   if (holds_bfloat16 && size_of(input.view.dtype) == 2) input.view.dtype = DType::bfloat16;
   UniqueResult result;
   {
     const nb::gil_scoped_release unlocked;
-    result = unique(input.view, {axis, sorted, equal_nan, return_index, return_inverse,
-                                 return_counts, threads});
+    result = unique(input.view, options);
   }
   nb::object values = to_numpy(std::move(result.values), input.view.dtype, result.shape);
-  if (!return_index && !return_inverse && !return_counts) return values;
+  if (!options.return_index && !options.return_inverse && !options.return_counts) return values;
 
   nb::list outputs;
   outputs.append(values);
@@ -28,16 +37,18 @@ nb::object call_unique(nb::handle x, bool return_index, bool return_inverse, boo
     outputs.append(to_numpy(std::move(buffer), DType::int64, shape));
   };
   const std::int64_t slices = result.inverse.as<std::int64_t>().size();
-  if (return_index) append(result.index, {&result.count, 1});
-  if (return_inverse) append(result.inverse, axis ? std::span(&slices, 1) : input.view.shape);
-  if (return_counts) append(result.counts, {&result.count, 1});
+  if (options.return_index) append(result.index, {&result.count, 1});
+  if (options.return_inverse)
+    append(result.inverse, options.axis ? std::span(&slices, 1) : input.view.shape);
+  if (options.return_counts) append(result.counts, {&result.count, 1});
   return nb::tuple(outputs);
 }
 
 }  // namespace
 
 void bind_unique(nb::module_& module) {
-  module.def("unique", call_unique);
+  const auto any = nb::arg().none();
+  module.def("unique", call_unique, any, nb::arg(), any, any, any, any, any, any, any);
 }
 
 }  // namespace opgauge::python

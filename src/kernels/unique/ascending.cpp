@@ -42,12 +42,20 @@ std::optional<KeyGroups<Key>> group_ascending(const Keys<Key>& keys, const Reque
                  {.index = request.index || request.counts, .inverse = request.inverse});
   groups.keys = Array<Key>(groups.size);
   groups.keys[0] = keys[0];
+  groups.input_ascends = true;
   int64_t* const index = groups.index.data();
   int64_t* const inverse = groups.inverse.data();
   if (index) index[0] = 0;
   chunks.each([&](Chunk chunk) {
     Key previous = key_before(chunk);
     size_t group = rises_before[chunk.number];
+    if (groups.size == keys.size) {
+      keys.copy(chunk.begin, chunk.end - chunk.begin, &groups.keys[chunk.begin]);
+      for (int64_t* const output : {index, inverse}) {
+        if (output) std::iota(output + chunk.begin, output + chunk.end, chunk.begin);
+      }
+      return;
+    }
     keys.each_block(chunk.begin, chunk.end, [&](size_t begin, const Key* block, size_t count) {
       Key* to = &groups.keys[group] + 1;
       if (block[0] != previous) *to++ = block[0];

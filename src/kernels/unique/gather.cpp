@@ -57,6 +57,34 @@ void gather_runs(const Slices& slices, const std::byte* row, const int64_t* inde
   }
 }
 
+// For an inner axis whose runs are single words. Many rows share one list of narrow offsets, and
+// each is fetched in order, ahead of the scattered reads from it.
+template <class Word>
+void gather_rows(const Slices& slices, const Array<int64_t>& index, int threads, Word* values) {
+  const size_t groups = index.size();
+  const Array<uint32_t> offsets(groups);
+  for (size_t i = 0; i < groups; ++i) offsets[i] = slices.axis.offset(index[i]);
+  const size_t row_bytes = slices.axis.offset(slices.count());
+  constexpr size_t batch = 16;
+  const size_t ahead =
+      groups < batch || row_bytes > 256 * groups / 4 ? 0 : row_bytes / (groups / batch);
+  Chunks(slices.outer.size, gather_grain_bytes / 4 / groups + 1, threads).each([&](Chunk chunk) {
+    const uint32_t* const places = offsets.data();
+    for (size_t row = chunk.begin; row < chunk.end; ++row) {
+      const std::byte* const from = slices.data + slices.outer.offset(row);
+      const std::byte* next = row + 1 < chunk.end ? from + slices.outer.stride : from;
+      Word* const to = values + row * groups;
+      size_t i = 0;
+      for (; i + batch <= groups; i += batch, next += ahead) {
+        for (size_t line = 0; line < ahead; line += 64) __builtin_prefetch(next + line, 0, 2);
+#pragma GCC unroll 16
+        for (size_t j = i; j < i + batch; ++j) to[j] = load_stored<Word>(from + places[j]);
+      }
+      for (; i < groups; ++i) to[i] = load_stored<Word>(from + places[i]);
+    }
+  });
+}
+
 }  // namespace
 
 Buffer gather_slices(const Slices& slices, const Array<int64_t>& index, int threads) {
@@ -65,6 +93,12 @@ Buffer gather_slices(const Slices& slices, const Array<int64_t>& index, int thre
   const size_t runs = slices.outer.size * groups;
   Buffer values(runs * run_bytes);
   auto* const to = static_cast<std::byte*>(values.data());
+  if (slices.outer.size >= 8 && slices.inner.size == 1 && slices.has_narrow_offsets()) {
+    with_width(run_bytes, [&]<class Word>(Word) {
+      gather_rows(slices, index, threads, reinterpret_cast<Word*>(to));
+    });
+    return values;
+  }
   const size_t grain = gather_grain_bytes / std::max<size_t>(run_bytes, 8) + 1;
   Chunks(runs, grain, threads).each([&](Chunk chunk) {
     size_t row = chunk.begin / groups;

@@ -1,5 +1,7 @@
 #include "kernels/unique/groups.hpp"
 
+#include <numeric>
+
 namespace opgauge::kernels {
 namespace {
 
@@ -10,13 +12,27 @@ void find_first_places(const Keys<Key>& keys, const RankBlock<Key>& rank, Groups
   int64_t* const index = groups.index.data();
   std::fill_n(index, groups.size, unseen);
   size_t settled = 0;
+  const bool rarely_new = groups.size < keys.size / 16;
   keys.each_block(0, keys.size, [&](size_t begin, const Key* block, size_t count) {
-    uint32_t ranks[block_size];
-    rank(block, count, ranks);
-    in_batches(
-        count, [&](size_t i) -> size_t { return ranks[i]; },
-        [=](size_t i, size_t group) { index[group] = std::min<int64_t>(index[group], begin + i); });
-    while (settled < groups.size && index[settled] != unseen) ++settled;
+    constexpr size_t step = 128;
+    for (size_t done = 0; done < count && settled < groups.size; done += step) {
+      uint32_t ranks[step];
+      const size_t length = std::min(step, count - done), first = begin + done;
+      rank(block + done, length, ranks);
+      if (rarely_new) {
+        for (size_t i = 0; i < length; ++i) {
+          if (index[ranks[i]] == unseen) index[ranks[i]] = first + i;
+        }
+      } else {
+        in_batches(
+            length, [&](size_t i) -> size_t { return ranks[i]; },
+            [=](size_t i, size_t group) {
+              index[group] = std::min<int64_t>(index[group], first + i);
+            });
+      }
+      while (settled < groups.size && index[settled] != unseen) ++settled;
+    }
+
     return settled < groups.size;
   });
 }
@@ -33,20 +49,30 @@ void fill_from_ranks(const Keys<Key>& keys, const Request& request, const RankBl
   // Each thread counts apart, and its counters must be worth their memory.
   const Chunks chunks(keys.size, std::max(lookup_grain, request.counts ? groups.size / 2 : 0),
                       request.threads);
+  // Adding to one counter again and again waits on memory, so few groups get several each.
+  constexpr uint32_t copies = 4;
+  const bool several = groups.size <= 256 && keys.size >= 64 * groups.size;
   std::vector<Array<int64_t>> counts(chunks.threads);
   chunks.each([&](Chunk chunk) {
     Array<int64_t>& own = counts[chunk.worker];
-    if (request.counts && !own) own = Array<int64_t>(groups.size, 0);
+    if (request.counts && !own) own = Array<int64_t>(groups.size * (several ? copies : 1), 0);
     keys.each_block(chunk.begin, chunk.end, [&](size_t begin, const Key* block, size_t count) {
       uint32_t ranks[block_size];
       rank(block, count, ranks);
       if (request.inverse) std::copy_n(ranks, count, &groups.inverse[begin]);
-      if (request.counts) tally(ranks, count, own.data());
+      if (!request.counts) return true;
+      for (uint32_t i = 0; several && i < count; ++i) ranks[i] = ranks[i] * copies + i % copies;
+      tally(ranks, count, own.data());
       return true;
     });
   });
   std::erase_if(counts, [](const Array<int64_t>& own) { return !own; });
   if (counts.empty()) return;
+  for (size_t part = 0; several && part < counts.size(); ++part) {
+    int64_t* const own = counts[part].data();
+    for (size_t i = 0; i < groups.size; ++i)
+      own[i] = std::reduce(own + i * copies, own + (i + 1) * copies);
+  }
   Chunks(groups.size, scan_grain, request.threads).each([&](Chunk chunk) {
     int64_t* const total = counts[0].data();
     for (size_t other = 1; other < counts.size(); ++other) {
@@ -55,6 +81,7 @@ void fill_from_ranks(const Keys<Key>& keys, const Request& request, const RankBl
     }
   });
   groups.counts = std::move(counts[0]);
+  groups.counts.shrink(groups.size);
 }
 
 template void fill_from_ranks(const Keys<int32_t>&, const Request&, const RankBlock<int32_t>&,

@@ -13,6 +13,7 @@ struct Request {
   bool inverse = false;
   bool counts = false;
   int threads = 1;
+  bool index_if_unordered = false;  // like `index`, unless the groups appear in ascending order
 
   bool any() const { return index || inverse || counts; }
 };
@@ -36,12 +37,13 @@ struct Groups {
 template <class Key>
 struct KeyGroups : Groups {
   Array<Key> keys;
+  bool input_ascends = false;  // known to
 };
 
 // Chooses a method from a sample of the keys, of which there is at least one.
 // Like every method, it gives the groups in ascending order.
 template <class Key>
-KeyGroups<Key> group_keys(const Keys<Key>& keys, const Request& request);
+KeyGroups<Key> group_keys(const Keys<Key>& keys, Request request);
 
 // The methods. Those that rest on a guess give nothing, and soon, when it proves false.
 
@@ -57,13 +59,21 @@ inline uint64_t widest_dense_span(size_t size) {
   return std::min<uint64_t>(4 * size + 256, uint64_t{1} << 26) - 1;
 }
 
+// Beyond this a hash table outgrows the caches, and sorting is faster.
+inline constexpr size_t most_hashed = size_t{1} << 15;
 // Guesses that about `expected` keys are distinct.
 template <class Key>
 std::optional<KeyGroups<Key>> group_hashed(const Keys<Key>& keys, const Request& request,
                                            size_t expected);
 
+// `repeats` is the guess that most keys have occurred before.
 template <class Key>
-KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request);
+KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request,
+                                bool repeats = false);
+
+// Guesses that most keys are among a few frequent ones.
+template <class Key>
+KeyGroups<Key> group_sifted(const Keys<Key>& keys, const Request& request);
 
 // Makes the requested outputs of `groups`, whose size is set, from a way to rank a block of keys.
 template <class Key>

@@ -48,7 +48,7 @@ template <class Key>
 std::optional<KeySet<Key>> collect_keys(const Keys<Key>& keys, size_t expected, int threads) {
   // Each thread's table will hold most of the distinct keys, and must be worth its memory.
   const Chunks chunks(keys.size, std::max(lookup_grain, 6 * expected), threads);
-  const size_t limit = std::min<size_t>(keys.size / (4 * chunks.threads), size_t{1} << 20);
+  const size_t limit = std::min(keys.size / std::max(2 * chunks.threads, 4), 4 * most_hashed);
   std::vector<KeySet<Key>> sets(chunks.threads);
   std::atomic<bool> going = true;
   chunks.each([&](Chunk chunk) {
@@ -73,26 +73,33 @@ std::optional<KeySet<Key>> collect_keys(const Keys<Key>& keys, size_t expected, 
 template <class Key>
 std::optional<KeyGroups<Key>> group_hashed(const Keys<Key>& keys, const Request& request,
                                            size_t expected) {
-  const std::optional<KeySet<Key>> set = collect_keys(keys, expected, request.threads);
+  // Elements as wide as keys are hashed as they are, and only the distinct ones are encoded.
+  const bool raw = size_of(keys.dtype) == sizeof(Key);
+  const Keys<Key> words{keys.data, raw ? key_dtype<Key> : keys.dtype, keys.stride, keys.size,
+                        keys.loops};
+  const std::optional<KeySet<Key>> set = collect_keys(words, expected, request.threads);
   if (!set) return std::nullopt;
   const HashTable<Key>& table = set->table();
+  Keys<Key> members = Keys<Key>::of(table.members, table.size);
+  if (raw) members.dtype = keys.dtype;
   KeyGroups<Key> groups =
-      group_by_sorting(Keys<Key>::of(table.members, table.size), {.threads = request.threads});
+      group_by_sorting(members, {.inverse = request.any(), .threads = request.threads});
   if (!request.any()) return groups;
 
-  const Array<uint32_t> slot_ranks(set->slot_count());
-  Chunks(groups.size, lookup_grain, request.threads).each([&](Chunk chunk) {
-    for (size_t begin = chunk.begin; begin < chunk.end; begin += block_size) {
-      const size_t count = std::min(block_size, chunk.end - begin);
-      uint32_t slots[block_size];
-      keys.loops.look_up(table, nullptr, &groups.keys[begin], count, slots);
-      for (size_t i = 0; i < count; ++i) slot_ranks[slots[i]] = begin + i;
-    }
-  });
+  const bool few = table.size <= 8;
+  const Array<uint32_t> labels(few ? table.size : set->slot_count());
+  for (size_t begin = 0; begin < table.size; begin += block_size) {
+    const size_t count = std::min(block_size, table.size - begin);
+    uint32_t slots[block_size];
+    keys.loops.look_up(table, nullptr, table.members + begin, count, slots);
+    for (size_t i = 0; i < count; ++i) labels[few ? i : slots[i]] = groups.inverse[begin + i];
+  }
+  groups.inverse = {};
   const auto rank = [&](const Key* block, size_t count, uint32_t* ranks) {
-    keys.loops.look_up(table, slot_ranks.data(), block, count, ranks);
+    few ? keys.loops.look_up_few(table.members, labels.data(), table.size, block, count, ranks)
+        : keys.loops.look_up(table, labels.data(), block, count, ranks);
   };
-  fill_from_ranks<Key>(keys, request, std::cref(rank), groups);
+  fill_from_ranks<Key>(words, request, std::cref(rank), groups);
   return groups;
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/random.hpp"
 #include "kernels/thread_pool.hpp"
 #include "kernels/unique/codec.hpp"
 #include "kernels/unique/primitives.hpp"
@@ -68,10 +69,22 @@ struct Keys {
     return true;
   }
 
-  // The first place that holds `key`, or `size`.
-  size_t find(Key key) const {
+  // One key from each of `count` equal stretches; at an uneven place, so that no period hides keys.
+  void sample(size_t count, Key* to) const {
+    const size_t stretch = size / count;
+    with_codec(dtype, [&]<class Codec>(Codec) {
+      for (size_t i = 0; i < count && std::is_same_v<Key, typename Codec::Key>; ++i) {
+        const size_t place = i * stretch + ((mix_bits(i + 1) >> 48) * stretch >> 16);
+        to[i] =
+            static_cast<Key>(Codec::encode(load_stored<typename Codec::Stored>(address(place))));
+      }
+    });
+  }
+
+  // The first place from `from` that holds `key`, or `size`.
+  size_t find(Key key, size_t from) const {
     size_t place = size;
-    each_block(0, size, [&](size_t begin, const Key* block, size_t count) {
+    each_block(from, size, [&](size_t begin, const Key* block, size_t count) {
       const size_t found = loops.find(block, count, key);
       if (found < count) place = begin + found;
       return found == count;

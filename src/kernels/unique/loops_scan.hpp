@@ -5,16 +5,24 @@ void encode_with(const std::byte* HWY_RESTRICT from, int64_t stride, size_t coun
                  Key* HWY_RESTRICT keys) {
   using Stored = typename Codec::Stored;
   if constexpr (std::is_same_v<Key, typename Codec::Key>) {
-    // Apart, so that the compiler vectorises the dense loop.
-    if (stride == sizeof(Stored)) {
+    // The compiler vectorises a loop whose stride it knows. Beside dense elements, columns of
+    // narrow tables of integers are worth that.
+    const auto encode_every = [&]<size_t step>() HWY_ATTR {
+      if (stride != step * sizeof(Stored)) return false;
       for (size_t i = 0; i < count; ++i) {
-        keys[i] = Codec::encode(load_stored<Stored>(from + i * sizeof(Stored)));
+        keys[i] = Codec::encode(load_stored<Stored>(from + i * step * sizeof(Stored)));
       }
-    } else {
+      return true;
+    };
+    if (encode_every.template operator()<1>()) return;
+    if constexpr (std::is_same_v<Codec, IntegerCodec<Key>>) {
+      if (encode_every.template operator()<2>() || encode_every.template operator()<3>() ||
+          encode_every.template operator()<4>())
+        return;
+    }
 #pragma GCC unroll 4
-      for (int64_t i = 0; i < static_cast<int64_t>(count); ++i) {
-        keys[i] = Codec::encode(load_stored<Stored>(from + i * stride));
-      }
+    for (int64_t i = 0; i < static_cast<int64_t>(count); ++i) {
+      keys[i] = Codec::encode(load_stored<Stored>(from + i * stride));
     }
   }
 }

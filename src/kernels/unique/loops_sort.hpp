@@ -5,41 +5,129 @@
 
 constexpr uint32_t crowded_bin = 24;
 
+// Half the float whose key this is: never smaller for a larger key, and no difference overflows.
+// It ignores the low half of a wide key, which the words of rank_keys may lack.
+template <class Key>
+HWY_INLINE auto half_value(Key key) {
+  using Float = std::conditional_t<sizeof(Key) == 8, double, float>;
+  if constexpr (sizeof(Key) == 8) key &= ~int64_t{0xffffffff};
+  const std::make_unsigned_t<Key> bits = key, sign = std::numeric_limits<Key>::min();
+  return std::bit_cast<Float>(key < 0 ? -bits | sign : bits) * Float{0.5};
+}
+
 template <class Key>
 HWY_NOINLINE void bin_keys(const Key* HWY_RESTRICT keys, size_t count, const Binning<Key>& binning,
                            uint16_t* HWY_RESTRICT bins) {
-  const auto [low, shift, scale, unused] = binning;
+  const auto [low, shift, scale, value_scale, unused] = binning;
+  if (value_scale == 0) {
+    for (size_t i = 0; i < count; ++i) {
+      bins[i] = static_cast<uint32_t>(distance_from(low, keys[i]) >> shift) * scale >> 16;
+    }
+    return;
+  }
+  const auto origin = half_value(low), factor = static_cast<decltype(origin)>(value_scale);
   for (size_t i = 0; i < count; ++i) {
-    bins[i] = static_cast<uint32_t>(distance_from(low, keys[i]) >> shift) * scale >> 16;
+    bins[i] = static_cast<int32_t>((half_value(keys[i]) - origin) * factor);
   }
 }
 
+template <class Key>
+HWY_NOINLINE Binning<Key> choose_binning(Bounds<Key> bounds, size_t bins, const Key* sample,
+                                         size_t stride) {
+  const int shift = std::max<int>(std::bit_width(bounds.span()), 16) - 16;
+  const auto top = static_cast<uint32_t>(bounds.span() >> shift);
+  const uint32_t scale = top < bins ? 1 << 16 : static_cast<uint32_t>(bins << 16) / (top + 1);
+  const Binning<Key> by_key = {bounds.low, shift, scale, 0, (top * scale >> 16) + size_t{1}};
+  constexpr int several_exponents = sizeof(Key) == 8 ? 54 : 25;
+  if (bins < 128 || bounds.span() >> several_exponents == 0) return by_key;
+
+  // Each way gets a score: how many of 64 coarse bins the sample falls in.
+  uint64_t key_bins = 0, value_bins = 0;
+  const uint32_t coarse_scale = (64 << 16) / (top + 1);
+  for (size_t i = 0; i < binning_sample_size; ++i) {
+    key_bins |=
+        uint64_t{1} << ((distance_from(bounds.low, sample[i * stride]) >> shift) * coarse_scale >>
+                        16);
+  }
+  if (std::popcount(key_bins) >= 10) return by_key;
+  const auto origin = half_value(bounds.low), width = half_value(bounds.high) - origin;
+  const auto factor = (bins - 1) / width;
+  // Past infinity, keys no longer read as floats in their order.
+  constexpr Key infinity = sizeof(Key) == 8 ? 0x7ff0000000000000 : 0x7f800000;
+  if (bounds.low <= -infinity || !std::isnormal(width) || !std::isnormal(factor)) return by_key;
+  for (size_t i = 0; i < binning_sample_size; ++i) {
+    value_bins |=
+        uint64_t{1} << static_cast<int>((half_value(sample[i * stride]) - origin) / width * 63);
+  }
+  if (std::popcount(value_bins) <= std::popcount(key_bins)) return by_key;
+  return {bounds.low, 0, 0, factor, bins};
+}
+
+// The parts of a sort's workspace.
 struct Stretch {
   uint32_t begin;
   uint32_t size;
 };
+struct SortSpace {
+  uint32_t* cursors;
+  Stretch* stack;  // of crowded bins
+  uint16_t* bins;
+
+  SortSpace(void* workspace, size_t count)
+      : cursors(static_cast<uint32_t*>(workspace)),
+        stack(reinterpret_cast<Stretch*>(cursors + std::min(count, max_sort_bins))),
+        bins(reinterpret_cast<uint16_t*>(stack + count / crowded_bin + 1)) {}
+};
+
+// Returns the number of bins.
+template <class Key>
+size_t assign_bins(const Key* keys, size_t count, Bounds<Key> bounds, uint16_t* bins) {
+  // Too many keys for one step take two, and then few bins keep the first one in cache.
+  const size_t wanted = count <= 2 * max_sort_bins ? std::min(count, max_sort_bins)
+                                                   : std::min<size_t>(count / 256, 512);
+  const Binning<Key> binning = choose_binning(bounds, wanted, keys, count / binning_sample_size);
+  bin_keys(keys, count, binning, bins);
+  return binning.bins;
+}
 
 // Deals from[stretch] into to[stretch], and appends the crowded bins to `crowded`.
 template <class Key>
-Stretch* spread(const Key* from, Key* to, Stretch stretch, uint16_t* bins, uint32_t* cursors,
+Stretch* spread(const Key* from, Key* to, Stretch stretch, size_t bin_count, SortSpace space,
                 Stretch* crowded) {
   const size_t count = stretch.size;
+  uint32_t* const cursors = space.cursors;
+  const uint16_t* const bins = space.bins;
   from += stretch.begin;
-  // Too many keys for one step take two, and then few bins keep the first one in cache.
-  const size_t wanted = count <= 2 * max_sort_bins ? std::min(count, max_sort_bins)
-                                                   : std::min<size_t>(count / 1024, 2048);
-  const Binning<Key> binning = binning_for(bounds_of(from, count), wanted);
-  bin_keys(from, count, binning, bins);
-  std::memset(cursors, 0, binning.bins * sizeof *cursors);
+  std::memset(cursors, 0, bin_count * sizeof *cursors);
   tally(bins, count, cursors);
   uint32_t place = stretch.begin;
-#pragma GCC unroll 4
-  for (size_t bin = 0; bin < binning.bins; ++bin) {
+  size_t bin = 0;
+  const auto add_bin = [&] {
     const uint32_t size = cursors[bin];
-    if (HWY_UNLIKELY(size > crowded_bin)) *crowded++ = {place, size};
-    cursors[bin] = place;
+    if (size > crowded_bin) *crowded++ = {place, size};
+    cursors[bin++] = place;
     place += size;
+  };
+#if HWY_TARGET != HWY_SCALAR
+  const Tag<int32_t> d;
+  for (auto* const sizes = reinterpret_cast<int32_t*>(cursors);
+       bin + lanes<int32_t> <= bin_count;) {
+    const auto own = LoadU(d, sizes + bin);
+    if (HWY_UNLIKELY(!AllFalse(d, Gt(own, Set(d, crowded_bin))))) {
+      for (size_t i = 0; i < lanes<int32_t>; ++i) add_bin();
+      continue;
+    }
+    auto sums = Add(own, hn::ShiftLeftLanes<1>(d, own));
+    sums = Add(sums, hn::ShiftLeftLanes<2>(d, sums));
+    if constexpr (lanes<int32_t> == 8) {
+      sums = Add(sums, ConcatLowerLower(d, hn::Broadcast<3>(sums), Zero(d)));
+    }
+    StoreU(Add(Sub(sums, own), Set(d, place)), d, sizes + bin);
+    place += GetLane(Reverse(d, sums));
+    bin += lanes<int32_t>;
   }
+#endif
+  while (bin < bin_count) add_bin();
   deal(bins, count, cursors, [=](size_t i, size_t to_place) { to[to_place] = from[i]; });
   return crowded;
 }
@@ -90,24 +178,31 @@ void settle(Key* keys, size_t count) {
   }
 }
 
+// For keys whose first bins are in `space`.
+template <class Key>
+HWY_NOINLINE void sort_binned(Key* keys, size_t count, Key* sorted, size_t bins, SortSpace space) {
+  Stretch* top = space.stack;
+  for (Stretch next = {0, static_cast<uint32_t>(count)};;) {
+    top = spread(keys, sorted, next, bins, space, top);
+    do {
+      if (top == space.stack) return settle(sorted, count);
+      next = *--top;
+    } while (find_descent(sorted + next.begin, 1, next.size) == next.size);
+    Key* const again = keys + next.begin;
+    std::copy_n(sorted + next.begin, next.size, again);
+    bins = assign_bins(again, next.size, bounds_of(again, next.size), space.bins);
+  }
+}
+
 template <class Key>
 HWY_NOINLINE void sort_keys(Key* keys, size_t count, Key* sorted, void* workspace) {
   if (count <= crowded_bin) {
     std::copy_n(keys, count, sorted);
     return settle(sorted, count);
   }
-  auto* const cursors = static_cast<uint32_t*>(workspace);
-  auto* const stack = reinterpret_cast<Stretch*>(cursors + std::min(count, max_sort_bins));
-  auto* const bins = reinterpret_cast<uint16_t*>(stack + count / crowded_bin + 1);
-  Stretch* top = stack;
-  for (Stretch next = {0, static_cast<uint32_t>(count)};;) {
-    top = spread(keys, sorted, next, bins, cursors, top);
-    do {
-      if (top == stack) return settle(sorted, count);
-      next = *--top;
-    } while (find_descent(sorted + next.begin, 1, next.size) == next.size);
-    std::copy_n(sorted + next.begin, next.size, keys + next.begin);
-  }
+  const SortSpace space(workspace, count);
+  sort_binned(keys, count, sorted, assign_bins(keys, count, bounds_of(keys, count), space.bins),
+              space);
 }
 
 // Words that hold a key's leading bits above its place: sorting them sorts stably, and needs no
@@ -141,14 +236,21 @@ size_t rank_keys(const Key* keys, size_t count, Key* distinct, uint32_t* ranks, 
                  void* workspace) {
   auto* const spare = static_cast<int64_t*>(workspace);
   int64_t* const words = spare + count;
-  const Bounds<Key> bounds = bounds_of(keys, count);
+  Bounds<Key> bounds = bounds_of(keys, count);
+  // So that keys which share their words' leading bits also share a bin.
+  if (sizeof(Key) == 8 && bounds.span() >> 32) bounds.low &= ~int64_t{0xffffffff};
   const int place_bits = std::bit_width(count - 1);
   const WordFormat format = {place_bits,
                              std::max<int>(std::bit_width(bounds.span()) + place_bits, 63) - 63};
   for (size_t i = 0; i < count; ++i) {
     spare[i] = uint64_t{distance_from(bounds.low, keys[i])} >> format.dropped << place_bits | i;
   }
-  sort_keys(spare, count, words, words + count);
+  if (count <= crowded_bin) {
+    sort_keys(spare, count, words, nullptr);
+  } else {
+    const SortSpace space(words + count, count);
+    sort_binned(spare, count, words, assign_bins(keys, count, bounds, space.bins), space);
+  }
 
   auto* const sorted = reinterpret_cast<Key*>(spare);
   int64_t rises = 0;

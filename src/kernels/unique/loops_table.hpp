@@ -69,7 +69,12 @@ size_t insert_keys(HashTable<Key>& shared_table, const Key* keys, size_t count) 
     const size_t bucket = home_bucket(key, table.bucket_bits);
     return HWY_LIKELY(slots_holding(table.slots, bucket, key)) || insert_absent(table, bucket, key);
   };
-  size_t i = table.size <= 8 ? skip_few_members(table, keys, count) : 0;
+  size_t i = 0;
+  // A table so nearly empty has room for these, and no long chain.
+  while (table.size <= 8 && i < count) {
+    i += skip_few_members(table, keys + i, count - i);
+    for (const size_t end = std::min(i + 16, count); i < end; ++i) insert(keys[i]);
+  }
   if (table.bucket_bits > cached_bucket_bits) {
     for (; i + prefetch_distance < count && insert(keys[i]); ++i) {
       prefetch_bucket(table, keys[i + prefetch_distance]);
@@ -108,6 +113,73 @@ void look_up_keys(const HashTable<Key>& shared_table, const uint32_t* labels, co
   if (!labels) return;
 #pragma GCC unroll 4
   for (i = 0; i < count; ++i) found[i] = labels[found[i]];
+}
+
+template <class Key>
+void look_up_few(const Key* members, const uint32_t* labels, size_t size,
+                 const Key* HWY_RESTRICT keys, size_t count, uint32_t* HWY_RESTRICT found) {
+  Key padded[8], padded_labels[8];
+  for (size_t j = 0; j < 8; ++j) {
+    padded[j] = members[std::min(j, size - 1)];
+    padded_labels[j] = labels[std::min(j, size - 1)];
+  }
+  for (size_t i = 0; i < count; ++i) {
+    Key label = 0;
+    for (size_t j = 0; j < 8; ++j) label |= -Key{keys[i] == padded[j]} & padded_labels[j];
+    found[i] = label;
+  }
+}
+
+// Cheaper than home_bucket, because vectors can compute it.
+template <class Key>
+HWY_INLINE uint32_t recent_slot(Key key, int recent_bits) {
+  const std::make_unsigned_t<Key> bits = key;
+  uint32_t folded = static_cast<uint32_t>(bits);
+  if constexpr (sizeof(Key) == 8) folded += static_cast<uint32_t>(bits >> 32) * 0x85ebca6b;
+  return folded * 0x9e3779b1 >> (32 - recent_bits);
+}
+
+template <class Key>
+size_t sift_keys(const Key* keys, size_t count, uint32_t* recent, int recent_bits, Key* kept,
+                 size_t size, uint32_t* places) {
+  // A batch is first checked without changing the table, which leaves a mask of the few misses.
+  constexpr size_t batch = 64;
+  const Tag<Key> d;
+  uint32_t slots[batch], unwanted[batch];
+  Key candidates[batch];
+  for (size_t begin = 0; begin < count; begin += batch) {
+    const Key* const next = keys + begin;
+    uint32_t* const found = places ? places + begin : unwanted;
+    uint64_t misses = 0;
+    if (count - begin < batch) {
+      for (size_t i = 0; i < count - begin; ++i) slots[i] = recent_slot(next[i], recent_bits);
+      misses = (uint64_t{1} << (count - begin)) - 1;
+    } else {
+      for (size_t i = 0; i < batch; ++i) slots[i] = recent_slot(next[i], recent_bits);
+#pragma GCC unroll 8
+      for (size_t i = 0; i < batch; ++i) {
+        const uint32_t place = recent[slots[i]];
+        found[i] = place;
+        candidates[i] = kept[place];
+      }
+      for (size_t i = 0; i < batch; i += lanes<Key>) {
+        misses |= uint64_t{bits_of<Key>(Eq(LoadU(d, candidates + i), LoadU(d, next + i)))} << i;
+      }
+      misses = ~misses;
+    }
+    // A short batch has not been checked; and where misses abound, many repeat within the batch.
+    const bool check_again = count - begin < batch || std::popcount(misses) > 24;
+    for (; misses; misses &= misses - 1) {
+      const size_t i = std::countr_zero(misses);
+      uint32_t& place = recent[slots[i]];
+      if (!check_again || kept[place] != next[i]) {
+        place = size;
+        kept[size++] = next[i];
+      }
+      found[i] = check_again ? place : size - 1;
+    }
+  }
+  return size;
 }
 
 template <class Key>

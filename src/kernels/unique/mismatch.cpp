@@ -36,8 +36,8 @@ size_t mismatch_in_run(DType dtype, const std::byte* a, const std::byte* b, Exte
 
 // Slices and the firsts of their groups, as byte offsets.
 struct SlicePair {
-  int64_t own;
-  int64_t first;
+  uint32_t own;
+  uint32_t first;
 };
 
 // Compares the pairs at one position, and drops those that differ. Returns how many remain.
@@ -49,8 +49,12 @@ size_t compare_across(const Slices& slices, size_t position, SlicePair* pairs, s
     return load_stored<Word>(row + pairs[i].own) ^ load_stored<Word>(row + pairs[i].first);
   };
   constexpr size_t batch = 16;
+  // The next row is fetched in order, ahead of the scattered reads from it.
+  const std::byte* const next = slices.address(0, std::min(position + 1, slices.length() - 1));
   for (size_t i = 0; i < count;) {
     for (; i + batch <= count; i += batch) {
+      __builtin_prefetch(next + pairs[i].own, 0, 2);
+      __builtin_prefetch(next + pairs[i + batch / 2].own, 0, 2);
       Word differences = 0;
 #pragma GCC unroll 16
       for (size_t j = 0; j < batch; ++j) differences |= difference(i + j);
@@ -84,7 +88,9 @@ void compare_by_position(const Slices& slices, const Groups& groups, size_t begi
     size_t count = 0;
     for (size_t slice = 0; slice < slices.count(); ++slice) {
       const size_t first = groups.index[groups.inverse[slice]];
-      if (first != slice) pairs[count++] = {slices.axis.offset(slice), slices.axis.offset(first)};
+      if (first != slice)
+        pairs[count++] = {static_cast<uint32_t>(slices.axis.offset(slice)),
+                          static_cast<uint32_t>(slices.axis.offset(first))};
     }
     with_width(size_of(slices.dtype), [&]<class Word>(Word) {
       for (size_t i = chunk.begin; i < chunk.end && count > 0; ++i) {
@@ -114,8 +120,9 @@ Array<int64_t> find_mismatches(const Slices& slices, const Groups& groups, size_
                                int threads) {
   Array<int64_t> mismatches(slices.count());
   const Extent last = slices.inner.size > 1 ? slices.inner : slices.outer;
-  const int64_t apart = std::abs(slices.axis.stride);
-  if (apart > 0 && (apart < std::abs(last.stride) || (apart < 32 && slices.outer.size > 1))) {
+  const int64_t apart = slices.axis.stride;
+  if (slices.has_narrow_offsets() &&
+      (apart < std::abs(last.stride) || (apart < 32 && slices.outer.size > 1))) {
     compare_by_position(slices, groups, begin, threads, mismatches.data());
     return mismatches;
   }

@@ -34,13 +34,17 @@ struct Bounds {
 };
 
 // Spreads keys over bins in their order: bin = ((key - low) >> shift) * scale >> 16.
+// Keys of floats crowd into a few exponents, so where `value_scale` is not zero, keys are read as
+// floats and the bins have equal widths in value instead.
 template <class Key>
 struct Binning {
   Key low;
   int shift;
   uint32_t scale;
+  double value_scale;
   size_t bins;
 };
+inline constexpr size_t binning_sample_size = 16;
 
 // A hash set in buckets of 32 bytes, so that one vector comparison searches a bucket.
 // Free slots hold `filler`, which is itself a member; so no key has to be reserved.
@@ -85,6 +89,9 @@ struct Primitives {
   // Copies the keys that differ from the one before, not the first; returns how many.
   size_t (*copy_changes)(const Key* keys, size_t count, Key* to);
 
+  // At most `bins` bins (2 to 65,535), which part the lowest key from the highest. `sample` holds
+  // binning_sample_size keys, `stride` apart.
+  Binning<Key> (*choose_binning)(Bounds<Key> bounds, size_t bins, const Key* sample, size_t stride);
   void (*bin)(const Key* keys, size_t count, const Binning<Key>& binning, uint16_t* bins);
   // Overwrites `keys`.
   void (*sort)(Key* keys, size_t count, Key* sorted, void* workspace);
@@ -93,11 +100,20 @@ struct Primitives {
   size_t (*rank)(const Key* keys, size_t count, Key* distinct, uint32_t* ranks, int64_t* counts,
                  void* workspace);
 
+  // Appends to `kept`, which holds `size` keys (at least one), those that `recent` does not lead
+  // to: all the new keys and few of the repeats. `places`, if not null, gets each key's place in
+  // `kept`. Returns the new size.
+  size_t (*sift)(const Key* keys, size_t count, uint32_t* recent, int recent_bits, Key* kept,
+                 size_t size, uint32_t* places);
+
   // Stops early at a full table, or at a long chain of collisions. Returns how many it took.
   size_t (*insert)(HashTable<Key>& table, const Key* keys, size_t count);
   // Each key, a member, gives its slot's label; or the slot itself, if `labels` is null.
   void (*look_up)(const HashTable<Key>& table, const uint32_t* labels, const Key* keys,
                   size_t count, uint32_t* found);
+  // Each key, one of at most eight `members`, gives that member's label.
+  void (*look_up_few)(const Key* members, const uint32_t* labels, size_t size, const Key* keys,
+                      size_t count, uint32_t* found);
   void (*rank_in_range)(const RankWord* words, Key low, const Key* keys, size_t count,
                         uint32_t* ranks);
 
@@ -154,16 +170,6 @@ template <class Cursor, class Use>
   }
 #pragma GCC unroll 1
   for (; i < count; ++i) use(i, cursors[bins[i]]++);
-}
-
-// At most `bins` bins (2 to 65,536) of equal width; one for each key, if that is enough.
-template <class Key>
-Binning<Key> binning_for(Bounds<Key> bounds, size_t bins) {
-  const uint64_t span = bounds.span();
-  const int shift = span >> 16 ? 48 - __builtin_clzll(span) : 0;
-  const auto top = static_cast<uint32_t>(span >> shift);
-  const uint32_t scale = top < bins ? 1 << 16 : static_cast<uint32_t>(bins << 16) / (top + 1);
-  return {bounds.low, shift, scale, (top * scale >> 16) + size_t{1}};
 }
 
 }  // namespace opgauge::kernels

@@ -1,6 +1,7 @@
 // Compiles the loops_*.hpp files once for each instruction set, and chooses among the results.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "kernels/unique/codec.hpp"
@@ -45,9 +46,23 @@ HWY_INLINE uint32_t bits_of(Mask mask) {
 
 template <class Key>
 constexpr Primitives<Key> loops = {
-    encode_keys<Key>,  decode_keys<Key>,   bounds_of<Key>, find_key<Key>,  count_rises<Key>,
-    copy_changes<Key>, bin_keys<Key>,      sort_keys<Key>, rank_keys<Key>, insert_keys<Key>,
-    look_up_keys<Key>, rank_in_range<Key>, pack_keys<Key>};
+    .encode = encode_keys<Key>,
+    .decode = decode_keys<Key>,
+    .bounds = bounds_of<Key>,
+    .find = find_key<Key>,
+    .count_rises = count_rises<Key>,
+    .copy_changes = copy_changes<Key>,
+    .choose_binning = choose_binning<Key>,
+    .bin = bin_keys<Key>,
+    .sort = sort_keys<Key>,
+    .rank = rank_keys<Key>,
+    .sift = sift_keys<Key>,
+    .insert = insert_keys<Key>,
+    .look_up = look_up_keys<Key>,
+    .look_up_few = look_up_few<Key>,
+    .rank_in_range = rank_in_range<Key>,
+    .pack = pack_keys<Key>,
+};
 
 const Primitives<int32_t>* narrow_loops() {
   return &loops<int32_t>;

@@ -29,12 +29,13 @@ SliceGroups group_slices(const Slices& slices, const Request& request) {
   SliceGroups result;
   Groups& groups = result;
   size_t begin = 0;
+  size_t unresolved = SIZE_MAX / 4;
   for (int round = 0;; ++round) {
     PackedSlices packed = pack_slices(slices, begin, round ? &groups : nullptr, threads);
     groups = {};
     const bool whole = packed.end == length;
-    const bool unpack = whole && round == 0 && !request.index && !is_floating(slices.dtype) &&
-                        slices.dtype != DType::boolean;
+    const bool unpack = whole && round == 0 && !request.index && !request.index_if_unordered &&
+                        !is_floating(slices.dtype) && slices.dtype != DType::boolean;
     std::visit(
         [&]<class Key>(Array<Key>& owner) {
           Array<Key> keys = std::move(owner);
@@ -51,7 +52,9 @@ SliceGroups group_slices(const Slices& slices, const Request& request) {
     const Array<int64_t> mismatches = find_mismatches(slices, groups, packed.end, threads);
     const Disagreement disagreement = summarise(mismatches, length);
     if (disagreement.slices == 0) return result;
-    if (round + 1 == most_packing_rounds ||
+    const bool stalled =
+        4 * disagreement.slices > 3 * std::exchange(unresolved, disagreement.slices);
+    if (round + 1 == most_packing_rounds || stalled ||
         disagreement.slices < std::max(slices.count() / 8, fewest_repacked)) {
       groups.counts = {};
       split_ties(slices, groups, mismatches, threads);

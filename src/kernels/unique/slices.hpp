@@ -28,6 +28,8 @@ struct Slices {
     return data + axis.offset(slice) + outer.offset(position / inner.size) +
            inner.offset(position % inner.size);
   }
+  // Whether the slices follow one another within 4 GiB.
+  bool has_narrow_offsets() const { return axis.stride > 0 && axis.offset(count()) >> 32 == 0; }
   // The elements at one position of every slice.
   template <class Key>
   Keys<Key> column(size_t position) const {

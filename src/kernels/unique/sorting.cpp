@@ -4,14 +4,18 @@
 #include <stdexcept>
 
 #include "kernels/unique/groups.hpp"
+#include "kernels/unique/sifting.hpp"
 
 namespace opgauge::kernels {
 namespace {
 
 constexpr size_t largest_unpartitioned = 16384;
-constexpr size_t partition_size = 2048;
-constexpr size_t most_partitions = 1024;  // more streams than this overflow the caches
 constexpr size_t most_partition_bins = 16384;
+
+// Small partitions sort fastest, but dealing slows as their streams overflow the caches.
+size_t partition_size_for(size_t size) {
+  return std::max(std::clamp<size_t>(size / 512, 2048, 16384), size / 4096);
+}
 
 // Arrays with a place for each key. Grouping a stretch leaves its results at the stretch's start.
 template <class Key>
@@ -25,33 +29,19 @@ struct SortArrays {
     if (request.counts) counts = Array<int64_t>(size);
   }
 
-  // Returns the number of groups.
-  size_t group(const Primitives<Key>& loops, size_t begin, size_t size, Buffer& workspace) const {
-    const size_t bytes =
-        ranks ? rank_workspace_bytes(size) : size * sizeof(Key) + sort_workspace_bytes(size);
-    if (workspace.bytes() < bytes) {
-      workspace = {};
-      workspace = Buffer(bytes + bytes / 4);
-    }
-    Key* const stretch = &keys[begin];
-    if (ranks) {
-      return loops.rank(stretch, size, stretch, &ranks[begin], counts ? &counts[begin] : nullptr,
-                        workspace.data());
-    }
-    Key* const sorted = static_cast<Key*>(workspace.data());
-    loops.sort(stretch, size, sorted, sorted + size);
-    stretch[0] = sorted[0];
-    return 1 + loops.copy_changes(sorted, size, stretch + 1);
+  size_t group(StretchSorter<Key>& sorter, size_t begin, size_t size) const {
+    return sorter.group(&keys[begin], size, ranks ? &ranks[begin] : nullptr,
+                        counts ? &counts[begin] : nullptr);
   }
 };
 
 template <class Key>
-KeyGroups<Key> group_in_cache(const Keys<Key>& keys, const Request& request) {
+KeyGroups<Key> group_in_cache(const Keys<Key>& keys, const Request& request, bool repeats) {
   SortArrays<Key> arrays(keys.size, request);
   keys.copy(0, keys.size, arrays.keys.data());
-  Buffer workspace;
+  StretchSorter<Key> sorter(repeats);
   KeyGroups<Key> groups;
-  groups.reserve(arrays.group(keys.loops, 0, keys.size, workspace), keys.size,
+  groups.reserve(arrays.group(sorter, 0, keys.size), keys.size,
                  {.index = request.index, .inverse = request.inverse});
   const uint32_t* const ranks = arrays.ranks.data();
   for (size_t i = 0; request.inverse && i < keys.size; ++i) groups.inverse[i] = ranks[i] / 2;
@@ -70,7 +60,7 @@ class Partitions {
   Partitions(const Keys<Key>& keys, Bounds<Key> bounds, int threads)
       : keys_(keys),
         chunks_(keys.size, lookup_grain, threads, 2),
-        binning_(binning_for(bounds, std::min(keys.size / 16, most_partition_bins))),
+        binning_(binning_of(keys, bounds)),
         partition_of_(binning_.bins) {
     const size_t bins = binning_.bins;
     const Array<uint32_t> tallies(chunks_.count * bins);
@@ -81,7 +71,7 @@ class Partitions {
         tally(block_bins, count, own);
       });
     });
-    const size_t target = std::max(partition_size, keys.size / most_partitions);
+    const size_t target = partition_size_for(keys.size);
     starts_ = {0};
     size_t place = 0;
     for (size_t bin = 0; bin < bins; ++bin) {
@@ -124,6 +114,14 @@ class Partitions {
   }
 
  private:
+  static Binning<Key> binning_of(const Keys<Key>& keys, Bounds<Key> bounds) {
+    Key sample[binning_sample_size];
+    keys.sample(binning_sample_size, sample);
+    return keys.loops.choose_binning(
+        bounds, std::min(8 * keys.size / partition_size_for(keys.size) + 256, most_partition_bins),
+        sample, 1);
+  }
+
   template <class Use>
   void each_binned_block(Chunk chunk, const Use& use) const {
     keys_.each_block(chunk.begin, chunk.end, [&](size_t begin, const Key* block, size_t count) {
@@ -177,8 +175,8 @@ Array<T> close_gaps(Array<T> spread, const Partitions<Key>& partitions,
 }  // namespace
 
 template <class Key>
-KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request) {
-  if (keys.size <= largest_unpartitioned) return group_in_cache(keys, request);
+KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request, bool repeats) {
+  if (keys.size <= largest_unpartitioned) return group_in_cache(keys, request, repeats);
   const Bounds<Key> bounds = bounds_of(keys, request.threads);
   if (bounds.span() == 0) return *group_ascending(keys, request);
   const Partitions<Key> partitions(keys, bounds, request.threads);
@@ -194,13 +192,13 @@ KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request) {
   const size_t largest = std::clamp<size_t>(keys.size / (2 * std::max(request.threads, 2)),
                                             largest_unpartitioned, max_sort_size);
   std::vector<size_t> firsts(partitions.count() + 1);
-  std::vector<Buffer> workspaces(request.threads);
+  std::vector<StretchSorter<Key>> sorters;
+  for (int i = 0; i < request.threads; ++i) sorters.emplace_back(repeats);
   parallel_for(partitions.count(), request.threads, [&](size_t i, int worker) {
     if (partitions.size(i) > largest) return;
-    firsts[i + 1] =
-        arrays.group(keys.loops, partitions.begin(i), partitions.size(i), workspaces[worker]);
+    firsts[i + 1] = arrays.group(sorters[worker], partitions.begin(i), partitions.size(i));
   });
-  workspaces.clear();
+  sorters.clear();
   for (size_t i = 0; i < partitions.count(); ++i) {
     if (partitions.size(i) <= largest) continue;
     firsts[i + 1] = group_nested(arrays, partitions.begin(i), partitions.size(i), request);
@@ -233,7 +231,7 @@ KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request) {
   return groups;
 }
 
-template KeyGroups<int32_t> group_by_sorting(const Keys<int32_t>&, const Request&);
-template KeyGroups<int64_t> group_by_sorting(const Keys<int64_t>&, const Request&);
+template KeyGroups<int32_t> group_by_sorting(const Keys<int32_t>&, const Request&, bool);
+template KeyGroups<int64_t> group_by_sorting(const Keys<int64_t>&, const Request&, bool);
 
 }  // namespace opgauge::kernels

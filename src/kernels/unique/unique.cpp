@@ -5,6 +5,7 @@
 #include <string>
 
 #include "kernels/unique/slices.hpp"
+#include "opgauge/copy.hpp"
 
 namespace opgauge {
 namespace kernels {
@@ -72,17 +73,6 @@ std::optional<Slices> as_slices(const TensorView& input, size_t begin, size_t en
   return Slices{static_cast<const std::byte*>(input.data), input.dtype, *outer, *axis, *inner};
 }
 
-void densify(const TensorView& input, size_t axis, const std::byte* from, std::byte*& to) {
-  const int64_t width = size_of(input.dtype);
-  if (axis == input.shape.size()) {
-    to = std::copy_n(from, width, to);
-    return;
-  }
-  for (int64_t i = 0; i < input.shape[axis]; ++i) {
-    densify(input, axis + 1, from + i * input.strides[axis] * width, to);
-  }
-}
-
 template <class Key>
 Buffer decode_values(const Keys<Key>& input, KeyGroups<Key>& groups, int threads) {
   const DType dtype = input.dtype;
@@ -107,26 +97,28 @@ Buffer decode_values(const Keys<Key>& input, KeyGroups<Key>& groups, int threads
                        to + chunk.begin * width);
   });
   for (size_t i = 0; i < count; ++i) {
-    const size_t first = groups.index ? groups.index[ambiguous[i]] : input.find(ambiguous_keys[i]);
+    const size_t group = ambiguous[i];
+    const size_t first = groups.index
+                             ? groups.index[group]
+                             : input.find(ambiguous_keys[i], groups.input_ascends ? group : 0);
     std::memcpy(to + ambiguous[i] * width, input.address(first), width);
   }
   return values;
 }
 
 template <class Key>
-SliceGroups group_elements(const Slices& slices, const Request& request, bool with_values) {
+SliceGroups group_elements(const Slices& slices, const Request& request) {
   const Keys<Key> keys = slices.column<Key>(0);
   KeyGroups<Key> groups = group_keys(keys, request);
-  Buffer values = with_values ? decode_values(keys, groups, request.threads) : Buffer();
+  Buffer values = decode_values(keys, groups, request.threads);
   return {std::move(groups), std::move(values)};
 }
 
 // Ascending, with all NaNs equal. The index is there, if the values are not.
-SliceGroups group_any(const Slices& slices, Request request, bool with_values) {
-  request.index |= !with_values;
+SliceGroups group_any(const Slices& slices, const Request& request) {
   if (slices.length() > 1) return group_slices(slices, request);
-  return size_of(slices.dtype) == 8 ? group_elements<int64_t>(slices, request, with_values)
-                                    : group_elements<int32_t>(slices, request, with_values);
+  return size_of(slices.dtype) == 8 ? group_elements<int64_t>(slices, request)
+                                    : group_elements<int32_t>(slices, request);
 }
 
 // Which of the dense `values` hold a NaN; empty if none does.
@@ -150,9 +142,7 @@ std::vector<bool> find_nan_groups(const Slices& slices, const Buffer& values, si
 SliceGroups unique_slices(const Slices& slices, const Request& request,
                           const UniqueOptions& options) {
   const bool split_nans = !options.equal_nan && is_floating(slices.dtype);
-  SliceGroups groups = group_any(
-      slices, {request.index || !options.sorted, request.inverse, request.counts, request.threads},
-      options.sorted || split_nans);
+  SliceGroups groups = group_any(slices, request);
   const auto ensure_values = [&] {
     if (!groups.values.data()) groups.values = gather_slices(slices, groups.index, request.threads);
   };
@@ -162,17 +152,18 @@ SliceGroups unique_slices(const Slices& slices, const Request& request,
         size_of(slices.dtype) == 8 ? find_nan_groups<int64_t> : find_nan_groups<int32_t>;
     if (const std::vector<bool> marked = find(slices, groups.values, groups.size);
         !marked.empty()) {
-      groups.values = {};
       if (!groups.inverse || !groups.counts) {
         groups = {};
-        groups = group_any(slices, {true, true, true, request.threads}, false);
+        groups = group_any(slices, {true, true, true, request.threads});
       }
+      groups.values = {};
       split_groups(groups, marked);
       recount(groups, {.index = true, .counts = request.counts});
     }
   }
   if (!request.inverse) groups.inverse = {};
-  if (!options.sorted && order_by_appearance(groups, request.threads)) groups.values = {};
+  if (!options.sorted && groups.index && order_by_appearance(groups, request.threads))
+    groups.values = {};
   ensure_values();
   return groups;
 }
@@ -198,7 +189,8 @@ UniqueResult unique(const TensorView& input, const UniqueOptions& options) {
   const size_t begin = options.axis ? (*options.axis + rank) % rank : 0;
   const size_t end = options.axis ? begin + 1 : rank;
   const Request request{options.return_index, options.return_inverse, options.return_counts,
-                        std::min(resolve_threads(options.threads), most_unique_threads)};
+                        std::min(resolve_threads(options.threads), most_unique_threads),
+                        !options.sorted};
   SliceGroups groups;
   if (size == 0) {
     groups = unique_empty(options.axis ? input.shape[begin] : 0, request);
@@ -206,8 +198,7 @@ UniqueResult unique(const TensorView& input, const UniqueOptions& options) {
     groups = unique_slices(*slices, request, options);
   } else {
     const Buffer dense(size * size_of(input.dtype));
-    auto* to = static_cast<std::byte*>(dense.data());
-    densify(input, 0, static_cast<const std::byte*>(input.data), to);
+    copy(input, {dense.data(), input.dtype, input.shape}, {options.threads});
     return unique({dense.data(), input.dtype, input.shape}, options);
   }
 

@@ -1,0 +1,27 @@
+// Sorting in cache, after sifting out repeats where they are many.
+#pragma once
+
+#include "kernels/unique/keys.hpp"
+
+namespace opgauge::kernels {
+
+// Groups one stretch of keys after another on one thread, and learns from each whether to sift.
+template <class Key>
+class alignas(64) StretchSorter {
+ public:
+  explicit StretchSorter(bool repeats) : repeats_(repeats) {}
+
+  // As Primitives::rank, with the distinct keys left in `keys`. `ranks` may be null too.
+  size_t group(Key* keys, size_t size, uint32_t* ranks, int64_t* counts);
+
+ private:
+  size_t sort(Key* keys, size_t size, Key* distinct, uint32_t* ranks, int64_t* counts);
+  size_t sift_and_sort(Key* keys, size_t size, uint32_t* ranks, int64_t* counts);
+
+  const Primitives<Key>& loops_ = primitives<Key>();
+  bool repeats_;
+  Buffer sort_space_;
+  Buffer sift_space_;
+};
+
+}  // namespace opgauge::kernels
