@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "cases/json/document.hpp"
 #include "core/descriptor.hpp"
 #include "core/files.hpp"
+#include "core/text.hpp"
 
 namespace opgauge {
 namespace {
@@ -19,6 +21,13 @@ auto claim_for(const Case& the_case, const std::string& engine, std::string_view
 }
 
 }  // namespace
+
+std::string parse_platform(const std::string& spelling) {
+  const std::vector<std::string> known = {"linux", "windows", "macos"};
+  std::string platform = lower_case(spelling);
+  if (std::find(known.begin(), known.end(), platform) != known.end()) return platform;
+  fail("unknown platform '{}'{}", spelling, suggestion(spelling, known));
+}
 
 SupportClaims::Status SupportClaims::status(const Case& the_case, const std::string& engine,
                                             std::string_view architecture) {
@@ -80,7 +89,8 @@ std::optional<SupportClaims::Claims> SupportClaims::read(const std::filesystem::
     const auto add = [&](const std::string& id, const Field& support) {
       for (const Field& architecture : support.members()) {
         for (const std::string& platform : architecture.words()) {
-          claims.emplace(engine.key(), id, architecture.key(), platform);
+          claims.emplace(engine.key(), id, architecture.key(),
+                         architecture.attempt([&] { return parse_platform(platform); }));
         }
       }
     };

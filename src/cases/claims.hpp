@@ -11,6 +11,9 @@ namespace opgauge {
 
 inline constexpr std::string_view this_platform = "linux";
 
+// In lower case. Throws Error for an unknown one, which would void its claim or rule in silence.
+std::string parse_platform(const std::string& spelling);
+
 // Of an architecture, only what precedes a ':' counts: gfx942:xnack- is gfx942.
 // A sidecar that cannot be read or written throws Error.
 class SupportClaims {

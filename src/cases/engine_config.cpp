@@ -64,7 +64,13 @@ class EngineConfig::Reader {
       check_keys(table, {"filters", "reason", "archs", "platforms"});
       rule.reason = word(table, "reason");
       rule.architectures = words(table, "archs");
-      rule.platforms = words(table, "platforms");
+      for (const std::string& platform : words(table, "platforms")) {
+        try {
+          rule.platforms.push_back(parse_platform(platform));
+        } catch (const Error& error) {
+          fail("{}: {}", rule.place, error.what());
+        }
+      }
     } else {
       const std::size_t warnings = config_.warnings_.size();
       check_keys(table, {"filters", "vendors", "reason"});

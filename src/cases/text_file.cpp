@@ -2,13 +2,18 @@
 
 #include <iconv.h>
 
+#include <algorithm>
+
 #include "cases/limits.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/text.hpp"
 
 namespace opgauge {
 
-std::string read_text_file(const std::filesystem::path& path) {
+namespace {
+
+std::string read_as_utf8(const std::filesystem::path& path) {
   std::string bytes = read_file(path, max_text_bytes);
   if (bytes.starts_with("\xef\xbb\xbf")) return bytes.erase(0, 3);
   if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
@@ -28,6 +33,15 @@ std::string read_text_file(const std::filesystem::path& path) {
          bytes.size() - unread);
   }
   text.resize(text.size() - room);
+  return text;
+}
+
+}  // namespace
+
+std::string read_text_file(const std::filesystem::path& path) {
+  std::string text = read_as_utf8(path);
+  if (trim(text).empty()) fail("{}: the file is empty", path.string());
+  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
   return text;
 }
 

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "cases/folder.hpp"
+#include "cases/loading.hpp"
 #include "core/files.hpp"
 #include "ops/graph.hpp"
 

@@ -1,6 +1,6 @@
 #include "cases/capture.hpp"
 
-#include "cases/folder.hpp"
+#include "cases/loading.hpp"
 #include "cases/skip_native.hpp"
 #include "ops/graph.hpp"
 

@@ -1,4 +1,4 @@
-#include "cases/folder.hpp"
+#include "cases/loading.hpp"
 #include "cases/skip_native.hpp"
 
 namespace opgauge {
@@ -90,6 +90,14 @@ TEST(CaseFile, FusedNodesNumberInputsThenOutputsThenTheRest) {
   EXPECT_EQ(the_case.op, "ai.onnx.Transpose+ai.onnx.MatMul");
   EXPECT_THAT(the_case.problem.nodes[1].inputs, ElementsAre(2, 0));
   EXPECT_THAT(the_case.problem.outputs[0].value().layout.shape, ElementsAre(3, 3));
+}
+
+TEST(CaseFile, FusedInputsComeInTheOrderOfUse) {
+  const Case the_case = load_cases(R"({"outputs": {"y": {}}, "nodes": [
+      {"op": "Abs", "inputs": ["x"], "outputs": ["t"]}, {"op": "Add", "inputs": ["t", "b"], "outputs": ["y"]}],
+      "inputs": {"b": {"dtype": "f32", "shape": []}, "x": {"dtype": "f32", "shape": [2]}}})")
+                            .cases.at(0);
+  EXPECT_EQ(the_case.problem.inputs.at(0).value().name, "x");
 }
 
 TEST(CaseFile, ASweepNamesEachCombination) {

@@ -1,6 +1,6 @@
 #include "cases/claims.hpp"
 
-#include "cases/folder.hpp"
+#include "cases/loading.hpp"
 #include "core/files.hpp"
 
 namespace opgauge {
@@ -44,7 +44,7 @@ TEST(Claims, WritingOnlyAddsAndGroupsEqualSupport) {
 TEST(Claims, ASingleGraphKeepsItsFormAndOtherPlatforms) {
   const Folder folder;
   const Case graph{.claims_file = folder.write("Small.support.json",
-                                               R"({"claims": {"mine": {"gfx90a": ["windows"]}}})")};
+                                               R"({"claims": {"mine": {"gfx90a": ["Windows"]}}})")};
   SupportClaims claims;
   EXPECT_EQ(claims.status(graph, "mine", "gfx90a"), ClaimStatus::unclaimed);
   claims.add(graph, "mine", "gfx90a");
@@ -52,6 +52,13 @@ TEST(Claims, ASingleGraphKeepsItsFormAndOtherPlatforms) {
   EXPECT_EQ(sidecar_text(graph),
             R"({"claims":{"mine":{"gfx90a":["linux","windows"]}},"version":1})");
   EXPECT_EQ(claims.status(graph, "mine", "gfx90a"), ClaimStatus::claimed);
+}
+
+TEST(Claims, AMisspeltPlatformIsAnError) {
+  const Folder folder;
+  const Case graph{.claims_file = folder.write("s.json", R"({"claims": {"e": {"a": ["linus"]}}})")};
+  EXPECT_THAT([&] { SupportClaims().status(graph, "e", "a"); },
+              ThrowsMessage<Error>(HasSubstr("did you mean 'linux'?")));
 }
 
 TEST(Claims, ABrokenSidecarIsNeverOverwritten) {

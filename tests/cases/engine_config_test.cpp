@@ -1,6 +1,6 @@
 #include "cases/engine_config.hpp"
 
-#include "cases/folder.hpp"
+#include "cases/loading.hpp"
 #include "cases/skip_native.hpp"
 
 namespace opgauge {
@@ -100,7 +100,7 @@ TEST(EngineConfig, BadRulesNameTheLine) {
     EXPECT_THAT([&] { config_with(text); }, ThrowsMessage<Error>(HasSubstr(message)));
   }
   const Folder folder;
-  EXPECT_THAT([&] { return EngineConfig(folder.write("e.toml", "")); },
+  EXPECT_THAT([&] { return EngineConfig(folder.write("e.toml", "[meta]")); },
               ThrowsMessage<Error>(HasSubstr("version = 1")));
 }
 

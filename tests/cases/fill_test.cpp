@@ -4,7 +4,7 @@
 #include <set>
 
 #include "cases/fill/portable_math.hpp"
-#include "cases/folder.hpp"
+#include "cases/loading.hpp"
 #include "core/random.hpp"
 #include "ops/graph.hpp"
 

@@ -1,6 +1,6 @@
 #include "cases/npy.hpp"
 
-#include "cases/folder.hpp"
+#include "cases/loading.hpp"
 
 namespace opgauge {
 namespace {

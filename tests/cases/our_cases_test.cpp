@@ -1,5 +1,5 @@
 
-#include "cases/folder.hpp"
+#include "cases/loading.hpp"
 #include "ops/graph.hpp"
 
 namespace opgauge {

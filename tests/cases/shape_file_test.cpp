@@ -1,4 +1,4 @@
-#include "cases/folder.hpp"
+#include "cases/loading.hpp"
 
 namespace opgauge {
 namespace {

@@ -1,4 +1,4 @@
-#include "cases/folder.hpp"
+#include "cases/loading.hpp"
 
 namespace opgauge {
 namespace {
@@ -45,7 +45,9 @@ TEST(Suite, ReadsFilesAsPeopleSaveThem) {
     little += {c, '\0'};
     big += {'\0', c};
   }
-  for (const std::string& saved : {text, "\xef\xbb\xbf" + text, little, big}) {
+  std::string carriage_returns = text;
+  std::erase(carriage_returns, '\n');
+  for (const std::string& saved : {text, carriage_returns, "\xef\xbb\xbf" + text, little, big}) {
     const Case the_case = load_text(saved).cases.at(0);
     EXPECT_EQ(the_case.full_name(), "ai.onnx.Abs.x, ] // NaN");
     EXPECT_THAT(first_input(the_case).to_doubles(), ElementsAre(1, 2));

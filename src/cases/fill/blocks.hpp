@@ -19,7 +19,8 @@ void fill_with_reals(Tensor& tensor, const BlockMaker<double>& make);
 template <class ValueAt>
 auto by_index(ValueAt value_at) {
   return [value_at](std::int64_t first, auto block) {
-    for (auto& element : block) element = value_at(first++);
+    const ValueAt local = value_at;  // which the block cannot alias, so it stays in registers
+    for (auto& element : block) element = local(first++);
   };
 }
 

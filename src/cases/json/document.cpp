@@ -159,7 +159,6 @@ class Document::Builder final : public nlohmann::json_sax<Json> {
 Document::Document(std::filesystem::path file)
     : file_(std::move(file)), root_(std::make_shared<Json>()) {
   const std::string text = to_strict_json(read_text_file(file_));
-  if (trim(text).empty()) fail("{}: the file is empty", file_.string());
   Builder(*this, text).run();
 }
 

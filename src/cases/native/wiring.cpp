@@ -251,10 +251,25 @@ void order_by_the_node(Wiring& wiring, const Field& nodes) {
   node.outputs = number_slots(wiring.outputs, wiring.inputs.size());
 }
 
+// In the order in which the nodes name them, so that the order of a file's keys does not matter.
+std::vector<Field> in_order_of_use(std::vector<Field> tensors, const Field& nodes,
+                                   std::string_view side) {
+  auto next = tensors.begin();
+  for (const Field& node : nodes.items()) {
+    for (const Field& name : node.at(side).items()) {
+      const auto named = std::find_if(next, tensors.end(), [&](const Field& tensor) {
+        return name.is_string() && tensor.key() == name.string();
+      });
+      if (named != tensors.end()) std::iter_swap(next++, named);
+    }
+  }
+  return tensors;
+}
+
 Wiring wire_fused_nodes(const Field& the_case, const Field& nodes, int opset) {
   if (const auto attrs = the_case.find("attrs")) attrs->fail("put each node's 'attrs' on the node");
-  const std::vector<Field> inputs = members_of(the_case, "inputs");
-  const std::vector<Field> outputs = the_case.at("outputs").members();
+  const auto inputs = in_order_of_use(members_of(the_case, "inputs"), nodes, "inputs");
+  const auto outputs = in_order_of_use(the_case.at("outputs").members(), nodes, "outputs");
   if (nodes.size() == 0 || outputs.empty()) the_case.fail("list at least one node and one output");
   Wiring wiring{{}, slots_in_order(inputs), slots_in_order(outputs)};
   FusedValues values(inputs, outputs);
