@@ -14,6 +14,8 @@
 namespace opgauge::kernels {
 
 inline constexpr size_t block_size = 1024;
+inline constexpr size_t short_block_size = 128;
+inline constexpr size_t line_bytes = 64;
 
 // Uninitialised elements in a Buffer.
 template <class T>
@@ -54,13 +56,18 @@ struct Keys {
   }
 
   // Calls use(begin, keys, count) on blocks that cover [begin, end), until one returns false.
-  template <class Use>
+  // Short blocks suit slow uses, which then hide the wait for the input to be fetched.
+  template <size_t length = block_size, class Use>
   bool each_block(size_t begin, size_t end, const Use& use) const {
     const bool in_place = dtype == key_dtype<Key> && stride == sizeof(Key) &&
                           reinterpret_cast<std::uintptr_t>(data) % sizeof(Key) == 0;
-    alignas(64) Key block[block_size];
-    for (; begin < end; begin += block_size) {
-      const size_t count = std::min(block_size, end - begin);
+    alignas(64) Key block[length];
+    for (; begin < end; begin += length) {
+      const size_t count = std::min(length, end - begin);
+      if (length < block_size && stride == sizeof(Key) && begin + 4 * length <= end) {
+        for (size_t i = 0; i < length; i += line_bytes / sizeof(Key))
+          __builtin_prefetch(address(begin + 3 * length + i));
+      }
       if (!in_place) copy(begin, count, block);
       if (!use(begin, in_place ? reinterpret_cast<const Key*>(address(begin)) : block, count)) {
         return false;

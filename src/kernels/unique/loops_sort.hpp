@@ -5,64 +5,6 @@
 
 constexpr uint32_t crowded_bin = 24;
 
-// Half the float whose key this is: never smaller for a larger key, and no difference overflows.
-// It ignores the low half of a wide key, which the words of rank_keys may lack.
-template <class Key>
-HWY_INLINE auto half_value(Key key) {
-  using Float = std::conditional_t<sizeof(Key) == 8, double, float>;
-  if constexpr (sizeof(Key) == 8) key &= ~int64_t{0xffffffff};
-  const std::make_unsigned_t<Key> bits = key, sign = std::numeric_limits<Key>::min();
-  return std::bit_cast<Float>(key < 0 ? -bits | sign : bits) * Float{0.5};
-}
-
-template <class Key>
-HWY_NOINLINE void bin_keys(const Key* HWY_RESTRICT keys, size_t count, const Binning<Key>& binning,
-                           uint16_t* HWY_RESTRICT bins) {
-  const auto [low, shift, scale, value_scale, unused] = binning;
-  if (value_scale == 0) {
-    for (size_t i = 0; i < count; ++i) {
-      bins[i] = static_cast<uint32_t>(distance_from(low, keys[i]) >> shift) * scale >> 16;
-    }
-    return;
-  }
-  const auto origin = half_value(low), factor = static_cast<decltype(origin)>(value_scale);
-  for (size_t i = 0; i < count; ++i) {
-    bins[i] = static_cast<int32_t>((half_value(keys[i]) - origin) * factor);
-  }
-}
-
-template <class Key>
-HWY_NOINLINE Binning<Key> choose_binning(Bounds<Key> bounds, size_t bins, const Key* sample,
-                                         size_t stride) {
-  const int shift = std::max<int>(std::bit_width(bounds.span()), 16) - 16;
-  const auto top = static_cast<uint32_t>(bounds.span() >> shift);
-  const uint32_t scale = top < bins ? 1 << 16 : static_cast<uint32_t>(bins << 16) / (top + 1);
-  const Binning<Key> by_key = {bounds.low, shift, scale, 0, (top * scale >> 16) + size_t{1}};
-  constexpr int several_exponents = sizeof(Key) == 8 ? 54 : 25;
-  if (bins < 128 || bounds.span() >> several_exponents == 0) return by_key;
-
-  // Each way gets a score: how many of 64 coarse bins the sample falls in.
-  uint64_t key_bins = 0, value_bins = 0;
-  const uint32_t coarse_scale = (64 << 16) / (top + 1);
-  for (size_t i = 0; i < binning_sample_size; ++i) {
-    key_bins |=
-        uint64_t{1} << ((distance_from(bounds.low, sample[i * stride]) >> shift) * coarse_scale >>
-                        16);
-  }
-  if (std::popcount(key_bins) >= 10) return by_key;
-  const auto origin = half_value(bounds.low), width = half_value(bounds.high) - origin;
-  const auto factor = (bins - 1) / width;
-  // Past infinity, keys no longer read as floats in their order.
-  constexpr Key infinity = sizeof(Key) == 8 ? 0x7ff0000000000000 : 0x7f800000;
-  if (bounds.low <= -infinity || !std::isnormal(width) || !std::isnormal(factor)) return by_key;
-  for (size_t i = 0; i < binning_sample_size; ++i) {
-    value_bins |=
-        uint64_t{1} << static_cast<int>((half_value(sample[i * stride]) - origin) / width * 63);
-  }
-  if (std::popcount(value_bins) <= std::popcount(key_bins)) return by_key;
-  return {bounds.low, 0, 0, factor, bins};
-}
-
 // The parts of a sort's workspace.
 struct Stretch {
   uint32_t begin;
@@ -80,12 +22,13 @@ struct SortSpace {
 };
 
 // Returns the number of bins.
-template <class Key>
+template <bool may_refine, class Key>
 size_t assign_bins(const Key* keys, size_t count, Bounds<Key> bounds, uint16_t* bins) {
   // Too many keys for one step take two, and then few bins keep the first one in cache.
   const size_t wanted = count <= 2 * max_sort_bins ? std::min(count, max_sort_bins)
                                                    : std::min<size_t>(count / 256, 512);
-  const Binning<Key> binning = choose_binning(bounds, wanted, keys, count / binning_sample_size);
+  const Binning<Key> binning =
+      choose_binning<Key, may_refine>(bounds, wanted, keys, count / binning_sample_size);
   bin_keys(keys, count, binning, bins);
   return binning.bins;
 }
@@ -190,7 +133,7 @@ HWY_NOINLINE void sort_binned(Key* keys, size_t count, Key* sorted, size_t bins,
     } while (find_descent(sorted + next.begin, 1, next.size) == next.size);
     Key* const again = keys + next.begin;
     std::copy_n(sorted + next.begin, next.size, again);
-    bins = assign_bins(again, next.size, bounds_of(again, next.size), space.bins);
+    bins = assign_bins<true>(again, next.size, bounds_of(again, next.size), space.bins);
   }
 }
 
@@ -201,8 +144,8 @@ HWY_NOINLINE void sort_keys(Key* keys, size_t count, Key* sorted, void* workspac
     return settle(sorted, count);
   }
   const SortSpace space(workspace, count);
-  sort_binned(keys, count, sorted, assign_bins(keys, count, bounds_of(keys, count), space.bins),
-              space);
+  sort_binned(keys, count, sorted,
+              assign_bins<true>(keys, count, bounds_of(keys, count), space.bins), space);
 }
 
 // Words that hold a key's leading bits above its place: sorting them sorts stably, and needs no
@@ -249,7 +192,7 @@ size_t rank_keys(const Key* keys, size_t count, Key* distinct, uint32_t* ranks, 
     sort_keys(spare, count, words, nullptr);
   } else {
     const SortSpace space(words + count, count);
-    sort_binned(spare, count, words, assign_bins(keys, count, bounds, space.bins), space);
+    sort_binned(spare, count, words, assign_bins<false>(keys, count, bounds, space.bins), space);
   }
 
   auto* const sorted = reinterpret_cast<Key*>(spare);

@@ -1,5 +1,6 @@
 // Packs the leading elements of each slice into one key, each in as few bits as its range needs.
 #include <bit>
+#include <cstdlib>
 
 #include "core/random.hpp"
 #include "kernels/unique/slices.hpp"
@@ -17,7 +18,14 @@ void each_field(const Slices& slices, size_t begin, size_t fields, size_t first,
                 const Use& use) {
   const Primitives<Key>& loops = primitives<Key>();
   alignas(64) Key keys[slices_per_block];
+  // The next block is fetched meanwhile, a part with each field.
+  const size_t step =
+      std::max<size_t>(line_bytes / std::max<int64_t>(std::abs(slices.axis.stride), 4), 1);
+  const std::byte* const column = slices.address(0, begin);
+  size_t ahead = first + count;
   for (size_t field = 0; field < fields; ++field) {
+    const size_t until = std::min(first + count + count * (field + 1) / fields, slices.count());
+    for (; ahead < until; ahead += step) __builtin_prefetch(column + slices.axis.offset(ahead));
     loops.encode(slices.dtype, slices.address(first, begin + field), slices.axis.stride, count,
                  keys);
     use(field, keys, loops);

@@ -33,15 +33,22 @@ struct Bounds {
   }
 };
 
-// Spreads keys over bins in their order: bin = ((key - low) >> shift) * scale >> 16.
-// Keys of floats crowd into a few exponents, so where `value_scale` is not zero, keys are read as
-// floats and the bins have equal widths in value instead.
+// What bins of equal width measure. Each keeps the keys' order.
+enum class Scale {
+  linear,
+  value,        // the keys of floats crowd into a few exponents, so read them as floats again
+  logarithmic,  // for magnitudes of every size, and for far outliers
+};
+
+// By value, bin = (value - low's value) * value_factor. Otherwise, on keys or their logarithms,
+// bin = ((key - low) >> shift) * factor >> 16.
 template <class Key>
 struct Binning {
+  Scale scale;
   Key low;
   int shift;
-  uint32_t scale;
-  double value_scale;
+  uint32_t factor;
+  double value_factor;
   size_t bins;
 };
 inline constexpr size_t binning_sample_size = 16;

@@ -40,7 +40,8 @@ HWY_INLINE uint32_t bits_of(Mask mask) {
 }
 
 #include "kernels/unique/loops_scan.hpp"
-// These two use the first.
+// Each may use those before it.
+#include "kernels/unique/loops_bin.hpp"
 #include "kernels/unique/loops_sort.hpp"
 #include "kernels/unique/loops_table.hpp"
 
@@ -52,8 +53,9 @@ constexpr Primitives<Key> loops = {
     .find = find_key<Key>,
     .count_rises = count_rises<Key>,
     .copy_changes = copy_changes<Key>,
-    .choose_binning = choose_binning<Key>,
+    .choose_binning = choose_binning<Key, true>,
     .bin = bin_keys<Key>,
+
     .sort = sort_keys<Key>,
     .rank = rank_keys<Key>,
     .sift = sift_keys<Key>,

@@ -1,5 +1,6 @@
 // Keys that are mostly distinct: threads deal them into partitions by value, and sort each in
 // cache. No place travels with a key: dealing again in the same order finds each key's rank.
+
 #include <numeric>
 #include <stdexcept>
 
@@ -57,10 +58,10 @@ template <class Key>
 class Partitions {
  public:
   // Counts keys in fine bins, and joins bins into partitions of even size.
-  Partitions(const Keys<Key>& keys, Bounds<Key> bounds, int threads)
+  Partitions(const Keys<Key>& keys, const Binning<Key>& binning, int threads)
       : keys_(keys),
         chunks_(keys.size, lookup_grain, threads, 2),
-        binning_(binning_of(keys, bounds)),
+        binning_(binning),
         partition_of_(binning_.bins) {
     const size_t bins = binning_.bins;
     const Array<uint32_t> tallies(chunks_.count * bins);
@@ -114,22 +115,15 @@ class Partitions {
   }
 
  private:
-  static Binning<Key> binning_of(const Keys<Key>& keys, Bounds<Key> bounds) {
-    Key sample[binning_sample_size];
-    keys.sample(binning_sample_size, sample);
-    return keys.loops.choose_binning(
-        bounds, std::min(8 * keys.size / partition_size_for(keys.size) + 256, most_partition_bins),
-        sample, 1);
-  }
-
   template <class Use>
   void each_binned_block(Chunk chunk, const Use& use) const {
-    keys_.each_block(chunk.begin, chunk.end, [&](size_t begin, const Key* block, size_t count) {
-      uint16_t bins[block_size];
-      keys_.loops.bin(block, count, binning_, bins);
-      use(begin, block, count, bins);
-      return true;
-    });
+    keys_.template each_block<short_block_size>(chunk.begin, chunk.end,
+                                                [&](size_t begin, const Key* block, size_t count) {
+                                                  uint16_t bins[short_block_size];
+                                                  keys_.loops.bin(block, count, binning_, bins);
+                                                  use(begin, block, count, bins);
+                                                  return true;
+                                                });
   }
 
   const Keys<Key>& keys_;
@@ -139,6 +133,24 @@ class Partitions {
   std::vector<size_t> starts_;
   std::vector<size_t> cursors_;  // for each chunk, its first place in each partition
 };
+
+template <class Key>
+Binning<Key> partition_binning(const Keys<Key>& keys, int threads) {
+  Key sample[binning_sample_size];
+  keys.sample(binning_sample_size, sample);
+  const size_t bins =
+      std::min(8 * keys.size / partition_size_for(keys.size) + 256, most_partition_bins);
+  // Keys that fill their type, as hashes do, need no pass to find their bounds.
+  using Limits = std::numeric_limits<Key>;
+  const Bounds<Key> sampled = keys.loops.bounds(sample, binning_sample_size);
+  if (sampled.span() > Limits::max() &&
+      keys.loops.choose_binning(sampled, bins, sample, 1).scale == Scale::linear) {
+    const Binning<Key> full =
+        keys.loops.choose_binning({Limits::min(), Limits::max()}, bins, sample, 1);
+    if (full.scale == Scale::linear) return full;
+  }
+  return keys.loops.choose_binning(bounds_of(keys, threads), bins, sample, 1);
+}
 
 // A partition that holds much of the input is an input of its own, for all the threads.
 template <class Key>
@@ -177,14 +189,14 @@ Array<T> close_gaps(Array<T> spread, const Partitions<Key>& partitions,
 template <class Key>
 KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request, bool repeats) {
   if (keys.size <= largest_unpartitioned) return group_in_cache(keys, request, repeats);
-  const Bounds<Key> bounds = bounds_of(keys, request.threads);
-  if (bounds.span() == 0) return *group_ascending(keys, request);
-  const Partitions<Key> partitions(keys, bounds, request.threads);
+  const Binning<Key> binning = partition_binning(keys, request.threads);
+  if (binning.bins == 1) return *group_ascending(keys, request);
+  const Partitions<Key> partitions(keys, binning, request.threads);
   SortArrays<Key> arrays(keys.size, request);
   partitions.deal_blocks([to = arrays.keys.data()](size_t, const Key* block, size_t count,
                                                    const uint16_t* bins, size_t* cursors) {
     deal(bins, count, cursors, [=](size_t i, size_t place) {
-      __builtin_prefetch(to + place + 64 / sizeof(Key), 1);
+      __builtin_prefetch(to + place + line_bytes / sizeof(Key), 1);
       to[place] = block[i];
     });
   });
@@ -212,7 +224,7 @@ KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request, b
   if (!request.index && !request.inverse) return groups;
   partitions.deal_blocks([&, ranks = arrays.ranks.data()](size_t begin, const Key*, size_t count,
                                                           const uint16_t* bins, size_t* cursors) {
-    uint32_t found[block_size];
+    uint32_t found[short_block_size];
     deal(bins, count, cursors, [&found, ranks](size_t i, size_t place) {
       __builtin_prefetch(ranks + place + 16);
       found[i] = ranks[place];
