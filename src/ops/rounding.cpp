@@ -23,13 +23,13 @@ double underflow_of(DType dtype) {
 
 SumError::SumError(DType dtype, std::int64_t count) {
   // Independent roundings grow with the root of their number. Equal terms all round the same way,
-  // so their errors grow with the number itself, up to the longest run that a sound kernel adds
-  // into one accumulator.
-  constexpr double longest_run = 4096;
+  // and tiny ones are all lost, so that error grows with the length of one accumulator's run.
+  // Long sums are expected to be spread over several accumulators.
   const auto terms = static_cast<double>(count);
   const double root = std::sqrt(terms);
+  const double run = std::min(terms, 4096.0) + terms / 8;
   per_magnitude_ = working_roundoff(dtype) * (8 + root);
-  per_sum_ = working_roundoff(dtype) * (2 * root + std::min(terms, longest_run) / 4);
+  per_sum_ = working_roundoff(dtype) * (2 * root + run / 4);
 }
 
 Tensor with_final_rounding(Tensor error, const Tensor& output) {

@@ -1,0 +1,37 @@
+"""PyTorch as an engine, in eager mode."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+import opgauge
+from opgauge.engines._nodes import Framework, Kernel, Operand, Step, as_tuple, prepare_nodes
+from opgauge.engines._torch_ops import BUILDERS
+
+engine = opgauge.Engine("torch", version=str(torch.__version__), framework=True)
+
+torch.set_grad_enabled(False)
+
+
+def _rehearse(kernel: Kernel, step: Step) -> list[Operand | None]:
+    def stand_in(operand: Operand) -> Any:
+        # Unique's support depends on the dtype alone, and equal rows are its slowest input.
+        shape = [min(n, 2) for n in operand.shape] if step.op == "ai.onnx.Unique" else operand.shape
+        return torch.zeros(shape, dtype=getattr(torch, operand.dtype))
+
+    try:
+        results = as_tuple(kernel(*(operand and stand_in(operand) for operand in step.operands)))
+    except (RuntimeError, ValueError, IndexError) as refusal:
+        raise opgauge.Decline(str(refusal).splitlines()[0]) from refusal
+    return [
+        None if result is None else Operand(tuple(result.shape), str(result.dtype).split(".")[1])
+        for result in results
+    ]
+
+
+@engine.prepare("*", tensors="torch")
+def prepare(*_: object, problem: opgauge.Problem, threads: int) -> Kernel:
+    torch.set_num_threads(threads)
+    return prepare_nodes(Framework("PyTorch", BUILDERS, _rehearse, rehearses_last=True), problem)
