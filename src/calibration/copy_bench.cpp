@@ -67,10 +67,14 @@ double CopyBench::time(const model::CopyPlan& plan) const {
   if (view_.elements() * view_.width > static_cast<std::int64_t>(host().last_level_bytes)) {
     return std::min(first, time_batch(1));
   }
-  const int calls = 1 + static_cast<int>(50e-6 / std::max(time_batch(1), 50e-9));
-  std::vector<double> times(first > 500e-6 ? 3 : 5);
-  for (double& time : times) time = time_batch(calls);
-  return quantile_of(times, 0.5);
+  // Caches, workers and the CPU's own speed take milliseconds to settle, so the first half of the
+  // batches does not count.
+  const int calls = 1 + static_cast<int>(100e-6 / std::max(time_batch(1), 50e-9));
+  std::vector<double> times;
+  for (double spent = 0; spent < 5e-3 || times.size() < 5; spent += times.back() * calls) {
+    times.push_back(time_batch(calls));
+  }
+  return quantile_of({times.begin() + times.size() / 2, times.end()}, 0.5);
 }
 
 }  // namespace opgauge::calibration

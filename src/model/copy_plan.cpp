@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 namespace opgauge::model {
 namespace {
@@ -15,6 +16,16 @@ struct TileBytes {
   std::int64_t rows;     // written side by side
   std::int64_t columns;  // read side by side
 };
+
+// The least multiple of `unit` that cuts `extent` into no more tiles than `most` does, so that the
+// last tile is no sliver. Never above `most`.
+std::int64_t evened(std::int64_t most, std::int64_t extent, std::int64_t unit) {
+  if (most >= extent) return extent;
+  if (most <= unit) return std::max<std::int64_t>(most, 1);
+  most -= most % unit;
+  const std::int64_t tiles = (extent + most - 1) / most;
+  return (extent + tiles * unit - 1) / (tiles * unit) * unit;
+}
 
 class PlanList {
  public:
@@ -85,11 +96,12 @@ class PlanList {
   // Adds `plan`, with the columns that were grown last, in tiles of at most this size.
   void add(CopyPlan plan, std::int64_t tile_rows, std::int64_t tile_columns, bool source_order) {
     plan.source_order = source_order;
-    plan.tile_rows = std::clamp<std::int64_t>(tile_rows, 1, plan.rows);
-    plan.tile_columns = std::clamp<std::int64_t>(tile_columns, 1, plan.columns);
     if (plan.method != TileMethod::interleave) {
-      plan.tile_columns = std::min(plan.tile_columns, max_table_entries);
+      tile_columns = std::min(tile_columns, max_table_entries);
     }
+    plan.tile_rows = evened(tile_rows, plan.rows, line_bytes / width_);
+    plan.tile_columns = evened(tile_columns, plan.columns,
+                               plan.method <= TileMethod::gather ? 1 : line_bytes / width_);
     auto* next = plan.order.begin() + plan.row_axes;
     std::iota(plan.order.begin(), next, 0);
     next = std::copy_n(column_order_.begin(), plan.column_axes, next);
@@ -97,7 +109,10 @@ class PlanList {
       const int axis = source_order ? by_source_[place] : place;
       if (!is_used(plan, axis)) *next++ = static_cast<std::uint8_t>(axis);
     }
-    plans_.push_back(plan);
+    const auto key = [](const CopyPlan& p) {
+      return std::tie(p.method, p.staged, p.streamed, p.tile_rows, p.tile_columns, p.source_order);
+    };
+    if (plans_.empty() || key(plans_.back()) != key(plan)) plans_.push_back(plan);
   }
 
   // Adds it with direct stores, and through the staging buffer if that may stream.
@@ -180,26 +195,28 @@ class PlanList {
   void add_transpose_tiles(CopyPlan plan) {
     const auto add_tile = [&](TileBytes tile, bool source_order) {
       const std::int64_t rows = std::min(plan.rows, tile.rows / width_);
+      // Where rows are few, more columns keep the tile worth its overhead.
+      const std::int64_t columns = std::max(tile.columns, (8 << 10) / rows) / width_;
       const std::int64_t most = plan.staged ? max_staged_bytes / width_ / rows : max_table_entries;
-      add(plan, rows, std::min(most, tile.columns / width_), source_order);
+      add(plan, rows, std::min(most, columns), source_order);
     };
-    add_tile({512, 512}, true);
-    if (small_) return;
+    if (small_) return add_tile({2048, 2048}, true);
     add_tile({line_bytes, 16 << 10}, true);
     add_tile({2048, line_bytes}, false);
     if (streaming_ && width_ >= 4 && columns_share_alignment(view_, plans_.back())) {
       plan.streamed = true;
       add_tile({line_bytes, 16 << 10}, true);
-      if (width_ == 8) add_tile({2 * line_bytes, 16 << 10}, true);
+      add_tile({2 * line_bytes, 16 << 10}, true);
     }
     plan.staged = true;
-    for (const bool streamed : {false, true}) {
-      if (streamed && !streaming_) continue;
-      plan.streamed = streamed;
-      add_tile({max_joined_bytes, 256}, false);
-      add_tile({256, 512}, true);
-      add_tile({max_joined_bytes, 1024}, true);
-      if (streamed) add_tile({width_ >= 4 ? 256 : 128, 4096}, true);
+    plan.streamed = false;
+    add_tile({256, 256}, true);
+    if (!streaming_) return;
+    plan.streamed = true;
+    add_tile({256, 256}, true);
+    add_tile({std::min<std::int64_t>(128 * width_, 512), width_ == 1 ? 1024 : 512}, true);
+    if (plan.rows * width_ > 256 && plan.rows * width_ <= max_joined_bytes) {
+      add_tile({max_joined_bytes, 128}, false);
     }
   }
 

@@ -31,6 +31,7 @@ using Box = std::array<double, std::tuple_size_v<AxisOrder>>;
 struct Stretches {
   double count = 1;
   double bytes = 0;  // of each
+  double pages = 1;  // that they lie in
 
   double lines() const { return count * std::max(1.0, bytes / line_bytes); }
 };
@@ -38,7 +39,7 @@ struct Stretches {
 // The share, 0 to 1, by which `lines` lines at this stride overfill the sets that they fall in.
 double overfill(double lines, std::int64_t stride, double cache_bytes) {
   constexpr double ways = 8;
-  const double period = std::min(static_cast<double>(stride & -stride), cache_bytes / ways);
+  const double period = std::min(static_cast<double>(std::max(stride & -stride, line_bytes)), cache_bytes / ways);
   return std::clamp(lines * period / cache_bytes - 0.5, 0.0, 2.0) / 2;
 }
 
@@ -101,7 +102,9 @@ class Counter {
 
   Stretches stretches(const Box& box, const std::uint8_t* order,
                       std::int64_t CopyAxis::*side) const {
+    constexpr double page_bytes = 4096;
     Stretches result{1, width_};
+    double paged_bytes = width_;
     for (std::size_t place = 0; place < view_.axes.size(); ++place) {
       const std::size_t axis = order == nullptr ? place : order[place];
       const double stride = std::abs(static_cast<double>(view_.axes[axis].*side));
@@ -110,27 +113,29 @@ class Counter {
       } else {
         result.count *= box[axis];
       }
+      if (stride < paged_bytes + page_bytes) {
+        paged_bytes += stride * (box[axis] - 1);
+      } else {
+        result.pages *= box[axis];
+      }
     }
+    result.pages *= std::max(1.0, paged_bytes / page_bytes);
     return result;
   }
 
   void count_moves() {
     work("tile") = counts_.tiles;
-    // A table is kept while tiles share it.
-    const double column_fills = column_tiles_ > 1 ? column_visits_ : 0;
-    const double row_fills = row_tiles_ > 1 ? counts_.tiles * tile_rows_ : 0;
+    if (plan_.method <= TileMethod::transpose) count_tables();
     switch (plan_.method) {
       case TileMethod::runs:
-        work("table_entry") = 2 * (column_fills + tile_columns_);
         return count_runs();
       case TileMethod::gather:
-        work("table_entry") = 2 * (column_fills + tile_columns_) + row_fills + tile_rows_;
-        work("gathered_column") = tile_rows_ < 8 ? 0 : column_visits_;
+        (tile_rows_ < 8 ? work("gathered_short_element") : work("gathered_column")) =
+            tile_rows_ < 8 ? elements_ : column_visits_;
         (view_.width == widest_element ? work("gathered_16_bytes") : work("gathered_element")) =
             elements_;
         return;
       case TileMethod::transpose:
-        work("table_entry") = column_fills + tile_columns_ + row_fills + tile_rows_;
         return count_transposes();
       case TileMethod::interleave:
         work("interleaved_byte") = bytes_;
@@ -141,6 +146,18 @@ class Counter {
     }
   }
 
+  // A table is kept while tiles share it, and is filled a lap of its innermost axis at a time.
+  void count_tables() {
+    const double column_tables = plan_.method == TileMethod::transpose ? 1 : 2;
+    const double column_entries = column_tables * (column_tiles_ > 1 ? column_visits_ : columns_);
+    const double row_entries = plan_.method == TileMethod::runs ? 0
+                               : row_tiles_ > 1                 ? counts_.tiles * tile_rows_
+                                                                : rows_;
+    work("table_entry") = column_entries + row_entries;
+    work("table_lap") = column_entries / static_cast<double>(column_axis_.extent) +
+                        row_entries / static_cast<double>(view_.axes[0].extent);
+  }
+
   void count_runs() {
     const CopyAxis& inner = view_.axes[0];
     const std::int64_t step = inner.src / view_.width;
@@ -149,10 +166,15 @@ class Counter {
     work("run") = column_visits_;
     if (inner.dst == view_.width && inner.src == view_.width) {
       work("dense_byte") = bytes_;
+      // Its ends take branches that depend on where it lies.
+      if (tile_rows_ * width_ > line_bytes && !aligned_) work("ragged_run") = column_visits_;
     } else if (vectors) {
       // The end of a run, short of a vector, goes by elements.
-      work("strided_element") = column_visits_ * (plan_.tile_rows % (16 / view_.width));
-      (step == 0 ? work("fill_byte") : work("stepped_byte")) =
+      work("stepped_run") = column_visits_;
+      const std::int64_t unread = step > 1;  // a vector would read past the last element
+      work("strided_element") =
+          column_visits_ * ((plan_.tile_rows - unread) % (16 / view_.width) + unread);
+      (step == 0 ? work("fill_byte") : step < 0 ? work("reversed_byte") : work("stepped_byte")) =
           bytes_ * std::max(1.0, static_cast<double>(step));
     } else {
       work("strided_element") = elements_;
@@ -190,21 +212,29 @@ class Counter {
      : prefetches ? traffic("prefetched_line")
                   : traffic("read_line")) = lines;
     (plan_.staged || prefetches ? traffic("prefetched_jump") : traffic("read_jump")) = jumps;
+    traffic("read_page") = tile.pages * counts_.tiles;
     if (!plan_.source_order) traffic("far_jump") = jumps;
 
-    // A band of a transpose reads a line's worth of rows at once, a gather all of them.
-    const std::int64_t stride =
-        view_.axes[view_.axes[0].src == view_.width && plan_.row_axes > 1].src;
-    const double streams = plan_.method == TileMethod::runs ? 1
-                           : turns ? std::min(tile.count, line_bytes / width_)
-                                   : tile.count;
-    if (!plan_.staged) traffic("crowded_read_line") = lines * crowding(streams);
-    if (plan_.method == TileMethod::runs && !plan_.staged) return;
-    const double at_once = turns && !(plan_.streamed && !plan_.staged) ? streams / 2 : streams;
-    work("read_conflict") = (turns ? lines : elements_ / 8) *
-                            overfill(at_once, stride, static_cast<double>(host().l1_bytes));
-    traffic("evicted_read_line") = lines * overfill(plan_.staged ? 2 * tile.count : streams, stride,
-                                                    static_cast<double>(host().l2_bytes));
+    const auto l1 = static_cast<double>(host().l1_bytes);
+    const auto l2 = static_cast<double>(host().l2_bytes);
+    const bool cells = view_.axes[0].src == view_.width && plan_.row_axes > 1;
+    const std::int64_t stride = view_.axes[cells ? 1 : 0].src;
+    if (turns) {
+      // A band reads a line's worth of rows at once, half of them at a time unless it streams.
+      const double streams = std::min(tile.count, line_bytes / width_);
+      const bool direct_stream = plan_.streamed && !plan_.staged;
+      work("read_conflict") = lines * overfill(direct_stream ? streams : streams / 2, stride, l1);
+      traffic("evicted_read_line") = lines * overfill(plan_.staged ? 2 * tile.count : streams, stride, l2);
+      if (!plan_.staged) traffic("crowded_read_line") = lines * crowding(streams);
+      if (direct_stream) traffic("evicted_prefetch") = lines * overfill(tile.count / 2, stride, l1);
+    } else if (std::abs(stride) >= line_bytes && (cells || view_.axes[0].src != view_.width)) {
+      // Each column takes a little from each of these lines, and the next comes back for more.
+      const double streams = std::min(tile.count, tile_rows_);
+      const double revisits = std::max(0.0, column_visits_ * streams - lines);
+      work("element_conflict") = revisits * overfill(streams, stride, l1);
+      traffic("evicted_element") = revisits * overfill(streams, stride, l2);
+      if (plan_.method == TileMethod::gather) traffic("crowded_read_line") = lines * crowding(streams);
+    }
   }
 
   void count_writes(const Stretches& tile) {
@@ -221,6 +251,7 @@ class Counter {
       const bool shifts = aligned_ && (plan_.tile_rows < plan_.rows || !plan_.staged) &&
                           plan_.method != TileMethod::runs;
       work("streamed_line") = lines;
+      work("streamed_page") = tile.pages * counts_.tiles;
       work("scattered_streamed_line") = jumps;
       work("conflicting_streamed_line") = jumps * overfill(64, column_axis_.dst, 128 << 10);
       work("partial_line") = joined ? jumps : shifts ? elements_ / rows_ : column_visits_;
@@ -228,6 +259,7 @@ class Counter {
     }
     (plan_.staged ? traffic("flushed_line") : traffic("write_line")) = lines;
     traffic("write_jump") = jumps;
+    traffic("write_page") = tile.pages * counts_.tiles;
     if (plan_.staged || plan_.method != TileMethod::transpose) return;
     // A band writes one line of each column, and comes back for the next.
     const double streams = column_axis_.dst <= line_bytes ? 1 : tile_columns_;

@@ -2,6 +2,7 @@
 #include "kernels/copy/run_plan.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <utility>
 
@@ -134,6 +135,7 @@ class TileLoop {
   }
 
   void run(std::int64_t first, std::int64_t end) const {
+    if (first == end) return;
     CopyScratch& scratch = fresh_copy_scratch();
     const std::int64_t pitch = plan_.staged ? prepare_staging(scratch) : 0;
     Place place = place_of(first);
@@ -341,15 +343,25 @@ void run_copy_plan(const model::CopyView& view, const model::CopyPlan& plan, con
   const TileLoop loop(view, plan, src, dst);
   const std::int64_t tiles = loop.tiles();
   if (plan.threads == 1) return loop.run(0, tiles);
-  // A large copy is cut finer, so that a thread that starts late or runs slowly holds up nobody.
+  // Each thread starts on its own share, which its caches may still hold, and then helps the others.
+  // A large share is cut into pieces, so that a thread that is late or slow holds up nobody.
   const std::int64_t megabytes = view.elements() * view.width >> 20;
-  const std::int64_t per_thread = std::clamp<std::int64_t>(megabytes / plan.threads, 1, 16);
-  const std::int64_t tasks = std::min(tiles, per_thread * plan.threads);
-  const auto start_of = [&](std::int64_t task) {
-    return tiles / tasks * task + std::min(task, tiles % tasks);
+  const std::int64_t pieces = std::clamp<std::int64_t>(megabytes / plan.threads, 1, 16);
+  const std::int64_t all_pieces = pieces * plan.threads;
+  const auto start_of = [&](std::int64_t piece) {
+    return tiles / all_pieces * piece + tiles % all_pieces * piece / all_pieces;
   };
-  parallel_for(tasks, plan.threads,
-               [&](std::int64_t task, int) { loop.run(start_of(task), start_of(task + 1)); });
+  std::vector<std::atomic<std::int64_t>> taken(plan.threads);
+  parallel_for(plan.threads, plan.threads, [&](std::int64_t, int worker) {
+    for (int turn = 0; turn < plan.threads; ++turn) {
+      const int share = (worker + turn) % plan.threads;
+      while (taken[share].load(std::memory_order_relaxed) < pieces) {
+        const std::int64_t piece = taken[share].fetch_add(1, std::memory_order_relaxed);
+        if (piece >= pieces) break;
+        loop.run(start_of(share * pieces + piece), start_of(share * pieces + piece + 1));
+      }
+    }
+  });
 }
 
 }  // namespace opgauge::kernels
