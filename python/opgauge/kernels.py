@@ -81,7 +81,6 @@ def copy(src: Any, out: Any = None, *, threads: int | None = None) -> Any:
     tensor for a torch tensor, else a NumPy array. The two may overlap, as in `numpy.copyto`.
     `threads` limits the threads; the default is every usable CPU.
     """
-    limit = 0 if threads is None else _bounded(threads, "copy: threads")
     if out is None:
         torch = sys.modules.get("torch")
         if torch is not None and isinstance(src, torch.Tensor):
@@ -90,17 +89,15 @@ def copy(src: Any, out: Any = None, *, threads: int | None = None) -> Any:
             src = np.asanyarray(src)
             out = np.empty(src.shape, src.dtype)
         else:
-            return _kernels.copy_to_new(src, limit)
-    same = type(src) is np.ndarray and type(out) is np.ndarray and src.dtype is out.dtype
-    # Alignment implies that the strides are whole elements, as DLPack needs.
-    if same and src.dtype in _PLAIN_DTYPES and src.flags.aligned and out.flags.aligned:
-        _kernels.copy_into(src, out, limit)
-    else:
-        _copy_unusual(_copy_operand(src, "src"), _copy_operand(out, "out"), limit)
+            return _kernels.copy_to_new(src, threads)
+    if type(src) is np.ndarray and type(out) is np.ndarray:
+        try:
+            _kernels.copy_into(src, out, threads)
+            return out
+        except TypeError:
+            pass  # the general path below takes more dtypes, and explains the rest
+    _copy_unusual(_copy_operand(src, "src"), _copy_operand(out, "out"), threads)
     return out
-
-
-_PLAIN_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
 
 
 def _copy_operand(x: Any, name: str) -> Any:
@@ -117,7 +114,7 @@ def _copy_operand(x: Any, name: str) -> Any:
     return x if x.dtype == torch.bfloat16 else x.numpy()
 
 
-def _copy_unusual(src: Any, out: Any, threads: int) -> None:
+def _copy_unusual(src: Any, out: Any, threads: int | None) -> None:
     """Between NumPy arrays any dtype goes, with its bytes as one more axis."""
     if isinstance(src, np.ndarray) and isinstance(out, np.ndarray):
         if src.dtype != out.dtype:

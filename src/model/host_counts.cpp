@@ -39,7 +39,8 @@ struct Stretches {
 // The share, 0 to 1, by which `lines` lines at this stride overfill the sets that they fall in.
 double overfill(double lines, std::int64_t stride, double cache_bytes) {
   constexpr double ways = 8;
-  const double period = std::min(static_cast<double>(std::max(stride & -stride, line_bytes)), cache_bytes / ways);
+  const double period =
+      std::min(static_cast<double>(std::max(stride & -stride, line_bytes)), cache_bytes / ways);
   return std::clamp(lines * period / cache_bytes - 0.5, 0.0, 2.0) / 2;
 }
 
@@ -174,8 +175,9 @@ class Counter {
       const std::int64_t unread = step > 1;  // a vector would read past the last element
       work("strided_element") =
           column_visits_ * ((plan_.tile_rows - unread) % (16 / view_.width) + unread);
-      (step == 0 ? work("fill_byte") : step < 0 ? work("reversed_byte") : work("stepped_byte")) =
-          bytes_ * std::max(1.0, static_cast<double>(step));
+      (step == 0  ? work("fill_byte")
+       : step < 0 ? work("reversed_byte")
+                  : work("stepped_byte")) = bytes_ * std::max(1.0, static_cast<double>(step));
     } else {
       work("strided_element") = elements_;
     }
@@ -224,7 +226,8 @@ class Counter {
       const double streams = std::min(tile.count, line_bytes / width_);
       const bool direct_stream = plan_.streamed && !plan_.staged;
       work("read_conflict") = lines * overfill(direct_stream ? streams : streams / 2, stride, l1);
-      traffic("evicted_read_line") = lines * overfill(plan_.staged ? 2 * tile.count : streams, stride, l2);
+      traffic("evicted_read_line") =
+          lines * overfill(plan_.staged ? 2 * tile.count : streams, stride, l2);
       if (!plan_.staged) traffic("crowded_read_line") = lines * crowding(streams);
       if (direct_stream) traffic("evicted_prefetch") = lines * overfill(tile.count / 2, stride, l1);
     } else if (std::abs(stride) >= line_bytes && (cells || view_.axes[0].src != view_.width)) {
@@ -233,7 +236,8 @@ class Counter {
       const double revisits = std::max(0.0, column_visits_ * streams - lines);
       work("element_conflict") = revisits * overfill(streams, stride, l1);
       traffic("evicted_element") = revisits * overfill(streams, stride, l2);
-      if (plan_.method == TileMethod::gather) traffic("crowded_read_line") = lines * crowding(streams);
+      if (plan_.method == TileMethod::gather)
+        traffic("crowded_read_line") = lines * crowding(streams);
     }
   }
 

@@ -13,7 +13,8 @@ namespace opgauge::model {
 // What a thread does when all its data is in the first cache. Each has a price in nanoseconds.
 inline constexpr std::string_view work_names[] = {
     "tile",
-    "table_entry", "table_lap",
+    "table_entry",
+    "table_lap",
     "run",
     "dense_byte",
     "fill_byte",
@@ -35,7 +36,8 @@ inline constexpr std::string_view work_names[] = {
     "deinterleaved_byte",
     "flushed_byte",
     "flushed_run",
-    "read_conflict", "element_conflict",
+    "read_conflict",
+    "element_conflict",
     "write_conflict",
     "streamed_line",
     "scattered_streamed_line",
@@ -46,9 +48,11 @@ inline constexpr std::string_view work_names[] = {
 
 // What costs more with each cache that it misses. Each has a price in nanoseconds per level.
 inline constexpr std::string_view traffic_names[] = {
-    "read_line",  "prefetched_line",    "looked_ahead_line",  "read_jump",  "prefetched_jump",
-    "far_jump", "read_page",   "crowded_read_line",  "evicted_read_line", "evicted_prefetch", "evicted_element",  "write_line", "flushed_line",
-    "write_jump", "write_page", "crowded_write_line", "evicted_write_line",
+    "read_line",          "prefetched_line",  "looked_ahead_line", "read_jump",
+    "prefetched_jump",    "far_jump",         "read_page",         "crowded_read_line",
+    "evicted_read_line",  "evicted_prefetch", "evicted_element",   "write_line",
+    "flushed_line",       "write_jump",       "write_page",        "crowded_write_line",
+    "evicted_write_line",
 };
 
 inline constexpr std::size_t cache_levels = 3;

@@ -343,8 +343,9 @@ void run_copy_plan(const model::CopyView& view, const model::CopyPlan& plan, con
   const TileLoop loop(view, plan, src, dst);
   const std::int64_t tiles = loop.tiles();
   if (plan.threads == 1) return loop.run(0, tiles);
-  // Each thread starts on its own share, which its caches may still hold, and then helps the others.
-  // A large share is cut into pieces, so that a thread that is late or slow holds up nobody.
+  // Each thread starts on its own share, which its caches may still hold, and then helps the
+  // others. A large share is cut into pieces, so that a thread that is late or slow holds up
+  // nobody.
   const std::int64_t megabytes = view.elements() * view.width >> 20;
   const std::int64_t pieces = std::clamp<std::int64_t>(megabytes / plan.threads, 1, 16);
   const std::int64_t all_pieces = pieces * plan.threads;
