@@ -16,3 +16,6 @@ if(OPGAUGE_SANITIZE MATCHES thread)
   set_source_files_properties(thread_pool.cpp PROPERTIES
     COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS OPGAUGE_THREAD_SANITIZER)
 endif()
+
+# In a unity build GCC takes each source for a header, and warns of its file-local types.
+target_compile_options(opgauge_kernels PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
