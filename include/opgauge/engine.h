@@ -123,7 +123,8 @@ struct opgauge_call {
    * allocate_output gives a dense buffer of the output's dtype, or NULL on failure. */
   const opgauge_tensor* (*allocate_output)(const opgauge_call* call, size_t index, int32_t ndim,
                                            const int64_t* shape);
-  /* adopt_output takes the engine's own memory without a copy. The descriptor is copied; the host
+  /* adopt_output takes the engine's own memory without a copy. The descriptor is copied, and NULL
+   * strides there mean dense. The host
    * calls release(owner), if not NULL, before the next call or destroy. */
   opgauge_status (*adopt_output)(const opgauge_call* call, size_t index,
                                  const opgauge_tensor* tensor, void (*release)(void* owner),

@@ -1,0 +1,35 @@
+// opgauge._host: the command line inside an interpreter, which can then host Python engines.
+#include "cli/command_line.hpp"
+#include "python_engine.hpp"
+
+namespace {
+
+// main(arguments: list[str], load: Callable[[str, str], HostedEngine]) -> int
+PyObject* run_main(PyObject* /*module*/, PyObject* parameters) {
+  PyObject* words = nullptr;
+  PyObject* load = nullptr;
+  if (PyArg_ParseTuple(parameters, "O!O", &PyList_Type, &words, &load) == 0) return nullptr;
+  std::vector<std::string> arguments;
+  for (Py_ssize_t i = 0; i < PyList_Size(words); ++i) {
+    PyObject* bytes = PyUnicode_EncodeFSDefault(PyList_GetItem(words, i));
+    if (bytes == nullptr) return nullptr;
+    arguments.emplace_back(PyBytes_AsString(bytes));
+    Py_DECREF(bytes);
+  }
+  opgauge::python_loader() = [load](const opgauge::EngineSource& source) {
+    return opgauge::load_python_engine(load, source);
+  };
+  const int status = opgauge::run_command_line(arguments);
+  opgauge::python_loader() = nullptr;
+  std::fflush(stdout);
+  return PyLong_FromLong(status);
+}
+
+PyMethodDef host_methods[] = {{"main", run_main, METH_VARARGS, nullptr}, {}};
+PyModuleDef host_module = {PyModuleDef_HEAD_INIT, "_host", nullptr, -1, host_methods};
+
+}  // namespace
+
+PyMODINIT_FUNC PyInit__host() {
+  return PyModule_Create(&host_module);
+}

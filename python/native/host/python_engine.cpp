@@ -1,0 +1,156 @@
+#include "python_engine.hpp"
+
+#include "worker/failure.hpp"
+#include "worker/wire.hpp"
+
+namespace opgauge {
+namespace {
+
+struct DropReference {
+  void operator()(PyObject* object) const { Py_DECREF(object); }
+};
+using Object = std::unique_ptr<PyObject, DropReference>;
+
+std::string text_of(PyObject* string) {
+  const Object bytes(PyUnicode_AsEncodedString(string, "utf-8", "replace"));
+  return bytes ? PyBytes_AsString(bytes.get()) : "";
+}
+
+[[noreturn]] void throw_python_error() {
+  PyObject* type = nullptr;
+  PyObject* value = nullptr;
+  PyObject* traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_NormalizeException(&type, &value, &traceback);
+  const std::array<Object, 3> owned = {Object(type), Object(value), Object(traceback)};
+  if (traceback != nullptr) PyException_SetTraceback(value, traceback);
+  const Object hosting(PyImport_ImportModule("opgauge._hosting"));
+  const Object explained(hosting ? PyObject_CallMethod(hosting.get(), "explain", "(O)", value)
+                                 : nullptr);
+  PyErr_Clear();
+  if (!explained) fail("raised an exception that cannot be described");
+  throw Failure(find_status(text_of(PyTuple_GetItem(explained.get(), 0))).value_or(Status::error),
+                text_of(PyTuple_GetItem(explained.get(), 1)));
+}
+
+Object checked(PyObject* result) {
+  if (result == nullptr) throw_python_error();
+  return Object(result);
+}
+
+Object call_with_json(PyObject* object, const char* method, const Json& argument) {
+  return checked(PyObject_CallMethod(object, method, "(s)", to_text(argument).c_str()));
+}
+
+Json describe_memory(std::span<const opgauge_tensor* const> tensors) {
+  Json list = Json::array();
+  for (const opgauge_tensor* tensor : tensors) {
+    list.push_back(tensor == nullptr ? 0 : reinterpret_cast<std::uintptr_t>(tensor->data));
+  }
+  return list;
+}
+
+class PythonKernel : public Kernel {
+ public:
+  explicit PythonKernel(Object job) : job_(std::move(job)) {}
+
+  void bind(Binding& binding) override {
+    if (std::exchange(generation_, binding.generation()) == binding.generation()) return;
+    const opgauge_call& call = *binding.call();
+    call_with_json(job_.get(), "bind",
+                   {{"inputs", describe_memory({call.inputs, call.input_count})},
+                    {"outputs", describe_memory({call.outputs, call.output_count})},
+                    {"allocates", binding.allocates_per_call()}});
+    call_ = checked(PyObject_GetAttrString(job_.get(), "call"));
+    plain_types_ = checked(PyObject_GetAttrString(job_.get(), "plain_types"));
+  }
+
+  void execute(Binding& /*binding*/) override {
+    collected_.reset();
+    result_.reset();
+    result_ = checked(PyObject_CallObject(call_.get(), nullptr));
+    // An object that is not a plain buffer may put off its work until it is read.
+    if (!is_plain(result_.get(), true)) {
+      result_ = checked(PyObject_CallMethod(job_.get(), "materialize", "(O)", result_.get()));
+    }
+  }
+
+  void collect(Binding& binding) override {
+    binding.release_outputs();
+    // The second item keeps the memory alive until the next call, so that it can be read again.
+    collected_ = checked(PyObject_CallMethod(job_.get(), "collect", "(O)", result_.get()));
+    call_ = checked(PyObject_GetAttrString(job_.get(), "call"));
+    const Json outputs = Json::parse(text_of(PyTuple_GetItem(collected_.get(), 0)));
+    for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
+      if (outputs[slot].is_null()) continue;
+      AbiTensor tensor(outputs[slot].get<Layout>(), {outputs[slot].at("device_type"), 0});
+      const auto address = outputs[slot].at("address").get<std::uintptr_t>();
+      tensor.point_at(reinterpret_cast<void*>(address), 0, false);
+      binding.adopt(slot, *tensor.get(), nullptr, nullptr);
+    }
+  }
+
+  void idle(std::chrono::milliseconds duration) override {
+    PyThreadState* state = PyEval_SaveThread();
+    Kernel::idle(duration);
+    PyEval_RestoreThread(state);
+  }
+
+ private:
+  bool is_plain(PyObject* object, bool may_be_tuple) const {
+    if (may_be_tuple && PyTuple_CheckExact(object)) {
+      for (Py_ssize_t i = 0; i < PyTuple_Size(object); ++i) {
+        if (!is_plain(PyTuple_GetItem(object, i), false)) return false;
+      }
+      return true;
+    }
+    auto* type = reinterpret_cast<PyObject*>(Py_TYPE(object));
+    for (Py_ssize_t i = 0; i < PyTuple_Size(plain_types_.get()); ++i) {
+      if (PyTuple_GetItem(plain_types_.get(), i) == type) return true;
+    }
+    return false;
+  }
+
+  Object job_;
+  Object call_;
+  Object plain_types_;
+  Object result_;
+  Object collected_;
+  int generation_ = -1;
+};
+
+class PythonEngine : public Engine {
+ public:
+  explicit PythonEngine(Object hosted) : hosted_(std::move(hosted)) {}
+
+  EngineDescription describe() override {
+    const Object text = checked(PyObject_CallMethod(hosted_.get(), "describe", nullptr));
+    Json description = EngineDescription{};
+    description.update(Json::parse(text_of(text.get())));
+    return description;
+  }
+
+  std::unique_ptr<Kernel> prepare(std::size_t variant, const Problem& problem, Device& /*device*/,
+                                  int threads) override {
+    return std::make_unique<PythonKernel>(
+        call_with_json(hosted_.get(), "prepare",
+                       {{"variant", variant}, {"problem", problem}, {"threads", threads}}));
+  }
+
+  std::unique_ptr<Kernel> empty_kernel() override {
+    return std::make_unique<PythonKernel>(
+        checked(PyObject_CallMethod(hosted_.get(), "empty_job", nullptr)));
+  }
+
+ private:
+  Object hosted_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> load_python_engine(PyObject* load, const EngineSource& source) {
+  return std::make_unique<PythonEngine>(
+      checked(PyObject_CallFunction(load, "ss", source.location.c_str(), source.name.c_str())));
+}
+
+}  // namespace opgauge

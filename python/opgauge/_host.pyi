@@ -1,0 +1,3 @@
+from collections.abc import Callable
+
+def main(arguments: list[str], load: Callable[[str, str], object], /) -> int: ...

@@ -1,0 +1,141 @@
+"""Loads an engine's file, and answers the native worker's questions about it."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import json
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opgauge._job import Job, WrongAnswer
+from opgauge.engine import Decline, Descriptor, Engine, Node, Problem, Variant
+
+_PIP_NAMES = {"sklearn": "scikit-learn", "yaml": "pyyaml"}
+
+
+class LoadError(Exception):
+    """Its message is shown as it stands."""
+
+
+def run_command_line(arguments: list[str]) -> int:
+    # After NumPy, so that an environment with a C++ runtime of its own has loaded that one.
+    from opgauge import _host
+
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    return _host.main(arguments, HostedEngine)
+
+
+def explain(error: BaseException) -> tuple[str, str]:
+    """The status and the reason for what an engine raised."""
+    if isinstance(error, Decline):
+        return "declined", str(error) or "declined with no reason"
+    if isinstance(error, (LoadError, WrongAnswer)):
+        return "error" if isinstance(error, LoadError) else "wrong", str(error)
+    if isinstance(error, ModuleNotFoundError) and error.name and "." not in error.name:
+        package = _PIP_NAMES.get(error.name, error.name)
+        command = f"{sys.executable} -m pip install {package}"
+        return "error", f"{error.name} is not installed; use --python, or: {command}"
+    if isinstance(error, SystemExit):
+        return "crashed", f"called exit({error.code}) without an answer"
+    ours = str(Path(__file__).parent / "_")
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith((ours, "<frozen"))
+    ]
+    # The engine's own line helps more than one deep inside a framework.
+    own = [frame for frame in frames if frame.filename == frames[0].filename]
+    place = f" ({own[-1].filename}:{own[-1].lineno})" if own else ""
+    return "error", f"{type(error).__name__}: {str(error).strip()[:1000]}{place}"
+
+
+def _import_engines(location: str) -> list[Engine]:
+    if location.endswith(".py"):
+        path = Path(location).resolve()
+        spec = importlib.util.spec_from_file_location("__opgauge_engine__", path)
+        assert spec is not None
+        assert spec.loader is not None
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        # Last, so that a file named torch.py can still import torch.
+        sys.path.append(str(path.parent))
+        spec.loader.exec_module(module)
+    else:
+        module = importlib.import_module(f"opgauge.engines.{location}_engine")
+    found = [value for value in vars(module).values() if isinstance(value, Engine)]
+    return sorted(found, key=lambda engine: engine is not vars(module).get("engine"))
+
+
+def _attribute(wire: dict[str, Any]) -> Any:
+    ((kind, value),) = wire.items()
+    if kind == "floats":
+        return [float(text) for text in value]
+    return float(value) if kind == "float" else value
+
+
+def _descriptor(wire: dict[str, Any] | None) -> Descriptor | None:
+    if wire is None:
+        return None
+    shape, strides = tuple(wire["shape"]), list(wire["strides"])
+    if not strides:
+        step = 1
+        for extent in reversed(shape):
+            strides.insert(0, step)
+            step *= max(extent, 1)
+    data = np.array(wire["constant"], wire["dtype"]).reshape(shape) if "constant" in wire else None
+    return Descriptor(wire["name"], wire["dtype"], shape, tuple(strides), data)
+
+
+def _problem(wire: dict[str, Any]) -> Problem:
+    nodes = tuple(
+        Node(
+            node["op"],
+            node["opset"],
+            {name: _attribute(value) for name, value in node["attributes"].items()},
+            tuple(node["inputs"]),
+            tuple(node["outputs"]),
+        )
+        for node in wire["nodes"]
+    )
+    inputs, outputs = (tuple(map(_descriptor, wire[key])) for key in ("inputs", "outputs"))
+    return Problem(nodes, inputs, outputs)
+
+
+class HostedEngine:
+    def __init__(self, location: str, name: str) -> None:
+        engines = _import_engines(location)
+        if not engines:
+            raise LoadError(f'{location} has no engine; add engine = opgauge.Engine("name")')
+        chosen = [engine for engine in engines if name in ("", engine.name)]
+        if not chosen:
+            known = ", ".join(engine.name for engine in engines)
+            raise LoadError(f"{location} has no engine '{name}'; known: {known}")
+        self._engine = chosen[0]
+
+    def describe(self) -> str:
+        engine = self._engine
+        variants = [
+            {"op": v.op, "name": v.name, "device": v.device, "cpu_features": v.cpu_features}
+            for v in engine.variants
+        ]
+        return json.dumps(
+            {
+                "name": engine.name,
+                "version": engine.version,
+                "is_framework": engine.framework,
+                "variants": variants,
+            }
+        )
+
+    def prepare(self, text: str) -> Job:
+        request = json.loads(text)
+        variant = self._engine.variants[request["variant"]]
+        return Job(variant, _problem(request["problem"]), request["threads"])
+
+    def empty_job(self) -> Job:
+        nothing = Variant("", lambda: None, False, "", "cpu", (), "numpy")
+        return Job(nothing, Problem((), (), ()), 1)

@@ -1,0 +1,112 @@
+"""The API with which a Python file becomes an engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Decline(Exception):
+    """Raised by a kernel, or the function that prepares it, for a problem that it does not do."""
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """A tensor as it is known before the call."""
+
+    name: str
+    dtype: str  # "float32"
+    shape: tuple[int, ...]  # -1 where the data decides
+    strides: tuple[int, ...]  # in elements
+    data: Any = None  # a NumPy array for a shape-like input, else None
+
+
+@dataclass(frozen=True)
+class Node:
+    """Operands are value numbers: the problem's inputs, then its outputs, then intermediates."""
+
+    op: str
+    opset: int
+    attributes: Mapping[str, Any]
+    inputs: tuple[int, ...]  # -1 for an absent operand
+    outputs: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    nodes: tuple[Node, ...]
+    inputs: tuple[Descriptor | None, ...]
+    outputs: tuple[Descriptor | None, ...]
+
+
+@dataclass(frozen=True)
+class Variant:
+    op: str
+    function: Callable[..., Any]
+    prepares: bool
+    name: str
+    device: str
+    cpu_features: tuple[str, ...]
+    tensors: str
+
+
+class Engine:
+    """Kernels under one name. With `framework`, `skip_native` keeps it from a case as a baseline."""
+
+    def __init__(self, name: str, *, version: str = "", framework: bool = False) -> None:
+        if not isinstance(name, str) or not name.strip():
+            raise ValueError(f"an engine needs a name, not {name!r}")
+        self.name = name
+        self.version = str(version)
+        self.framework = framework
+        self.variants: list[Variant] = []
+
+    def kernel(
+        self,
+        op: str,
+        *,
+        name: str | None = None,
+        device: str = "cpu",
+        cpu_features: str | Iterable[str] = (),
+        tensors: str = "numpy",
+    ) -> Callable[[Function], Function]:
+        """Registers a function that takes the op's inputs and attributes, and gives its outputs."""
+        return self._register(op, False, name, device, cpu_features, tensors)
+
+    def prepare(
+        self,
+        op: str,
+        *,
+        name: str | None = None,
+        device: str = "cpu",
+        cpu_features: str | Iterable[str] = (),
+        tensors: str = "numpy",
+    ) -> Callable[[Function], Function]:
+        """Registers a function that takes descriptors, untimed, and returns the kernel."""
+        return self._register(op, True, name, device, cpu_features, tensors)
+
+    def _register(
+        self,
+        op: str,
+        prepares: bool,
+        name: str | None,
+        device: str,
+        cpu_features: str | Iterable[str],
+        tensors: str,
+    ) -> Callable[[Function], Function]:
+        if not isinstance(op, str):
+            raise TypeError('name the op, as in @engine.kernel("ai.onnx.Abs")')
+        if tensors not in ("numpy", "torch"):
+            raise ValueError(f'tensors must be "numpy" or "torch", not {tensors!r}')
+        listed = cpu_features.split(",") if isinstance(cpu_features, str) else cpu_features
+        features = tuple(feature.strip() for feature in listed if feature.strip())
+
+        def register(function: Function) -> Function:
+            label = name or str(getattr(function, "__name__", ""))
+            self.variants.append(Variant(op, function, prepares, label, device, features, tensors))
+            return function
+
+        return register

@@ -1,0 +1,12 @@
+opgauge_library(cli DEPENDS opgauge_run opgauge_report CLI11::CLI11)
+# Nothing here is worth the half minute that optimising CLI11 takes.
+target_compile_options(opgauge_cli PRIVATE -O0)
+
+add_executable(opgauge main.cpp)
+target_link_libraries(opgauge PRIVATE opgauge_cli)
+set_target_properties(opgauge PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS opgauge DESTINATION bin)
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/opgauge)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/cases ${PROJECT_BINARY_DIR}/share/opgauge/cases SYMBOLIC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/cases DESTINATION share/opgauge)

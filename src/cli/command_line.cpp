@@ -1,0 +1,71 @@
+#include "cli/command_line.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "core/text.hpp"
+#include "worker/interrupt.hpp"
+#include "worker/worker.hpp"
+
+namespace opgauge {
+namespace {
+
+std::vector<std::string>& stored_arguments() {
+  static std::vector<std::string> arguments;
+  return arguments;
+}
+
+// CLI11 would say only that a subcommand is required.
+void check_subcommand(CLI::App& app, const std::string& word) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands(nullptr)) names.push_back(command->get_name());
+  if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
+  fail("unknown command '{}'{}", word, suggestion(word, names));
+}
+
+int parse_and_run(const std::vector<std::string>& arguments) {
+  CLI::App app(
+      "Verify tensor kernels, time them beside real frameworks, and see how far they are "
+      "from the hardware's limit.",
+      "opgauge");
+  app.set_version_flag("--version", "opgauge " OPGAUGE_VERSION);
+  app.require_subcommand(1);
+  add_test_commands(app);
+  add_list_command(app);
+
+  if (arguments.empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return 1;
+  }
+  check_subcommand(app, arguments[0]);
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::RuntimeError& ending) {
+    return ending.get_exit_code();
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 1;
+  }
+  return 0;
+}
+
+}  // namespace
+
+const std::vector<std::string>& command_arguments() {
+  return stored_arguments();
+}
+
+int run_command_line(const std::vector<std::string>& arguments) {
+  stored_arguments() = arguments;
+  try {
+    const bool is_worker = arguments.size() == 1 && arguments[0] == "worker";
+    return is_worker ? serve_parent() : parse_and_run(arguments);
+  } catch (const Interrupted&) {
+    return interrupted_exit;
+  } catch (const std::exception& error) {
+    std::fflush(stdout);
+    fmt::print(stderr, "opgauge: {}\n", error.what());
+    return 1;
+  }
+}
+
+}  // namespace opgauge

@@ -1,0 +1,17 @@
+// Where a command's output goes, and how it looks there.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "report/terminal.hpp"
+
+namespace opgauge {
+
+// Atomically to a file, or to standard output for "-".
+void write_output(const std::string& path, std::string_view contents);
+
+// Colour and the real width on a terminal; plain lines of 100 columns in a pipe.
+TextStyle standard_output_style();
+
+}  // namespace opgauge

@@ -1,0 +1,39 @@
+#include "cli/commands.hpp"
+#include "core/text.hpp"
+#include "run/options.hpp"
+
+namespace opgauge {
+
+void add_suite_options(CLI::App& command, SuiteChoice& choice) {
+  Selection& selection = choice.selection;
+  const auto add = [&command](const char* name, auto& value, const char* kind, const char* help) {
+    return command.add_option(name, value, help)
+        ->type_name(kind)
+        ->allow_extra_args(false)
+        ->group("Which cases");
+  };
+  command.add_option("paths", choice.paths, "Case files or folders; default: the smoke suite")
+      ->type_name("PATH");
+  add("--filter", selection.filters, "GLOB", "Names that match, with or without the op");
+  add("--gtest_filter", selection.gtest_filter, "A:B-C", "Names that match, as in GoogleTest");
+  add("--preset", selection.presets, "P", "smoke, stress, model or edge");
+  add("--level", selection.level, "LEVEL", "core (the primary cases) or comprehensive");
+  add("--tier", selection.tier, "TIER", "quick, standard, comprehensive or full, with those below");
+  add("--dtypes", selection.dtypes, "A,B", "Those whose first input has one of these dtypes");
+  add("--tag", selection.tags, "EXPR", "Tags, with and, or and not");
+  add("--shape-file", choice.reading.shape_file, "FILE", "Make cases from these shapes");
+  add("--test-config", choice.config, "FILE", "The engine's TOML: tolerances and skips");
+  add("--vendor", choice.vendor, "NAME", "Stands for the device's vendor; also OPGAUGE_VENDOR");
+
+  // The variable beats the flag in both directions.
+  const char* variable = std::getenv("OPGAUGE_ALLOW_BUNDLES");
+  const std::string allow = lower_case(trim(variable != nullptr ? variable : ""));
+  choice.reading.bundles = allow != "0" && allow != "false" && allow != "off" && allow != "no";
+  const auto turn_off = [&choice, overruled = !allow.empty()] {
+    if (!overruled) choice.reading.bundles = false;
+  };
+  command.add_flag_callback("--no-bundles", turn_off, "Leave out hipDNN bundles")
+      ->group("Which cases");
+}
+
+}  // namespace opgauge

@@ -1,0 +1,172 @@
+#include "cli/test_options.hpp"
+
+#include <cmath>
+#include <random>
+
+#include "cli/command_line.hpp"
+#include "core/parallel.hpp"
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "machine/features.hpp"
+
+namespace opgauge {
+namespace {
+
+// What is typed in another form than the run takes.
+struct TypedOptions : TestOptions {
+  std::string mode = "kernel";
+  std::string cache = "warm";
+  std::vector<std::string> disabled_features;
+  double memory_limit_mib = 0;
+  bool accept_only = false;
+  bool write_claims = false;
+  bool no_guards = false;
+};
+
+constexpr const char* engine_group = "Engines";
+constexpr const char* timing_group = "Timing";
+constexpr const char* verifying_group = "Verification";
+constexpr const char* output_group = "Output";
+
+const CLI::Validator above_zero(
+    [](const std::string& text) {
+      const double value = std::strtod(text.c_str(), nullptr);
+      return value > 0 && std::isfinite(value) ? "" : "'" + text + "' is not a number above 0";
+    },
+    "");
+
+void declare_flags(CLI::App& command, TypedOptions& options) {
+  RunOptions& run = options.run;
+  const char* group = engine_group;
+  const auto add = [&](const char* name, auto& value, const char* kind, const char* help) {
+    return command.add_option(name, value, help)
+        ->type_name(kind)
+        ->allow_extra_args(false)
+        ->group(group);
+  };
+  const auto flag = [&](const char* name, bool& value, const char* help) {
+    return command.add_flag(name, value, help)->group(group);
+  };
+
+  add("--engine,--test-article", run.engine.location, "ENGINE",
+      "A built-in name, a plugin.so or a file.py; default: tuned");
+  add("--test-engine", run.engine.name, "NAME", "One of several engines in that file");
+  add("--baseline", run.baselines, "A,B",
+      "Engines to beat: auto (every framework), none, or a list")
+      ->delimiter(',');
+  add("--python", run.worker.python, "PATH", "The interpreter for Python engines");
+  add("--timeout", run.worker.timeout_s, "SECONDS", "For each step of an engine; default: 60")
+      ->check(above_zero);
+  add("--memory-limit", options.memory_limit_mib, "MIB", "For each worker; default: what is free")
+      ->check(above_zero);
+  add("--threads", run.worker.timing.threads, "N", "For engine and baselines; default: every CPU")
+      ->check(CLI::Range(1, 4096).description(""));
+  flag("--in-process", run.worker.in_process, "Run the engine with no worker: for gdb, perf, ncu");
+  flag("--all-variants", run.all_variants, "Run every variant, not only the first that accepts");
+  add("--disable-cpu-features", options.disabled_features, "A,B", "Act as if the CPU lacked these")
+      ->delimiter(',');
+
+  group = verifying_group;
+  add("--reference", run.reference, "ENGINE", "Take expected outputs from this engine");
+  flag("--no-guards", options.no_guards, "Compare one call only; faster, and easier to fool");
+  flag("--skip-graph-validation", options.accept_only, "Pass once the engine accepts; run nothing");
+  flag("--write-support-claims", options.write_claims, "Record what the engine accepts here");
+
+  group = timing_group;
+  if (!run.benchmark) flag("--benchmark", run.benchmark, "Also time what passes");
+  add("--mode", options.mode, "MODE", "What is timed; default: kernel")
+      ->check(CLI::IsMember({"kernel", "operator", "wrapper"}));
+  add("--cache", options.cache, "STATE", "Before each timed call; default: warm")
+      ->check(CLI::IsMember({"warm", "cold"}));
+  add("--max-time", run.max_time_s, "SECONDS", "Of timing per case, after 6 rounds; default: 1")
+      ->check(above_zero);
+
+  group = output_group;
+  add("--seed", run.seed, "N", "For generators that have no seed, and for the extra draws")
+      ->check(CLI::Range(0LL, 1LL << 53).description(""));
+  add("--draw-seed", run.draw_seed, "N", "For the extra draws alone; default: random")
+      ->check(CLI::Range(0LL, 1LL << 53).description(""));
+  add("--json", options.json, "FILE", "Write the results; - for standard output alone");
+  add("--gtest_output", options.gtest_output, "json:FILE|xml:FILE", "As in GoogleTest");
+  flag("--resume", run.resume, "Keep the cases that a stopped run with this --json FILE finished");
+  add("--dump", run.dump_folder, "DIR", "Write a failure's tensors as .npy files");
+  add("--capture-bundles", run.capture_folder, "DIR",
+      "Write the cases with their tensors; run no engine");
+}
+
+// Every flag that was given and bears on a verdict.
+std::string replay_flags_of(const CLI::App& command) {
+  std::string flags;
+  for (const CLI::Option* option : command.get_options()) {
+    const std::string name = option->get_name();
+    const std::string& group = option->get_group();
+    if ((group != engine_group && group != timing_group && group != verifying_group &&
+         name != "--test-config" && name != "--vendor" && name != "--dtypes") ||
+        name == "--benchmark" || name == "--write-support-claims") {
+      continue;
+    }
+    for (const std::string& value : option->results()) {
+      flags += " " + name + (option->get_expected_min() > 0 ? " " + shell_quote(value) : "");
+    }
+  }
+  return flags;
+}
+
+Purpose purpose_of(const TypedOptions& options) {
+  const bool capture = !options.run.capture_folder.empty();
+  if (capture && (options.accept_only || options.write_claims)) {
+    fail("--capture-bundles runs no engine, so it cannot be combined with {}",
+         options.accept_only ? "--skip-graph-validation" : "--write-support-claims");
+  }
+  if (capture) return Purpose::capture;
+  if (options.write_claims) return Purpose::write_claims;
+  return options.accept_only ? Purpose::accept_only : Purpose::verify;
+}
+
+void settle_options(const CLI::App& command, TypedOptions& options) {
+  RunOptions& run = options.run;
+  run.purpose = purpose_of(options);
+  if (run.purpose != Purpose::verify) run.benchmark = false;
+  disable_cpu_features(options.disabled_features);
+
+  TimingSettings& timing = run.worker.timing;
+  timing.mode = options.mode == "kernel"     ? TimingMode::kernel
+                : options.mode == "operator" ? TimingMode::operation
+                                             : TimingMode::wrapper;
+  timing.cold_cache = options.cache == "cold";
+  timing.guards = !options.no_guards;
+  run.worker.exclusive = run.benchmark;
+  run.worker.memory_limit_bytes =
+      static_cast<std::size_t>(std::min(options.memory_limit_mib, 0x1p40) * 0x1p20);
+
+  if (command.count("--draw-seed") == 0) {
+    run.draw_seed = command.count("--seed") > 0 ? mix_bits(run.seed) >> 32 : std::random_device()();
+  }
+  std::error_code ignored;
+  if (!options.json.empty() && options.json != "-" &&
+      !std::filesystem::is_other(options.json, ignored)) {
+    run.journal = options.json + ".partial";
+  } else if (run.resume) {
+    fail("--resume needs the --json FILE of the run that it continues");
+  }
+  run.replay_flags = replay_flags_of(command);
+  run.command = "opgauge";
+  for (const std::string& word : command_arguments()) run.command += " " + shell_quote(word);
+}
+
+}  // namespace
+
+void add_test_options(CLI::App& command, bool benchmark,
+                      const std::function<void(const TestOptions&)>& start) {
+  const auto options = std::make_shared<TypedOptions>();
+  options->run.benchmark = benchmark;
+  options->run.worker.timing.threads = available_threads();
+  add_suite_options(command, options->run.suite);
+  declare_flags(command, *options);
+  command.callback([&command, options, start] {
+    settle_options(command, *options);
+    start(*options);
+  });
+}
+
+}  // namespace opgauge

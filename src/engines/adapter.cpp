@@ -1,0 +1,68 @@
+#include "engines/adapter.hpp"
+
+namespace opgauge {
+namespace {
+
+Attribute attribute_from_abi(const opgauge_attribute& attribute) {
+  if (attribute.kind == OPGAUGE_ATTRIBUTE_STRING) return std::string(attribute.string);
+  if (attribute.kind == OPGAUGE_ATTRIBUTE_INTS) {
+    if (attribute.is_list == 0) return attribute.ints[0];
+    return std::vector(attribute.ints, attribute.ints + attribute.count);
+  }
+  if (attribute.is_list == 0) return attribute.floats[0];
+  return std::vector(attribute.floats, attribute.floats + attribute.count);
+}
+
+Operands operands_from_abi(std::span<const opgauge_tensor* const> tensors, std::string_view kind) {
+  Operands operands(tensors.size());
+  for (std::size_t slot = 0; slot < tensors.size(); ++slot) {
+    if (tensors[slot] == nullptr) continue;
+    Operand& operand = operands[slot].emplace();
+    operand.name = fmt::format("{} {}", kind, slot);
+    operand.layout = layout_of(*tensors[slot]);
+    if (tensors[slot]->data != nullptr) {
+      operand.constant = gather(operand.layout, tensors[slot]->data);
+    }
+  }
+  return operands;
+}
+
+}  // namespace
+
+Problem problem_from_abi(const opgauge_problem& abi) {
+  Problem problem{{},
+                  operands_from_abi({abi.inputs, abi.input_count}, "input"),
+                  operands_from_abi({abi.outputs, abi.output_count}, "output")};
+  for (const opgauge_node* given : std::span(abi.nodes, abi.node_count)) {
+    Node& node = problem.nodes.emplace_back();
+    node.op = given->op;
+    node.opset = given->opset;
+    node.inputs.assign(given->inputs, given->inputs + given->input_count);
+    node.outputs.assign(given->outputs, given->outputs + given->output_count);
+    for (const opgauge_attribute* attribute :
+         std::span(given->attributes, given->attribute_count)) {
+      node.attributes.emplace(attribute->name, attribute_from_abi(*attribute));
+    }
+  }
+  return problem;
+}
+
+Layout layout_of(const opgauge_tensor& tensor) {
+  Layout layout{from_abi(tensor.dtype).value(), Shape(tensor.shape, tensor.shape + tensor.ndim),
+                Shape(tensor.strides, tensor.strides + tensor.ndim)};
+  if (layout.is_dense()) layout.strides.clear();
+  return layout;
+}
+
+MutableTensorView mutable_view_of(const opgauge_tensor& tensor) {
+  const auto rank = static_cast<std::size_t>(tensor.ndim);
+  return {
+      tensor.data, from_abi(tensor.dtype).value(), {tensor.shape, rank}, {tensor.strides, rank}};
+}
+
+TensorView view_of(const opgauge_tensor& tensor) {
+  const MutableTensorView view = mutable_view_of(tensor);
+  return {view.data, view.dtype, view.shape, view.strides};
+}
+
+}  // namespace opgauge

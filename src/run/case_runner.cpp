@@ -1,0 +1,237 @@
+#include "run/case_runner.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "cases/capture.hpp"
+#include "cases/skip_native.hpp"
+#include "core/text.hpp"
+#include "machine/features.hpp"
+#include "machine/host.hpp"
+#include "machine/roofs.hpp"
+#include "run/examination.hpp"
+#include "run/race.hpp"
+
+namespace opgauge {
+namespace {
+
+// The parent, the reference and each worker hold a case's tensors, some of them twice.
+constexpr double copies_to_verify = 8;
+constexpr double copies_per_baseline = 3;
+
+void check_memory(const Problem& problem, std::size_t baselines) {
+  double bytes = 0;
+  for (const Operands* operands : {&problem.inputs, &problem.outputs}) {
+    for (const auto& operand : *operands) {
+      if (!operand || !operand->layout.is_known()) continue;
+      const Layout& layout = operand->layout;
+      bytes +=
+          static_cast<double>(size_of(layout.dtype)) *
+          static_cast<double>(std::max(element_count(layout.shape), footprint_of(layout).elements));
+    }
+  }
+  const double needed =
+      bytes * (copies_to_verify + copies_per_baseline * static_cast<double>(baselines));
+  if (needed < 0x1p26) return;  // not worth asking the system
+  if (const auto available = static_cast<double>(available_memory_bytes()); needed > available) {
+    fail_as(Status::skipped,
+            "too large for this machine: its tensors take {}, running it about {}, and {} is free",
+            format_bytes(bytes), format_bytes(needed), format_bytes(available));
+  }
+}
+
+// A bad formula or a missing file shows only now, and is the case's fault.
+template <class Step>
+auto blaming_the_case(Step step) {
+  try {
+    return step();
+  } catch (const Error& error) {
+    throw Failure(Status::invalid, error.what());
+  }
+}
+
+void measure_roofs(const Question& question, int threads, CaseResult& result) {
+  double written = 0;
+  for (const auto& output : question.expected) {
+    if (output) written += static_cast<double>(output->bytes());
+  }
+  const Work work = result.work.value();
+  if (work.bytes > 0) {
+    result.roof_gb_per_s = measure_bandwidth_roof(static_cast<std::size_t>(work.bytes),
+                                                  std::min(1.0, written / work.bytes), threads);
+  }
+  if (work.flops > 0) {
+    const bool wide = question.inputs.at(0) && size_of(question.inputs[0]->dtype()) == 8;
+    result.roof_gflops = measure_flops_roof(wide ? 8 : 4, threads);
+  }
+}
+
+std::string replay_line(const Case& the_case, const RunOptions& options) {
+  std::string glob;
+  for (const char c : the_case.full_name()) {
+    if (std::string_view("*?[\\").find(c) != std::string_view::npos) glob += '\\';
+    glob += c;
+  }
+  const bool from_shapes = the_case.file == options.suite.reading.shape_file;
+  return fmt::format("opgauge {} {}{} --filter {}{} --seed {} --draw-seed {}",
+                     options.benchmark ? "bench" : "test", from_shapes ? "--shape-file " : "",
+                     shell_quote(the_case.file.string()), shell_quote(glob), options.replay_flags,
+                     options.seed, options.draw_seed);
+}
+
+}  // namespace
+
+std::string vendor_in_use(const SuiteChoice& choice, const std::string& device_vendor) {
+  const char* variable = std::getenv("OPGAUGE_VENDOR");
+  for (const std::string& vendor :
+       {choice.vendor, std::string(variable != nullptr ? variable : ""), device_vendor}) {
+    if (!trim(vendor).empty()) return lower_case(trim(vendor));
+  }
+  return host().vendor;
+}
+
+CaseResult CaseRunner::run(const Case& the_case, const std::string& name, int variant) {
+  CaseResult result;
+  result.name = name;
+  result.vendor = vendor_in_use(options_.suite, roster_.description().device.vendor);
+  result.warnings = the_case.warnings;
+  try {
+    check_gates(the_case);
+    execute(the_case, variant, result);
+  } catch (const std::exception& cause) {
+    result.end_with(cause);
+  }
+  if (const auto death = roster_.engine().release(); death && !fails_run(result.status)) {
+    result.end_with(Failure(death->status(), fmt::format("in destroy: {}", death->what())));
+  }
+  for (Baseline& baseline : roster_.baselines()) baseline.worker.release();
+  if (result.status != Status::passed) {
+    result.verified = false;
+    result.baselines.clear();
+  }
+  if (fails_run(result.status) && result.status != Status::invalid) {
+    result.replay = replay_line(the_case, options_);
+  }
+  return result;
+}
+
+void CaseRunner::check_gates(const Case& the_case) const {
+  if (!the_case.invalid_reason.empty()) throw Failure(Status::invalid, the_case.invalid_reason);
+  if (!the_case.skip_reason.empty()) throw Failure(Status::skipped, the_case.skip_reason);
+  if (const auto reason =
+          config_.skip_reason(the_case, roster_.description().device.architecture)) {
+    throw Failure(Status::skipped, *reason);
+  }
+  if (const auto missing = missing_cpu_features(the_case.required_cpu_features); !missing.empty()) {
+    fail_as(Status::skipped, "needs the CPU feature {}", fmt::join(missing, ", "));
+  }
+  if (options_.purpose == Purpose::verify || options_.purpose == Purpose::capture) {
+    check_memory(the_case.problem, roster_.baselines().size());
+  }
+}
+
+Tensors CaseRunner::inputs_of(const Case& the_case) const {
+  return blaming_the_case([&] { return make_inputs(the_case, options_.seed); });
+}
+
+void CaseRunner::execute(const Case& the_case, int variant, CaseResult& result) {
+  if (options_.purpose == Purpose::capture) return capture(the_case, result);
+  if (the_case.expect_error) return expect_refusal(the_case, variant, result);
+  const Prepared prepared = prepare(the_case, variant, result);
+  if (options_.purpose != Purpose::verify) return;
+
+  Examination examination(the_case, roster_.engine(), references_, options_, result);
+  const Question question = examination.verify(inputs_of(the_case));
+  result.verified = true;
+  result.work = work_of(the_case.problem, question.inputs, question.expected);
+  result.metrics = blaming_the_case([&] { return evaluate_metrics(the_case, question.expected); });
+  if (!options_.benchmark) return;
+  if (options_.worker.timing.guards) examination.check_for_remembered_results(question);
+  benchmark(the_case, question, prepared.device, result);
+}
+
+// Also holds the engine to its support claims.
+Prepared CaseRunner::prepare(const Case& the_case, int variant, CaseResult& result) {
+  const EngineDescription& engine = roster_.description();
+  const auto claim = blaming_the_case(
+      [&] { return claims_.status(the_case, engine.name, engine.device.architecture); });
+  Prepared prepared;
+  try {
+    prepared = roster_.engine().prepare(the_case.problem, {variant, the_case.required_device});
+  } catch (const Failure& failure) {
+    if (failure.status() != Status::declined || claim != SupportClaims::Status::claimed ||
+        options_.purpose == Purpose::write_claims || variant >= 0) {
+      throw;
+    }
+    fail_as(Status::error, "lost support: {} claims it for {} on {}, but it declined: {}",
+            the_case.claims_file.string(), engine.name, engine.device.architecture, failure.what());
+  }
+  if (options_.purpose == Purpose::write_claims) {
+    claims_.add(the_case, engine.name, engine.device.architecture);
+  } else if (claim == SupportClaims::Status::unclaimed) {
+    result.warnings.emplace_back("accepted but unclaimed; --write-support-claims records it");
+  }
+  result.variant = prepared.variant;
+  result.vendor = vendor_in_use(options_.suite, prepared.device.vendor);
+  result.predicted_ms = prepared.predicted_ms;
+  return prepared;
+}
+
+void CaseRunner::expect_refusal(const Case& the_case, int variant, CaseResult& result) {
+  const Tensors inputs = inputs_of(the_case);
+  const auto takes_op = [&](const auto& candidate) { return candidate.takes(the_case.op); };
+  try {
+    roster_.engine().prepare(the_case.problem, {variant, the_case.required_device});
+    if (options_.purpose != Purpose::verify) return;
+    roster_.engine().call(inputs);
+  } catch (const Failure& failure) {
+    // An engine that lacks the whole op has shown nothing, and must not pass a run by that.
+    const bool refused = failure.status() == Status::declined || failure.status() == Status::error;
+    if (!refused || std::ranges::none_of(roster_.description().variants, takes_op)) throw;
+    result.reference = "expectError";
+    return;
+  }
+  fail_as(Status::wrong,
+          "gave an answer, though the case expects it to decline or report an error");
+}
+
+void CaseRunner::capture(const Case& the_case, CaseResult& result) {
+  Question question{inputs_of(the_case)};
+  if (!the_case.expect_error) question = references_.ask(the_case, std::move(question.inputs));
+  result.reference = question.judge;
+  capture_case(the_case, question.inputs, question.expected, options_.capture_folder);
+}
+
+void CaseRunner::benchmark(const Case& the_case, const Question& question,
+                           const DeviceDescription& device, CaseResult& result) {
+  result.native_skip_reason = native_skip_reason(the_case, result.vendor).value_or("");
+  const bool frameworks_too = result.native_skip_reason.empty();
+  roster_.start_baselines(frameworks_too);
+
+  result.baselines.reserve(roster_.baselines().size());
+  std::vector<Contender> contenders = {{&roster_.engine(), &result}};
+  for (Baseline& baseline : roster_.baselines()) {
+    if (!baseline.description || (baseline.is_framework() && !frameworks_too)) continue;
+    Outcome& outcome = result.baselines.emplace_back(Outcome{baseline.name});
+    try {
+      baseline.worker.prepare(the_case.problem, {.preferred_device = device.kind});
+      contenders.push_back({&baseline.worker, &outcome});
+    } catch (const Failure& failure) {
+      outcome.end_with(failure);
+    }
+  }
+  race(contenders, the_case.problem, question, options_.max_time_s, options_.draw_seed);
+  if (result.status != Status::passed) {
+    return dump_failure(options_, the_case, question, contenders[0].wrong_outputs, result);
+  }
+  if (device.is_host_cpu) measure_roofs(question, options_.worker.timing.threads, result);
+
+  const auto overrun = std::ranges::find(result.baselines, Status::timeout, &Outcome::status);
+  if (frameworks_too && overrun != result.baselines.end() &&
+      std::ranges::count(result.baselines, Status::passed, &Outcome::status) == 0) {
+    result.native_skip_reason = overrun->engine + ": " + overrun->reason;
+  }
+}
+
+}  // namespace opgauge

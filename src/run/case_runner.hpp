@@ -1,0 +1,42 @@
+// Takes one case from its gates to its result.
+#pragma once
+
+#include "cases/claims.hpp"
+#include "cases/engine_config.hpp"
+#include "run/reference.hpp"
+#include "run/result.hpp"
+#include "run/roster.hpp"
+
+namespace opgauge {
+
+// The override, if there is one, else the device's.
+std::string vendor_in_use(const SuiteChoice& choice, const std::string& device_vendor);
+
+class CaseRunner {
+ public:
+  CaseRunner(const RunOptions& options, Roster& roster, const EngineConfig& config)
+      : options_(options), roster_(roster), config_(config), references_(options) {}
+
+  // `variant` is an index among the engine's, or -1 for the first that accepts.
+  CaseResult run(const Case& the_case, const std::string& name, int variant);
+
+  SupportClaims& claims() { return claims_; }
+
+ private:
+  void check_gates(const Case& the_case) const;
+  void execute(const Case& the_case, int variant, CaseResult& result);
+  Prepared prepare(const Case& the_case, int variant, CaseResult& result);
+  void expect_refusal(const Case& the_case, int variant, CaseResult& result);
+  void capture(const Case& the_case, CaseResult& result);
+  void benchmark(const Case& the_case, const Question& question, const DeviceDescription& device,
+                 CaseResult& result);
+  Tensors inputs_of(const Case& the_case) const;
+
+  const RunOptions& options_;
+  Roster& roster_;
+  const EngineConfig& config_;
+  References references_;
+  SupportClaims claims_;
+};
+
+}  // namespace opgauge

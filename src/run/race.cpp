@@ -1,0 +1,142 @@
+#include "run/race.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "run/statistics.hpp"
+#include "worker/digest.hpp"
+#include "worker/timing.hpp"
+
+namespace opgauge {
+namespace {
+
+constexpr std::size_t least_rounds_to_settle = 15;
+constexpr std::size_t most_rounds = 200;
+constexpr double settled_width = 1.02;  // the interval's high end over its low end
+constexpr double hopeless_ratio = 3;
+constexpr std::size_t most_digests = 4;
+
+class Lane {
+ public:
+  Lane(Contender& contender, const Problem& problem, const Question& question)
+      : contender_(&contender), problem_(&problem), question_(&question) {}
+
+  bool is_running() const { return contender_->outcome->status == Status::passed && !retired_; }
+  const std::vector<double>& samples() const { return contender_->outcome->samples_ms; }
+  double spent_ms() const { return spent_ms_; }
+  void retire() { retired_ = true; }
+
+  void start() {
+    attempt([this](Worker& worker) {
+      accept(worker.call(question_->inputs).outputs, "");
+      worker.warm_up();
+    });
+  }
+
+  void run_round() {
+    attempt([this](Worker& worker) {
+      const Stopwatch watch;
+      RoundResult round = worker.time_round(verified_);
+      const double wall_ms = watch.milliseconds();
+      spent_ms_ += wall_ms;
+      if (!round.unverified_outputs.empty()) {
+        accept(std::move(round.unverified_outputs),
+               "right for its first calls only, or not in every call: in a timed round, ");
+      }
+      // A busy machine delays some answers; only a false clock disagrees in every round.
+      clock_agreed_ = clock_agreed_ || (round.call_ms <= wall_ms && wall_ms < 50 * round.round_ms);
+      if (!(round.call_ms > 0) ||
+          (!clock_agreed_ && samples().size() + 1 >= least_samples_for_interval)) {
+        fail_as(Status::wrong, "its clock gave {:.3g} ms for a round that took {:.3g} ms",
+                round.round_ms, wall_ms);
+      }
+      contender_->outcome->samples_ms.push_back(round.call_ms);
+    });
+  }
+
+ private:
+  template <class Step>
+  void attempt(Step step) {
+    if (!is_running()) return;
+    try {
+      step(*contender_->worker);
+    } catch (const Failure& failure) {
+      contender_->outcome->end_with(failure);
+    }
+  }
+
+  void accept(Tensors outputs, std::string_view circumstance) {
+    const auto comparison =
+        compare_outputs(*problem_, outputs, question_->expected, question_->criteria);
+    if (!comparison.mismatch.empty()) {
+      contender_->wrong_outputs = std::move(outputs);
+      fail_as(Status::wrong, "{}{}", circumstance, comparison.mismatch);
+    }
+    if (verified_.size() < most_digests) verified_.push_back(digest_of(outputs));
+  }
+
+  Contender* contender_;
+  const Problem* problem_;
+  const Question* question_;
+  std::vector<std::uint64_t> verified_;
+  double spent_ms_ = 0;
+  bool clock_agreed_ = false;
+  bool retired_ = false;
+};
+
+// Null if no baseline is running.
+const Lane* fastest_baseline(const std::vector<Lane>& lanes) {
+  const Lane* fastest = nullptr;
+  for (const Lane& lane : std::span(lanes).subspan(1)) {
+    if (!lane.is_running()) continue;
+    if (fastest == nullptr || estimate_speedup(fastest->samples(), lane.samples()).median < 1) {
+      fastest = &lane;
+    }
+  }
+  return fastest;
+}
+
+// A baseline that cannot be the fastest would use up the time that the others need.
+void retire_hopeless(std::vector<Lane>& lanes, const Lane& fastest, double max_time_ms) {
+  const double to_beat = hopeless_ratio * std::ranges::max(fastest.samples());
+  for (Lane& lane : std::span(lanes).subspan(1)) {
+    if (lane.is_running() && lane.spent_ms() > max_time_ms / 5 &&
+        std::ranges::min(lane.samples()) > to_beat) {
+      lane.retire();
+    }
+  }
+}
+
+bool is_settled(const Lane& engine, const Lane* baseline) {
+  if (engine.samples().size() < least_rounds_to_settle) return false;
+  const Estimate estimate = baseline != nullptr
+                                ? estimate_speedup(engine.samples(), baseline->samples())
+                                : estimate_median(engine.samples());
+  return estimate.interval && estimate.interval->high < settled_width * estimate.interval->low;
+}
+
+}  // namespace
+
+void race(std::vector<Contender>& contenders, const Problem& problem, const Question& question,
+          double max_time_s, std::uint64_t seed) {
+  std::vector<Lane> lanes;
+  lanes.reserve(contenders.size());
+  for (Contender& contender : contenders) lanes.emplace_back(contender, problem, question).start();
+  std::vector<Lane*> order;
+  order.reserve(lanes.size());
+  for (Lane& lane : lanes) order.push_back(&lane);
+
+  std::minstd_rand shuffler(seed);
+  const double max_time_ms = 1000 * max_time_s;
+  const Stopwatch watch;
+  for (std::size_t round = 1; round <= most_rounds && lanes[0].is_running(); ++round) {
+    std::ranges::shuffle(order, shuffler);
+    for (Lane* lane : order) lane->run_round();
+    const Lane* fastest = fastest_baseline(lanes);
+    if (fastest != nullptr) retire_hopeless(lanes, *fastest, max_time_ms);
+    if (round >= least_samples_for_interval && watch.milliseconds() > max_time_ms) break;
+    if (is_settled(lanes[0], fastest)) break;
+  }
+}
+
+}  // namespace opgauge

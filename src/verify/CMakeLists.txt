@@ -1,0 +1,1 @@
+opgauge_library(verify DEPENDS opgauge_ops)

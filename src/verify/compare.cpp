@@ -1,0 +1,213 @@
+#include "verify/compare.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <mutex>
+
+#include "core/parallel.hpp"
+#include "ops/op.hpp"
+
+namespace opgauge {
+namespace {
+
+constexpr std::size_t shown_elements = 3;
+
+bool is_integer(DType dtype) {
+  return !is_floating(dtype) && dtype != DType::boolean;
+}
+
+bool same_bits(const Tensor& a, const Tensor& b, std::int64_t index) {
+  const std::size_t width = size_of(a.dtype());
+  return std::memcmp(a.data() + index * width, b.data() + index * width, width) == 0;
+}
+
+double share_of(double error, double allowed) {
+  return error == 0 ? 0 : allowed > 0 ? error / allowed : INFINITY;
+}
+
+bool same_integer(const Tensor& got, const Tensor& want, std::int64_t index) {
+  // A fill pattern is true as well, so only the expected byte or a plain 1 may stand for true.
+  if (want.dtype() == DType::boolean && got.data<std::uint8_t>()[index] > 1) {
+    return same_bits(got, want, index);
+  }
+  const std::int64_t value = got.get_integer(index);
+  const bool signs_agree =
+      value >= 0 || is_signed_integer(got.dtype()) == is_signed_integer(want.dtype());
+  return value == want.get_integer(index) && signs_agree;
+}
+
+// The element's error over what is allowed: above 1 is wrong.
+double error_share(const Tensor& got, const Tensor& want, std::int64_t index,
+                   const Criterion& criterion) {
+  if (!is_floating(want.dtype())) return same_integer(got, want, index) ? 0 : INFINITY;
+  const auto& tolerance = criterion.tolerance;
+  const double a = got.get(index);
+  const double b = want.get(index);
+  if (std::isnan(b) && std::isnan(a) && (tolerance || criterion.budget.match != Match::bits)) {
+    return 0;
+  }
+  if (!tolerance && criterion.budget.match == Match::bits) {
+    return same_bits(got, want, index) ? 0 : INFINITY;
+  }
+  if (a == b) return 0;
+  if (!std::isfinite(a) || !std::isfinite(b)) return INFINITY;
+  if (tolerance && tolerance->rms) return 0;
+  if (tolerance) {
+    return share_of(std::abs(a - b), tolerance->absolute + tolerance->relative * std::abs(b));
+  }
+  if (criterion.budget.match != Match::budget) return INFINITY;
+  return share_of(std::abs(a - b), criterion.budget.allowed_error->data<double>()[index]);
+}
+
+double relative_rms(const Tensor& got, const Tensor& want) {
+  long double error = 0;
+  long double size = 0;
+  for (std::int64_t i = 0; i < want.size(); ++i) {
+    const long double expected = want.get(i);
+    if (!std::isfinite(expected)) continue;
+    error += (got.get(i) - expected) * (got.get(i) - expected);
+    size += expected * expected;
+  }
+  return error == 0 ? 0 : static_cast<double>(std::sqrt(error / size));
+}
+
+std::string element_text(const Tensor& tensor, std::int64_t index) {
+  if (tensor.dtype() == DType::boolean) return fmt::to_string(tensor.data<std::uint8_t>()[index]);
+  if (tensor.dtype() == DType::uint64) return fmt::to_string(tensor.data<std::uint64_t>()[index]);
+  if (!is_floating(tensor.dtype())) return fmt::to_string(tensor.get_integer(index));
+  const double value = tensor.get(index);
+  if (std::isnan(value)) return "NaN";
+  return tensor.dtype() == DType::float64 ? fmt::to_string(value)
+                                          : fmt::to_string(static_cast<float>(value));
+}
+
+std::string coordinates_text(const Shape& shape, std::int64_t index) {
+  Shape coordinates(shape.size());
+  for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
+    coordinates[axis] = index % shape[axis];
+  }
+  return format_shape(coordinates);
+}
+
+// The wrong elements of a range, or of several merged.
+struct Findings {
+  double largest_share = 0;
+  std::int64_t count = 0;
+  std::vector<std::pair<double, std::int64_t>> worst;  // negated share and index, ascending
+
+  void keep(std::pair<double, std::int64_t> element) {
+    if (worst.size() == shown_elements && !(element < worst.back())) return;
+    worst.insert(std::ranges::upper_bound(worst, element), element);
+    worst.resize(std::min(worst.size(), shown_elements));
+  }
+};
+
+Findings find_wrong_elements(const Tensor& got, const Tensor& want, const Criterion& criterion) {
+  Findings all;
+  std::mutex mutex;
+  parallel_ranges(want.size(), 1 << 16, [&](std::int64_t begin, std::int64_t end) {
+    Findings part;
+    for (std::int64_t i = begin; i < end; ++i) {
+      const double share = error_share(got, want, i, criterion);
+      part.largest_share = std::max(part.largest_share, share);
+      if (share <= 1) continue;
+      ++part.count;
+      part.keep({-share, i});
+    }
+    const std::lock_guard lock(mutex);
+    all.largest_share = std::max(all.largest_share, part.largest_share);
+    all.count += part.count;
+    for (const auto& element : part.worst) all.keep(element);
+  });
+  return all;
+}
+
+bool is_index_output(const Problem& problem, std::size_t slot) {
+  const int value = static_cast<int>(problem.inputs.size() + slot);
+  for (const Node& node : problem.nodes) {
+    const auto found = std::ranges::find(node.outputs, value);
+    if (found == node.outputs.end()) continue;
+    const OpSchema* schema = find_schema(node.op);
+    return schema == nullptr ||
+           schema->outputs.at(found - node.outputs.begin()).role == Role::index;
+  }
+  return false;
+}
+
+}  // namespace
+
+Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion& criterion) {
+  const bool same_dtype = got.dtype() == want.dtype();
+  if (!same_dtype &&
+      !(criterion.any_integer_dtype && is_integer(got.dtype()) && is_integer(want.dtype()))) {
+    return {
+        fmt::format("wrong dtype: {}, expected {}", name_of(got.dtype()), name_of(want.dtype())),
+        INFINITY};
+  }
+  if (got.shape() != want.shape()) {
+    return {fmt::format("wrong shape: {}, expected {}", format_shape(got.shape()),
+                        format_shape(want.shape())),
+            INFINITY};
+  }
+  if (same_dtype && std::memcmp(got.data(), want.data(), want.bytes()) == 0) return {};
+
+  const Findings findings = find_wrong_elements(got, want, criterion);
+  Comparison result{"", findings.largest_share, findings.count};
+  if (findings.count > 0) {
+    result.mismatch = fmt::format("{} of {} elements differ", findings.count, want.size());
+    if (std::isfinite(result.budget_used)) {
+      result.mismatch +=
+          fmt::format(", by up to {:.3g} times the error budget", result.budget_used);
+    }
+    for (const auto& [negated_share, index] : findings.worst) {
+      result.worst.push_back(index);
+      result.mismatch +=
+          fmt::format("; at {} got {}, expected {}", coordinates_text(want.shape(), index),
+                      element_text(got, index), element_text(want, index));
+    }
+  } else if (criterion.tolerance && criterion.tolerance->rms) {
+    const double rms = relative_rms(got, want);
+    result.budget_used = share_of(rms, *criterion.tolerance->rms);
+    if (!(result.budget_used <= 1)) {
+      result.mismatch = fmt::format("the relative RMS error is {:.3g}, and {:g} is allowed", rms,
+                                    *criterion.tolerance->rms);
+    }
+  }
+  return result;
+}
+
+std::vector<Criterion> criteria_for(const Case& the_case, const Tensors& inputs,
+                                    const Tensors& expected) {
+  std::vector<Budget> budgets = error_budgets(the_case.problem, inputs, expected);
+  std::vector<Criterion> criteria(expected.size());
+  for (std::size_t slot = 0; slot < expected.size(); ++slot) {
+    if (!expected[slot]) continue;
+    criteria[slot] = {std::move(budgets[slot]), the_case.expectations[slot].tolerance,
+                      is_index_output(the_case.problem, slot)};
+  }
+  return criteria;
+}
+
+OutputsComparison compare_outputs(const Problem& problem, const Tensors& got, const Tensors& want,
+                                  const std::vector<Criterion>& criteria) {
+  double budget_used = 0;
+  for (std::size_t slot = 0; slot < want.size(); ++slot) {
+    if (!want[slot]) continue;
+    OutputsComparison result{slot < got.size() && got[slot]
+                                 ? compare_output(*got[slot], *want[slot], criteria[slot])
+                                 : Comparison{"missing", INFINITY},
+                             slot};
+    if (!result.mismatch.empty()) {
+      result.mismatch =
+          fmt::format("output '{}': {}", problem.outputs[slot]->name, result.mismatch);
+      return result;
+    }
+    budget_used = std::max(budget_used, result.budget_used);
+  }
+  return {{"", budget_used}};
+}
+
+}  // namespace opgauge

@@ -1,0 +1,37 @@
+// Judges one output against the expected one.
+#pragma once
+
+#include <string>
+
+#include "cases/case.hpp"
+#include "ops/graph.hpp"
+
+namespace opgauge {
+
+struct Criterion {
+  Budget budget;
+  std::optional<Tolerance> tolerance;  // replaces the budget; integers are exact all the same
+  bool any_integer_dtype = false;      // indices are compared by value
+};
+
+struct Comparison {
+  std::string mismatch;  // empty if the output is right
+  double budget_used = 0;
+  std::int64_t wrong_count = 0;
+  std::vector<std::int64_t> worst;  // flat indices of the worst few wrong elements
+};
+
+Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion& criterion);
+
+// One per output slot.
+std::vector<Criterion> criteria_for(const Case& the_case, const Tensors& inputs,
+                                    const Tensors& expected);
+
+// All requested outputs; the mismatch is that of the first wrong one, and names it.
+struct OutputsComparison : Comparison {
+  std::size_t slot = 0;
+};
+OutputsComparison compare_outputs(const Problem& problem, const Tensors& got, const Tensors& want,
+                                  const std::vector<Criterion>& criteria);
+
+}  // namespace opgauge

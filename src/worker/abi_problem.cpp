@@ -1,0 +1,72 @@
+#include "worker/abi_problem.hpp"
+
+namespace opgauge {
+namespace {
+
+opgauge_attribute attribute_to_abi(const std::string& name, const Attribute& value) {
+  opgauge_attribute abi{sizeof abi, name.c_str(), OPGAUGE_ATTRIBUTE_INTS, 0, 1};
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) {
+    abi.ints = integer;
+  } else if (const auto* integers = std::get_if<std::vector<std::int64_t>>(&value)) {
+    abi.is_list = 1;
+    abi.count = integers->size();
+    abi.ints = integers->data();
+  } else if (const auto* real = std::get_if<double>(&value)) {
+    abi.kind = OPGAUGE_ATTRIBUTE_FLOATS;
+    abi.floats = real;
+  } else if (const auto* reals = std::get_if<std::vector<double>>(&value)) {
+    abi.kind = OPGAUGE_ATTRIBUTE_FLOATS;
+    abi.is_list = 1;
+    abi.count = reals->size();
+    abi.floats = reals->data();
+  } else {
+    abi.kind = OPGAUGE_ATTRIBUTE_STRING;
+    abi.string = std::get<std::string>(value).c_str();
+  }
+  return abi;
+}
+
+}  // namespace
+
+AbiProblem::AbiProblem(Problem problem, const Device& device, int threads)
+    : problem_(std::move(problem)) {
+  for (const Node& node : problem_.nodes) {
+    auto& attributes = attribute_lists_.emplace_back();
+    for (const auto& [name, value] : node.attributes) {
+      attributes.push_back(&attributes_.emplace_back(attribute_to_abi(name, value)));
+    }
+    node_list_.push_back(&nodes_.emplace_back(opgauge_node{
+        sizeof(opgauge_node), node.op.c_str(), node.opset, attributes.size(), attributes.data(),
+        node.inputs.size(), node.inputs.data(), node.outputs.size(), node.outputs.data()}));
+  }
+  inputs_ = describe(problem_.inputs, device);
+  outputs_ = describe(problem_.outputs, device);
+  abi_ = {.struct_size = sizeof abi_,
+          .node_count = node_list_.size(),
+          .nodes = node_list_.data(),
+          .input_count = inputs_.size(),
+          .inputs = inputs_.data(),
+          .output_count = outputs_.size(),
+          .outputs = outputs_.data(),
+          .threads = threads,
+          .device_context = device.info().context,
+          .stream = device.info().stream,
+          .message = message_.get()};
+}
+
+std::vector<const opgauge_tensor*> AbiProblem::describe(Operands& operands, const Device& device) {
+  std::vector<const opgauge_tensor*> list;
+  for (auto& operand : operands) {
+    if (operand && operand->constant) {
+      const Layout dense{operand->layout.dtype, operand->layout.shape, {}};
+      tensors_.emplace_back(dense, opgauge_location{OPGAUGE_CPU, 0})
+          .point_at(operand->constant->data(), 0, false);
+    } else if (operand) {
+      tensors_.emplace_back(operand->layout, location_of(device));
+    }
+    list.push_back(operand ? tensors_.back().get() : nullptr);
+  }
+  return list;
+}
+
+}  // namespace opgauge

@@ -1,0 +1,33 @@
+// A Problem in the plugin ABI's form, with all that it points to.
+#pragma once
+
+#include <deque>
+
+#include "worker/binding.hpp"
+
+namespace opgauge {
+
+class AbiProblem {
+ public:
+  AbiProblem(Problem problem, const Device& device, int threads);
+
+  const opgauge_problem* get() const { return &abi_; }
+  const MessageBuffer& message() const { return message_; }
+
+ private:
+  std::vector<const opgauge_tensor*> describe(Operands& operands, const Device& device);
+
+  Problem problem_;
+  // Deques, whose elements never move.
+  std::deque<AbiTensor> tensors_;
+  std::deque<opgauge_attribute> attributes_;
+  std::deque<std::vector<const opgauge_attribute*>> attribute_lists_;
+  std::deque<opgauge_node> nodes_;
+  std::vector<const opgauge_node*> node_list_;
+  std::vector<const opgauge_tensor*> inputs_;
+  std::vector<const opgauge_tensor*> outputs_;
+  MessageBuffer message_;
+  opgauge_problem abi_{};
+};
+
+}  // namespace opgauge

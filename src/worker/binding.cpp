@@ -1,0 +1,263 @@
+#include "worker/binding.hpp"
+
+#include <algorithm>
+
+#include "worker/failure.hpp"
+
+namespace opgauge {
+
+void MessageBuffer::raise(opgauge_status status) const {
+  const std::string text = text_.data();
+  message_.text[0] = '\0';
+  if (status == OPGAUGE_DECLINED) throw Declined(text.empty() ? "declined with no reason" : text);
+  throw Error(text.empty() ? fmt::format("returned status {} with no message", status) : text);
+}
+
+Binding::Binding(Device& device, const Problem& problem, std::size_t workspace_bytes)
+    : device_(device),
+      problem_(problem),
+      input_digests_(problem.inputs.size()),
+      outputs_(problem.outputs.size()),
+      output_pointers_(problem.outputs.size()) {
+  for (const auto& input : problem.inputs) {
+    auto buffer =
+        input ? std::make_unique<GuardedBuffer>(device, input->layout, inputs_.size()) : nullptr;
+    input_pointers_.push_back(buffer ? buffer->tensor() : nullptr);
+    inputs_.push_back(std::move(buffer));
+  }
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    if (!problem.outputs[i]) continue;
+    const Layout& layout = problem.outputs[i]->layout;
+    outputs_[i].descriptor = std::make_unique<AbiTensor>(layout, location_of(device));
+    if (layout.is_known()) {
+      outputs_[i].buffer = std::make_unique<GuardedBuffer>(device, layout, inputs_.size() + i);
+    }
+  }
+  allocate_per_call(false);
+
+  // A handle cannot point past guard bytes, so that workspace has none.
+  if (workspace_bytes > 0 && device.info().opaque_handles != 0) {
+    workspace_handle_ = device.allocate(workspace_bytes);
+    const std::vector<std::uint8_t> poison(workspace_bytes, first_poison);
+    device.upload(workspace_handle_.get(), 0, poison.data(), poison.size());
+  } else if (workspace_bytes > 0) {
+    const Layout bytes{DType::uint8, {static_cast<std::int64_t>(workspace_bytes)}, {}};
+    workspace_ = std::make_unique<GuardedBuffer>(device, bytes, inputs_.size() + outputs_.size());
+  }
+
+  call_.struct_size = sizeof call_;
+  call_.input_count = input_pointers_.size();
+  call_.inputs = input_pointers_.data();
+  call_.output_count = output_pointers_.size();
+  call_.outputs = output_pointers_.data();
+  call_.workspace = workspace_ ? workspace_->tensor()->data : workspace_handle_.get();
+  call_.stream = device.info().stream;
+  call_.message = message_.get();
+  call_.host = this;
+  call_.allocate_output = [](const opgauge_call* call, std::size_t index, std::int32_t ndim,
+                             const std::int64_t* shape) -> const opgauge_tensor* {
+    try {
+      if (ndim < 0 || ndim > std::int32_t{max_rank}) fail("allocate_output: bad rank {}", ndim);
+      return static_cast<Binding*>(call->host)->allocate(index, std::span(shape, ndim));
+    } catch (const std::exception& error) {
+      opgauge_fail(call->message, error.what());
+      return nullptr;
+    }
+  };
+  call_.adopt_output = [](const opgauge_call* call, std::size_t index, const opgauge_tensor* tensor,
+                          void (*release)(void*), void* owner) -> opgauge_status {
+    try {
+      static_cast<Binding*>(call->host)->adopt(index, *tensor, release, owner);
+      return OPGAUGE_OK;
+    } catch (const std::exception& error) {
+      return opgauge_fail(call->message, error.what());
+    }
+  };
+}
+
+Binding::~Binding() {
+  release_outputs();
+}
+
+void Binding::load(const Tensors& inputs, Placement placement) {
+  if (std::exchange(placement_, placement) != placement) ++generation_;
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (!inputs_[i]) continue;
+    inputs_[i]->place(placement);
+    inputs_[i]->load(inputs.at(i).value());
+    input_digests_[i] = inputs_[i]->digest();
+  }
+  for (Output& output : outputs_) {
+    if (output.buffer) output.buffer->place(placement);
+  }
+}
+
+void Binding::poison(std::uint8_t byte) {
+  poison_ = byte;
+  for (Output& output : outputs_) {
+    if (output.buffer) output.buffer->fill(byte);
+  }
+  if (workspace_) workspace_->fill(byte);
+}
+
+void Binding::allocate_per_call(bool enabled) {
+  if (std::exchange(per_call_, enabled) != enabled) ++generation_;
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const Output& output = outputs_[i];
+    if (!output.descriptor) continue;
+    const bool known = output.descriptor->layout().is_known();
+    output_pointers_[i] = known ? output.buffer->tensor() : output.descriptor->get();
+  }
+}
+
+void Binding::allocate_known_outputs() {
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    if (!outputs_[i].descriptor || !outputs_[i].descriptor->layout().is_known()) continue;
+    output_pointers_[i] = allocate_fresh(i, outputs_[i].descriptor->layout());
+  }
+}
+
+void Binding::release_outputs() {
+  for (Output& output : outputs_) {
+    Foreign& foreign = output.foreign;
+    if (foreign.release != nullptr) std::exchange(foreign.release, nullptr)(foreign.owner);
+    foreign.memory.reset();
+    output.source = Output::Source::none;
+  }
+}
+
+Binding::Output& Binding::requested_output(std::size_t index) {
+  if (index >= outputs_.size() || !outputs_[index].descriptor) {
+    fail("output {} was not requested", index);
+  }
+  return outputs_[index];
+}
+
+const opgauge_tensor* Binding::allocate(std::size_t index, std::span<const std::int64_t> shape) {
+  Output& output = requested_output(index);
+  const Layout& asked = output.descriptor->layout();
+  const auto dense = [&] { return Layout{asked.dtype, Shape(shape.begin(), shape.end()), {}}; };
+  if (asked.is_known()) {
+    const bool as_given = std::ranges::equal(asked.shape, shape) && asked.is_dense();
+    return as_given ? output_pointers_[index] : allocate_fresh(index, dense());
+  }
+  if (per_call_) return allocate_fresh(index, dense());
+  if (!output.buffer || !std::ranges::equal(output.buffer->layout().shape, shape)) {
+    output.buffer = std::make_unique<GuardedBuffer>(device_, dense(), inputs_.size() + index);
+    output.buffer->place(placement_);
+    output.buffer->fill(poison_);
+  }
+  output.source = Output::Source::buffer;
+  return output.buffer->tensor();
+}
+
+const opgauge_tensor* Binding::allocate_fresh(std::size_t index, const Layout& layout) {
+  const Footprint footprint = footprint_of(layout);
+  const std::size_t width = size_of(layout.dtype);
+  std::shared_ptr<void> memory =
+      device_.allocate(std::max<std::size_t>(1, footprint.elements * width));
+  AbiTensor tensor(layout, location_of(device_));
+  tensor.point_at(memory.get(), footprint.origin * width, device_.info().opaque_handles != 0);
+  adopt(index, *tensor.get(), nullptr, nullptr);
+  outputs_[index].foreign.memory = std::move(memory);
+  return &outputs_[index].foreign.tensor;
+}
+
+void Binding::adopt(std::size_t index, const opgauge_tensor& tensor, void (*release)(void*),
+                    void* owner) {
+  Output& output = requested_output(index);
+  if (tensor.ndim < 0 || tensor.ndim > std::int32_t{max_rank}) {
+    fail("adopt_output: bad rank {}", tensor.ndim);
+  }
+  Foreign& foreign = output.foreign;
+  if (foreign.release != nullptr) foreign.release(foreign.owner);
+  foreign.tensor = tensor;
+  foreign.tensor.shape = foreign.shape.data();
+  std::copy_n(tensor.shape, tensor.ndim, foreign.shape.begin());
+  if (tensor.strides != nullptr) {
+    foreign.tensor.strides = foreign.strides.data();
+    std::copy_n(tensor.strides, tensor.ndim, foreign.strides.begin());
+  }
+  foreign.release = release;
+  foreign.owner = owner;
+  output.source = Output::Source::foreign;
+}
+
+bool Binding::has_adopted_outputs() const {
+  return std::ranges::any_of(
+      outputs_, [](const Output& output) { return output.source == Output::Source::foreign; });
+}
+
+std::uint64_t Binding::sparse_output_digest() const {
+  std::uint64_t digest = 0;
+  for (const Output& output : outputs_) {
+    if (output.buffer && device_.is_host()) digest += output.buffer->sparse_digest();
+  }
+  return digest;
+}
+
+Tensor Binding::read_foreign(const Foreign& foreign) {
+  const opgauge_tensor& tensor = foreign.tensor;
+  const auto dtype = from_abi(tensor.dtype);
+  if (!dtype) fail_as(Status::wrong, "an output has a dtype that opgauge does not know");
+  Layout layout{*dtype, Shape(tensor.shape, tensor.shape + tensor.ndim), {}};
+  if (tensor.strides != nullptr)
+    layout.strides.assign(tensor.strides, tensor.strides + tensor.ndim);
+  const Footprint footprint = footprint_of(layout);
+  if (footprint.elements == 0) return {layout.dtype, layout.shape};
+  if (tensor.data == nullptr) fail_as(Status::wrong, "an output was handed over with no data");
+  if (device_.is_host()) {
+    return gather(layout, static_cast<std::byte*>(tensor.data) + tensor.byte_offset);
+  }
+  if (tensor.device.device_type == OPGAUGE_CPU) {
+    fail("ran on the CPU, and not on the {} device that was asked for", device_.kind());
+  }
+  const std::size_t before = footprint.origin * size_of(*dtype);
+  std::vector<std::byte> image(footprint.elements * size_of(*dtype));
+  if (device_.info().opaque_handles != 0) {
+    device_.download(tensor.data, tensor.byte_offset - before, image.data(), image.size());
+  } else {
+    device_.download(static_cast<std::byte*>(tensor.data) + tensor.byte_offset - before, 0,
+                     image.data(), image.size());
+  }
+  return gather(layout, image.data() + before);
+}
+
+Tensors Binding::read_outputs() {
+  Tensors tensors(outputs_.size());
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    Output& output = outputs_[i];
+    if (!output.descriptor) continue;
+    const std::string& name = problem_.outputs[i]->name;
+    if (output.source == Output::Source::foreign) {
+      tensors[i] = read_foreign(output.foreign);
+      continue;
+    }
+    if (output.source == Output::Source::none && !output.descriptor->layout().is_known()) {
+      fail_as(Status::wrong, "gave no output '{}', whose size depends on the data", name);
+    }
+    output.buffer->refresh();
+    tensors[i] = output.buffer->values();
+    if (const std::string where = output.buffer->stray_write(); !where.empty()) {
+      fail_as(Status::wrong, "wrote out of bounds, {} output '{}'", where, name);
+    }
+  }
+  return tensors;
+}
+
+void Binding::check_inputs_and_workspace() {
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (!inputs_[i]) continue;
+    inputs_[i]->refresh();
+    if (inputs_[i]->digest() != input_digests_[i]) {
+      fail_as(Status::wrong, "changed its input '{}'", problem_.inputs[i]->name);
+    }
+  }
+  if (!workspace_) return;
+  workspace_->refresh();
+  if (const std::string where = workspace_->stray_write(); !where.empty()) {
+    fail_as(Status::wrong, "wrote out of bounds, {} its workspace", where);
+  }
+}
+
+}  // namespace opgauge

@@ -1,0 +1,102 @@
+// The memory of one prepared problem, the opgauge_call that points at it, and the checks on it.
+#pragma once
+
+#include <array>
+
+#include "core/problem.hpp"
+#include "worker/buffer.hpp"
+
+namespace opgauge {
+
+// An opgauge_message with its own storage.
+class MessageBuffer {
+ public:
+  MessageBuffer() = default;
+  MessageBuffer(const MessageBuffer&) = delete;
+  MessageBuffer& operator=(const MessageBuffer&) = delete;
+
+  const opgauge_message* get() const { return &message_; }
+  // Throws Declined or Error with the engine's words, unless the status is OPGAUGE_OK.
+  void check(opgauge_status status) const {
+    if (status != OPGAUGE_OK) raise(status);
+  }
+
+ private:
+  [[noreturn]] void raise(opgauge_status status) const;
+
+  std::array<char, 2048> text_{};
+  opgauge_message message_{sizeof(opgauge_message), text_.data(), text_.size() - 1};
+};
+
+class Binding {
+ public:
+  Binding(Device& device, const Problem& problem, std::size_t workspace_bytes);
+  ~Binding();
+
+  const opgauge_call* call() const { return &call_; }
+  const MessageBuffer& message() const { return message_; }
+  // Changes whenever the tensors move.
+  int generation() const { return generation_; }
+
+  void load(const Tensors& inputs, Placement placement);
+  // Fills the outputs and the workspace.
+  void poison(std::uint8_t byte);
+
+  // While set, each call gets newly allocated outputs.
+  void allocate_per_call(bool enabled);
+  bool allocates_per_call() const { return per_call_; }
+  void allocate_known_outputs();
+
+  // Frees what the last call allocated or handed over.
+  void release_outputs();
+  // Takes memory of the engine's as an output; see opgauge_call.adopt_output.
+  void adopt(std::size_t index, const opgauge_tensor& tensor, void (*release)(void*), void* owner);
+  bool has_adopted_outputs() const;
+
+  // See GuardedBuffer::sparse_digest.
+  std::uint64_t sparse_output_digest() const;
+  // Throws Failure if an output is missing, or a write strayed beside one.
+  Tensors read_outputs();
+  // Throws Failure if an input changed, or a write strayed beside the workspace.
+  void check_inputs_and_workspace();
+
+ private:
+  // An output outside our guarded buffers.
+  struct Foreign {
+    opgauge_tensor tensor{};
+    std::array<std::int64_t, max_rank> shape{};
+    std::array<std::int64_t, max_rank> strides{};
+    void (*release)(void*) = nullptr;
+    void* owner = nullptr;
+    std::shared_ptr<void> memory;
+  };
+  struct Output {
+    std::unique_ptr<AbiTensor> descriptor;  // null if the output is not requested
+    std::unique_ptr<GuardedBuffer> buffer;
+    Foreign foreign;
+    enum class Source { none, buffer, foreign } source = Source::none;
+  };
+
+  Output& requested_output(std::size_t index);
+  const opgauge_tensor* allocate(std::size_t index, std::span<const std::int64_t> shape);
+  const opgauge_tensor* allocate_fresh(std::size_t index, const Layout& layout);
+  Tensor read_foreign(const Foreign& foreign);
+
+  Device& device_;
+  const Problem& problem_;
+  std::vector<std::unique_ptr<GuardedBuffer>> inputs_;
+  std::vector<std::uint64_t> input_digests_;
+  std::vector<Output> outputs_;
+  std::unique_ptr<GuardedBuffer> workspace_;
+  std::shared_ptr<void> workspace_handle_;
+  std::vector<const opgauge_tensor*> input_pointers_;
+  std::vector<const opgauge_tensor*> output_pointers_;
+  MessageBuffer message_;
+  opgauge_call call_{};
+  Placement placement_ = Placement::aligned;
+  std::uint8_t poison_ = first_poison;
+  bool per_call_ = false;
+  int generation_ = 0;
+};
+
+}  // namespace opgauge

@@ -1,0 +1,138 @@
+#include "worker/buffer.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "worker/digest.hpp"
+
+namespace opgauge {
+namespace {
+
+constexpr std::size_t guard_bytes = 256;
+constexpr std::size_t staggered_slots = 7;
+constexpr std::size_t guard_page_bytes = 64 << 10;    // a multiple of every page size in use
+constexpr std::size_t huge_page_threshold = 4 << 20;  // as NumPy's allocator
+
+std::shared_ptr<std::byte> map_between_guard_pages(std::size_t bytes) {
+  const std::size_t total = bytes + 2 * guard_page_bytes;
+  void* mapping = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping != MAP_FAILED) {
+    std::shared_ptr<std::byte> memory(static_cast<std::byte*>(mapping) + guard_page_bytes,
+                                      [mapping, total](std::byte*) { munmap(mapping, total); });
+    if (bytes >= huge_page_threshold) madvise(memory.get(), bytes, MADV_HUGEPAGE);
+    if (mprotect(memory.get(), bytes, PROT_READ | PROT_WRITE) == 0) return memory;
+  }
+  fail("out of memory: a buffer of {}", format_bytes(static_cast<double>(bytes)));
+}
+
+bool all_bytes_are(const std::byte* data, std::size_t bytes, std::uint8_t value) {
+  return bytes == 0 || (data[0] == std::byte{value} && std::memcmp(data, data + 1, bytes - 1) == 0);
+}
+
+}  // namespace
+
+AbiTensor::AbiTensor(const Layout& layout, opgauge_location location)
+    : layout_(layout), shape_(layout.shape), strides_(layout.explicit_strides()) {
+  // Rank 0 too has lists that are not null.
+  shape_.reserve(1);
+  strides_.reserve(1);
+  tensor_.device = location;
+  tensor_.ndim = static_cast<std::int32_t>(shape_.size());
+  tensor_.dtype = to_abi(layout.dtype);
+  tensor_.shape = shape_.data();
+  tensor_.strides = strides_.data();
+}
+
+void AbiTensor::point_at(void* memory, std::size_t offset, bool is_handle) {
+  tensor_.data = is_handle ? memory : static_cast<std::byte*>(memory) + offset;
+  tensor_.byte_offset = is_handle ? offset : 0;
+}
+
+opgauge_location location_of(const Device& device) {
+  return {device.info().device_type, 0};
+}
+
+GuardedBuffer::GuardedBuffer(Device& device, const Layout& layout, std::size_t slot)
+    : device_(device), tensor_(layout, location_of(device)), slot_(slot % staggered_slots) {
+  const Footprint footprint = footprint_of(layout);
+  span_bytes_ = footprint.elements * size_of(layout.dtype);
+  origin_bytes_ = footprint.origin * size_of(layout.dtype);
+  const std::size_t page = getpagesize();
+  image_bytes_ = (span_bytes_ + (2 * slot_ + 3) * guard_bytes + page - 1) / page * page;
+  image_ = map_between_guard_pages(image_bytes_);
+  if (!device.is_host()) device_memory_ = device.allocate(image_bytes_);
+  place(Placement::aligned);
+}
+
+void GuardedBuffer::place(Placement placement) {
+  start_ = (2 * slot_ + 1) * guard_bytes;
+  if (placement == Placement::misaligned) start_ += size_of(layout().dtype);
+  // A device has no guard page to lean on, so its guard bytes stay.
+  if (placement == Placement::at_page_end && device_.is_host()) start_ = image_bytes_ - span_bytes_;
+  tensor_.point_at(device_.is_host() ? image_.get() : device_memory_.get(), start_ + origin_bytes_,
+                   device_.info().opaque_handles != 0);
+}
+
+void GuardedBuffer::fill_image(std::uint8_t byte) {
+  fill_ = byte;
+  std::memset(image_.get(), byte, image_bytes_);
+}
+
+void GuardedBuffer::upload_image() {
+  if (!device_.is_host()) device_.upload(device_memory_.get(), 0, image_.get(), image_bytes_);
+}
+
+void GuardedBuffer::fill(std::uint8_t byte) {
+  fill_image(byte);
+  upload_image();
+}
+
+void GuardedBuffer::load(const Tensor& values) {
+  fill_image(first_poison);
+  scatter(values, layout(), origin());
+  upload_image();
+}
+
+void GuardedBuffer::refresh() {
+  if (!device_.is_host()) device_.download(device_memory_.get(), 0, image_.get(), image_bytes_);
+}
+
+Tensor GuardedBuffer::values() const {
+  return gather(layout(), origin());
+}
+
+std::uint64_t GuardedBuffer::digest() const {
+  return digest_of(image_.get(), image_bytes_);
+}
+
+std::uint64_t GuardedBuffer::sparse_digest() const {
+  constexpr std::size_t line = 64;
+  const std::size_t step = std::max(line, span_bytes_ / 16);
+  std::uint64_t digest = 0;
+  for (std::size_t end = span_bytes_; end > 0; end -= std::min(end, step)) {
+    const std::size_t bytes = std::min(end, line);
+    digest = digest_of(image_.get() + start_ + end - bytes, bytes, digest);
+  }
+  return digest;
+}
+
+std::string GuardedBuffer::stray_write() const {
+  const std::size_t end = start_ + span_bytes_;
+  if (!all_bytes_are(image_.get(), start_, fill_)) return "before the start of";
+  if (!all_bytes_are(image_.get() + end, image_bytes_ - end, fill_)) return "past the end of";
+  if (span_bytes_ == element_count(layout().shape) * size_of(layout().dtype)) return "";
+
+  // With the elements painted over, only the gaps can differ from the fill.
+  std::vector<std::byte> span(image_.get() + start_, image_.get() + end);
+  Tensor paint = Tensor::uninitialized(layout().dtype, layout().shape);
+  std::memset(paint.data(), fill_, paint.bytes());
+  scatter(paint, layout(), span.data() + origin_bytes_);
+  return all_bytes_are(span.data(), span.size(), fill_) ? "" : "into the stride gaps of";
+}
+
+}  // namespace opgauge

@@ -1,0 +1,73 @@
+// The memory of one tensor, fenced by guard bytes and, on the host, by guard pages.
+#pragma once
+
+#include <memory>
+
+#include "core/layout.hpp"
+#include "device/device.hpp"
+#include "worker/settings.hpp"
+
+namespace opgauge {
+
+// An opgauge_tensor together with the lists that it points to.
+class AbiTensor {
+ public:
+  AbiTensor(const Layout& layout, opgauge_location location);
+  AbiTensor(const AbiTensor&) = delete;
+  AbiTensor& operator=(const AbiTensor&) = delete;
+
+  const Layout& layout() const { return layout_; }
+  const opgauge_tensor* get() const { return &tensor_; }
+  // Element [0, ..., 0] lies `offset` bytes into `memory`.
+  void point_at(void* memory, std::size_t offset, bool is_handle);
+
+ private:
+  Layout layout_;
+  Shape shape_;  // copies, so that an engine that writes to them cannot mislead the checks
+  Shape strides_;
+  opgauge_tensor tensor_{};
+};
+
+opgauge_location location_of(const Device& device);
+
+class GuardedBuffer {
+ public:
+  // Buffers of different slots start at different offsets within a page, against 4K aliasing.
+  GuardedBuffer(Device& device, const Layout& layout, std::size_t slot);
+
+  const Layout& layout() const { return tensor_.layout(); }
+  const opgauge_tensor* tensor() const { return tensor_.get(); }
+
+  void place(Placement placement);
+  // Fills all of it, gaps and guard bytes too.
+  void fill(std::uint8_t byte);
+  void load(const Tensor& values);
+
+  // Brings what the device holds to the host, for the functions below.
+  void refresh();
+  Tensor values() const;
+  // Of all of it, guard bytes too.
+  std::uint64_t digest() const;
+  // Of a few lines spread over it: fast enough to see a write that comes just after a return.
+  std::uint64_t sparse_digest() const;
+  // Where a byte outside the elements differs from the last fill; empty if none does.
+  std::string stray_write() const;
+
+ private:
+  void fill_image(std::uint8_t byte);
+  void upload_image();
+  std::byte* origin() const { return image_.get() + start_ + origin_bytes_; }
+
+  Device& device_;
+  AbiTensor tensor_;
+  std::size_t slot_;
+  std::size_t span_bytes_;
+  std::size_t origin_bytes_;
+  std::size_t image_bytes_;
+  std::shared_ptr<std::byte> image_;  // the memory itself on the host, else its mirror
+  std::shared_ptr<void> device_memory_;
+  std::size_t start_ = 0;
+  std::uint8_t fill_ = first_poison;
+};
+
+}  // namespace opgauge

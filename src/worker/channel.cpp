@@ -1,0 +1,103 @@
+#include "worker/channel.hpp"
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <cstring>
+
+#include "core/error.hpp"
+
+namespace opgauge {
+namespace {
+
+constexpr std::uint64_t max_header_bytes = 64 << 20;
+constexpr int max_header_depth = 16;
+constexpr off_t kept_memory_bytes = 32 << 20;
+
+// Repeats step(bytes done) until all are done. False at the end of the file or on an error.
+template <class Step>
+bool transfer_all(std::size_t bytes, Step step) {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t count = step(done);
+    if (count == 0 || (count < 0 && errno != EINTR)) return false;
+    if (count > 0) done += count;
+  }
+  return true;
+}
+
+bool refuse_deep_nesting(int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+  if (depth > max_header_depth) fail("malformed message: nested too deeply");
+  return true;
+}
+
+}  // namespace
+
+bool Channel::send(const Message& message) {
+  Json layouts = Json::array();
+  off_t offset = 0;
+  for (const auto& tensor : message.tensors) {
+    Json& entry = layouts.emplace_back();
+    if (!tensor) continue;
+    entry = Layout{tensor->dtype(), tensor->shape(), {}};
+    const bool written = transfer_all(tensor->bytes(), [&](std::size_t done) {
+      return pwrite(memory_.get(), tensor->data() + done, tensor->bytes() - done, offset + done);
+    });
+    if (!written) fail("cannot write to shared memory: {}", std::strerror(errno));
+    offset += static_cast<off_t>(tensor->bytes());
+  }
+  const std::string text = "[" + to_text(message.header) + "," + to_text(layouts) + "]";
+  const std::uint64_t length = text.size();
+  const std::string frame = std::string(reinterpret_cast<const char*>(&length), 8) + text;
+  return transfer_all(frame.size(), [&](std::size_t done) {
+    return ::send(socket_.get(), frame.data() + done, frame.size() - done, MSG_NOSIGNAL);
+  });
+}
+
+std::optional<Message> Channel::receive(const std::function<void()>& wait) {
+  std::uint64_t length = 0;
+  if (!read_socket(&length, sizeof length, wait)) return std::nullopt;
+  if (length > max_header_bytes) fail("malformed message: a header of {} bytes", length);
+  std::string text(length, '\0');
+  if (!read_socket(text.data(), length, wait)) return std::nullopt;
+  try {
+    Json frame = Json::parse(text, refuse_deep_nesting);
+    Tensors tensors = read_tensors(frame.at(1));
+    return Message{std::move(frame.at(0)), std::move(tensors)};
+  } catch (const Json::exception& error) {
+    fail("malformed message: {}", error.what());
+  }
+}
+
+bool Channel::read_socket(void* to, std::size_t bytes, const std::function<void()>& wait) {
+  return transfer_all(bytes, [&](std::size_t done) {
+    wait();
+    return read(socket_.get(), static_cast<char*>(to) + done, bytes - done);
+  });
+}
+
+Tensors Channel::read_tensors(const Json& layouts) {
+  struct stat memory {};
+  fstat(memory_.get(), &memory);
+  Tensors tensors;
+  off_t offset = 0;
+  for (const Json& entry : layouts) {
+    auto& tensor = tensors.emplace_back();
+    if (entry.is_null()) continue;
+    const auto layout = entry.get<Layout>();
+    const auto bytes = static_cast<off_t>(element_count(layout.shape) * size_of(layout.dtype));
+    if (bytes > memory.st_size - offset) fail("malformed message: a tensor's data is missing");
+    tensor = Tensor::uninitialized(layout.dtype, layout.shape);
+    const bool complete = transfer_all(bytes, [&](std::size_t done) {
+      return pread(memory_.get(), tensor->data() + done, bytes - done, offset + done);
+    });
+    if (!complete) fail("cannot read from shared memory");
+    offset += bytes;
+  }
+  // Large pages are kept through a case, whose messages are alike, and freed by its last message.
+  if (tensors.empty() && memory.st_size > kept_memory_bytes && ftruncate(memory_.get(), 0) != 0) {
+    fail("cannot free shared memory: {}", std::strerror(errno));
+  }
+  return tensors;
+}
+
+}  // namespace opgauge

@@ -1,0 +1,15 @@
+// Fingerprints of memory, to see whether it changed without keeping a copy.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/tensor.hpp"
+
+namespace opgauge {
+
+std::uint64_t digest_of(const void* data, std::size_t bytes, std::uint64_t seed = 0);
+// Covers dtypes and shapes too.
+std::uint64_t digest_of(const Tensors& tensors);
+
+}  // namespace opgauge

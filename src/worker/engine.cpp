@@ -1,0 +1,58 @@
+#include "worker/engine.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "engines/builtin.hpp"
+#include "worker/plugin.hpp"
+
+namespace opgauge {
+namespace {
+
+bool is_framework_name(const std::string& name) {
+  return std::ranges::count(framework_names(), name) > 0;
+}
+
+}  // namespace
+
+std::vector<std::string> framework_names() {
+  return {"numpy", "onnxruntime", "torch"};
+}
+
+bool EngineSource::is_python() const {
+  return location.ends_with(".py") || is_framework_name(location);
+}
+
+void check_engine_source(const EngineSource& source) {
+  const std::string& location = source.location;
+  std::error_code ignored;
+  if (builtin_engine(location) != nullptr || is_framework_name(location) ||
+      std::filesystem::is_regular_file(location, ignored)) {
+    return;
+  }
+  if (location.find_first_of("./") != std::string::npos) {
+    fail("engine '{}': no such file", location);
+  }
+  std::vector<std::string> names = builtin_engine_names();
+  for (const std::string& name : framework_names()) names.push_back(name);
+  fail("'{}' is neither a built-in engine nor a .so or .py file{}", location,
+       suggestion(location, names));
+}
+
+PythonLoader& python_loader() {
+  static PythonLoader loader;
+  return loader;
+}
+
+std::unique_ptr<Engine> load_engine(const EngineSource& source) {
+  if (source.is_python()) {
+    if (!python_loader()) fail("'{}' needs a Python interpreter", source.location);
+    return python_loader()(source);
+  }
+  const opgauge_engine* builtin = builtin_engine(source.location);
+  return make_native_engine(builtin != nullptr ? *builtin : open_plugin(source.location), source);
+}
+
+}  // namespace opgauge

@@ -1,0 +1,85 @@
+#include "worker/installation.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace opgauge {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* package_folder = "lib/opgauge/python/opgauge";
+
+// This code runs in <prefix>/bin/opgauge, or in a module of the Python package.
+const fs::path& installation_prefix() {
+  static const fs::path prefix = [] {
+    Dl_info info{};
+    const bool found = dladdr(reinterpret_cast<void*>(&opgauge_executable), &info) != 0;
+    if (found && std::string_view(info.dli_fname).ends_with(".so")) {
+      return fs::canonical(fs::path(info.dli_fname).parent_path() / "../../../..");
+    }
+    return fs::canonical("/proc/self/exe").parent_path().parent_path();
+  }();
+  return prefix;
+}
+
+bool is_program(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+fs::path search_path(const std::string& program) {
+  if (program.find('/') != std::string::npos) return is_program(program) ? program : "";
+  const char* path = std::getenv("PATH");
+  for (const std::string& folder : split(path != nullptr ? path : "", ':')) {
+    if (is_program(fs::path(folder) / program)) return fs::path(folder) / program;
+  }
+  return {};
+}
+
+}  // namespace
+
+fs::path opgauge_executable() {
+  const fs::path installed = installation_prefix() / "bin/opgauge";
+  return is_program(installed) ? installed : fs::canonical("/proc/self/exe");
+}
+
+fs::path builtin_cases_folder() {
+  return installation_prefix() / "share/opgauge/cases";
+}
+
+fs::path find_python(const std::string& chosen) {
+  const char* variable = std::getenv("OPGAUGE_PYTHON");
+  const std::string named = chosen.empty() && variable != nullptr ? variable : chosen;
+  if (!named.empty()) {
+    if (fs::path found = search_path(named); !found.empty()) return found;
+    fail("{}: '{}' is not a program; name a Python interpreter, such as .venv/bin/python",
+         chosen.empty() ? "OPGAUGE_PYTHON" : "--python", named);
+  }
+  if (fs::path beside = installation_prefix() / "bin/python"; is_program(beside)) return beside;
+  if (fs::path found = search_path("python3"); !found.empty()) return found;
+  fail("no Python interpreter was found; install one, or name it with --python");
+}
+
+std::vector<std::string> python_command(const std::string& chosen) {
+  const fs::path script = installation_prefix() / package_folder / "_bootstrap.py";
+  if (!fs::exists(script)) fail("this opgauge was built without its Python package");
+  return {find_python(chosen).string(), script.string()};
+}
+
+void execute_command(const std::vector<std::string>& command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  execv(arguments[0], arguments.data());
+  fail("cannot run {}: {}", command[0], std::strerror(errno));
+}
+
+}  // namespace opgauge

@@ -1,0 +1,24 @@
+// Where the parts of this copy of opgauge are. Build trees and install trees look alike.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace opgauge {
+
+std::filesystem::path opgauge_executable();
+std::filesystem::path builtin_cases_folder();
+
+// `chosen` (from --python), else OPGAUGE_PYTHON, else the one beside the command, else python3 on
+// the PATH. Throws Error if the one that is named, or any, is missing.
+std::filesystem::path find_python(const std::string& chosen);
+
+// The start of a command that runs opgauge's command line inside that interpreter, with only the
+// opgauge package added to its environment.
+std::vector<std::string> python_command(const std::string& chosen);
+
+// Replaces this process. Throws Error if it cannot.
+[[noreturn]] void execute_command(const std::vector<std::string>& command);
+
+}  // namespace opgauge

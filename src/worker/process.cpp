@@ -1,0 +1,208 @@
+#include "worker/process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+#include <fstream>
+
+#include "core/text.hpp"
+#include "worker/failure.hpp"
+#include "worker/installation.hpp"
+#include "worker/interrupt.hpp"
+
+namespace opgauge {
+namespace {
+
+constexpr std::size_t flood_bytes = 64 << 20;
+constexpr std::size_t tail_bytes = 2048;
+constexpr int watch_interval_ms = 50;
+
+// Runs in the child, between fork and exec.
+[[noreturn]] void become_worker(const std::vector<std::string>& command,
+                                const std::vector<std::string>& environment, pid_t parent,
+                                std::array<int, 5> descriptors) {
+  // Its own group: Ctrl-C reaches the parent alone, and one signal reaches all that it starts.
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+  // Moved out of the way first, as a source may have the number of a target.
+  for (int& descriptor : descriptors) descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 10);
+  for (int target = 0; target < std::ssize(descriptors); ++target) {
+    dup2(descriptors[target], target);
+  }
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+  for (const std::string& setting : environment) putenv(const_cast<char*>(setting.c_str()));
+  try {
+    execute_command(command);
+  } catch (const Error& error) {
+    std::fputs(error.what(), stderr);
+  }
+  _exit(127);
+}
+
+std::size_t resident_bytes(pid_t pid) {
+  std::size_t total = 0;
+  std::size_t resident = 0;
+  std::ifstream(fmt::format("/proc/{}/statm", pid)) >> total >> resident;
+  return resident * getpagesize();
+}
+
+std::string last_lines(const std::string& output) {
+  const std::vector<std::string> lines = split(output, '\n');
+  std::string text;
+  for (std::size_t i = lines.size() - std::min<std::size_t>(lines.size(), 2); i < lines.size();
+       ++i) {
+    text += (text.empty() ? "" : " ") + lines[i].substr(0, 300);
+  }
+  return text;
+}
+
+std::string signal_name(int signal) {
+  constexpr std::array<std::pair<int, const char*>, 7> names = {{{SIGSEGV, "SIGSEGV"},
+                                                                 {SIGABRT, "SIGABRT"},
+                                                                 {SIGBUS, "SIGBUS"},
+                                                                 {SIGILL, "SIGILL"},
+                                                                 {SIGFPE, "SIGFPE"},
+                                                                 {SIGKILL, "SIGKILL"},
+                                                                 {SIGTERM, "SIGTERM"}}};
+  for (const auto& [number, name] : names) {
+    if (number == signal) return name;
+  }
+  return fmt::format("signal {}", signal);
+}
+
+}  // namespace
+
+Process::Process(const std::vector<std::string>& command,
+                 const std::vector<std::string>& environment) {
+  std::array<int, 2> sockets{-1, -1};
+  std::array<int, 2> pipe{-1, -1};
+  const bool linked = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) == 0 &&
+                      pipe2(pipe.data(), O_CLOEXEC) == 0;
+  Descriptor our_socket(sockets[0]);
+  const Descriptor its_socket(sockets[1]);
+  output_ = Descriptor(pipe[0]);
+  const Descriptor its_output(pipe[1]);
+  Descriptor memory(memfd_create("opgauge", MFD_CLOEXEC));
+  const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
+
+  const pid_t parent = getpid();
+  if (!linked || !memory || !no_input || (pid_ = fork()) < 0) {
+    fail("cannot start a worker: {}", std::strerror(errno));
+  }
+  if (pid_ == 0) {
+    become_worker(command, environment, parent,
+                  {no_input.get(), pipe[1], pipe[1], sockets[1], memory.get()});
+  }
+  setpgid(pid_, pid_);
+  fcntl(output_.get(), F_SETFL, O_NONBLOCK);
+  channel_ = std::make_unique<Channel>(std::move(our_socket), std::move(memory));
+}
+
+Process::~Process() {
+  if (pid_ > 0) reap();
+}
+
+void Process::send(const Message& request) {
+  if (std::exchange(paused_, false)) kill(-pid_, SIGCONT);
+  output_bytes_ = 0;
+  // If it is gone, receive says how it ended.
+  channel_->send(request);
+}
+
+Message Process::receive(double timeout_s, std::size_t memory_limit_bytes) {
+  const auto start = Clock::now();
+  auto answer = channel_->receive([&] { wait_for_answer(start, timeout_s, memory_limit_bytes); });
+  if (!answer) report_death();
+  drain_output();
+  output_tail_.clear();
+  return std::move(*answer);
+}
+
+void Process::pause() {
+  if (std::exchange(paused_, true)) return;
+  kill(-pid_, SIGSTOP);
+  siginfo_t info{};
+  waitid(P_PID, pid_, &info, WSTOPPED | WEXITED | WNOWAIT);
+}
+
+void Process::wait_for_answer(Clock::time_point start, double timeout_s,
+                              std::size_t memory_limit_bytes) {
+  std::array<pollfd, 2> watched = {{{channel_->socket(), POLLIN, 0}, {output_.get(), POLLIN, 0}}};
+  while (true) {
+    throw_if_interrupted();
+    const bool ready = poll(watched.data(), watched.size(), watch_interval_ms) > 0;
+    if (ready && watched[0].revents != 0) return;
+    if (ready && !drain_output()) watched[1].fd = -1;
+    // A child of the worker may keep the socket open.
+    if (has_exited()) report_death();
+    if (output_bytes_ > flood_bytes) {
+      fail_as(Status::error, "flooded its output: printed over {} in one step",
+              format_bytes(flood_bytes));
+    }
+    if (resident_bytes(pid_) > memory_limit_bytes) {
+      fail_as(Status::crashed, "exhausted memory: stopped at the limit of {}",
+              format_bytes(static_cast<double>(memory_limit_bytes)));
+    }
+    if (std::chrono::duration<double>(Clock::now() - start).count() > timeout_s) {
+      fail_as(Status::timeout, "no answer within the time limit of {:g} s", timeout_s);
+    }
+  }
+}
+
+// False once the pipe is closed.
+bool Process::drain_output() {
+  std::array<char, 1 << 16> block;
+  const ssize_t count = read(output_.get(), block.data(), block.size());
+  if (count <= 0) return count < 0;
+  output_bytes_ += count;
+  output_tail_.append(block.data(), count);
+  output_tail_.erase(0, output_tail_.size() - std::min(output_tail_.size(), tail_bytes));
+  if (echo_bytes_left_ > 0) {
+    echo_bytes_left_ -=
+        std::fwrite(block.data(), 1, std::min<std::size_t>(count, echo_bytes_left_), stderr);
+    if (echo_bytes_left_ == 0) std::fputs("\n(more output of this case is left out)\n", stderr);
+  }
+  return true;
+}
+
+bool Process::has_exited() const {
+  siginfo_t info{};
+  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
+}
+
+int Process::reap() {
+  kill(-pid_, SIGKILL);
+  kill(pid_, SIGKILL);
+  int status = 0;
+  waitpid(std::exchange(pid_, -1), &status, 0);
+  return status;
+}
+
+void Process::report_death() {
+  // The socket closes a moment before the exit status exists, and our kill must not replace it.
+  for (int waited_ms = 0; waited_ms < 2000 && !has_exited(); ++waited_ms) poll(nullptr, 0, 1);
+  const int status = reap();
+  drain_output();
+  const std::string output = last_lines(output_tail_);
+  if (WIFEXITED(status) && WEXITSTATUS(status) == missing_package_exit) {
+    throw Failure(Status::error, output);
+  }
+  const std::string how =
+      WIFSIGNALED(status)
+          ? fmt::format("killed by {} ({})", signal_name(WTERMSIG(status)),
+                        strsignal(WTERMSIG(status)))
+          : fmt::format("exited with status {} without an answer", WEXITSTATUS(status));
+  fail_as(Status::crashed, "{}{}{}", how, output.empty() ? "" : "; last output: ", output);
+}
+
+}  // namespace opgauge

@@ -1,0 +1,86 @@
+// What the parent asks of a worker, and what it gets back.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/tensor.hpp"
+
+namespace opgauge {
+
+enum class TimingMode {
+  kernel,     // device events on a device; outputs are given
+  operation,  // wall clock to completion; every call allocates its outputs
+  wrapper,    // host cost alone, with no closing wait
+};
+
+struct TimingSettings {
+  TimingMode mode = TimingMode::kernel;
+  bool cold_cache = false;
+  int threads = 1;
+  bool guards = true;
+};
+
+// Where a tensor lies between its guard pages.
+enum class Placement {
+  aligned,      // on a cache line, as allocators give it; used for timing
+  at_page_end,  // so that reading one element too far traps
+  misaligned,   // aligned to its element size and no more
+};
+
+// Fill bytes for outputs and workspace: NaN or -1, and a large finite value.
+inline constexpr std::uint8_t first_poison = 0xff;
+inline constexpr std::uint8_t second_poison = 0x5a;
+
+struct DeviceDescription {
+  std::string kind;
+  std::string vendor;
+  std::string architecture;
+  std::string name;
+  bool is_host_cpu = true;
+};
+
+struct VariantDescription {
+  std::string op;
+  std::string name;
+  std::string device;
+  std::vector<std::string> cpu_features;
+
+  bool takes(const std::string& problem_op) const { return op == problem_op || op == "*"; }
+};
+
+struct EngineDescription {
+  std::string name;
+  std::string version;
+  bool is_framework = false;
+  std::vector<VariantDescription> variants;
+  DeviceDescription device;  // of the first variant that can run
+  double floor_ms = 0;
+};
+
+struct VariantChoice {
+  int index = -1;  // -1: the first that accepts
+  std::string required_device;
+  std::string preferred_device;
+};
+
+struct Prepared {
+  std::string variant;
+  DeviceDescription device;
+  double predicted_ms = 0;
+};
+
+struct CallResult {
+  Tensors outputs;
+  double milliseconds = 0;
+  bool own_outputs = false;  // some output lay in the engine's own memory, out of the guards' reach
+};
+
+struct RoundResult {
+  double call_ms = 0;
+  double round_ms = 0;         // all of the round, by the worker's clock
+  Tensors unverified_outputs;  // empty if each checked call repeated outputs already verified
+};
+
+}  // namespace opgauge

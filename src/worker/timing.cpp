@@ -1,0 +1,114 @@
+#include "worker/timing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/parallel.hpp"
+#include "machine/host.hpp"
+#include "worker/digest.hpp"
+#include "worker/failure.hpp"
+
+namespace opgauge {
+namespace {
+
+constexpr double batch_ms = 0.1;  // long enough that reading the clock costs under 0.1%
+constexpr double round_ms = 2;
+constexpr double rewarm_ms = 0.5;  // wakes thread pools and refills caches after a pause
+constexpr double long_call_ms = 20;
+constexpr double max_warm_up_ms = 100;
+constexpr std::size_t device_cache_bytes = 128 << 20;  // twice the largest L2 of today's GPUs
+
+// A wait for an idle device takes less than this; a longer one waited for work.
+constexpr double idle_wait_ms = 0.05;
+constexpr int max_doubtful_batches = 5;
+
+}  // namespace
+
+double Timer::call_once() {
+  kernel_.bind(binding_);
+  const Stopwatch watch;
+  kernel_.execute(binding_);
+  if (!device_.is_host()) device_.synchronize();
+  const double elapsed = watch.milliseconds();
+  if (estimate_ms_ == 0 || elapsed < estimate_ms_) estimate_ms_ = elapsed;
+  return elapsed;
+}
+
+// Gives the time per call by the mode's clock, and keeps the wall time as the estimate.
+double Timer::time_batch(std::int64_t calls) {
+  const bool on_device = !device_.is_host();
+  const bool use_events = on_device && settings_.mode == TimingMode::kernel && device_.has_timer();
+  const Stopwatch watch;
+  if (use_events) device_.start_timer();
+  for (std::int64_t i = 0; i < calls; ++i) kernel_.execute(binding_);
+  const double event_ms = use_events ? device_.stop_timer_ms() : 0;
+  const double returned_ms = watch.milliseconds();
+  if (on_device) device_.synchronize();
+  const double wall_ms = on_device ? watch.milliseconds() : returned_ms;
+  estimate_ms_ = wall_ms / static_cast<double>(calls);
+
+  double elapsed = settings_.mode == TimingMode::wrapper ? returned_ms : wall_ms;
+  if (use_events) {
+    // Events miss work on other streams, which the device-wide wait then shows.
+    elapsed = wall_ms - returned_ms > idle_wait_ms ? wall_ms : event_ms;
+    doubtful_batches_ = wall_ms > 1 + 20 * elapsed ? doubtful_batches_ + 1 : 0;
+    if (doubtful_batches_ >= max_doubtful_batches) {
+      fail_as(Status::wrong,
+              "the device's timer gave {:.3g} ms where the wall clock gave {:.3g} ms", elapsed,
+              wall_ms);
+    }
+  }
+  return elapsed / static_cast<double>(calls);
+}
+
+std::int64_t Timer::calls_lasting(double milliseconds) const {
+  return static_cast<std::int64_t>(std::ceil(milliseconds / std::max(estimate_ms_, 1e-6)));
+}
+
+void Timer::warm_up() {
+  if (estimate_ms_ > max_warm_up_ms) return;
+  kernel_.bind(binding_);
+  const Stopwatch watch;
+  double best = INFINITY;
+  for (int steady = 0; steady < 4 && watch.milliseconds() < max_warm_up_ms;) {
+    const double time = time_batch(calls_lasting(rewarm_ms));
+    steady = time < 0.97 * best ? 0 : steady + 1;
+    best = std::min(best, time);
+  }
+}
+
+bool Timer::times_single_calls() const {
+  return settings_.cold_cache || estimate_ms_ >= long_call_ms;
+}
+
+double Timer::time_round() {
+  kernel_.bind(binding_);
+  if (settings_.cold_cache) evict_caches();
+  if (times_single_calls()) return time_batch(1);
+
+  time_batch(calls_lasting(rewarm_ms));
+  std::vector<double> times;
+  const Stopwatch watch;
+  do {
+    times.push_back(time_batch(calls_lasting(batch_ms)));
+  } while (watch.milliseconds() < round_ms && times.size() < 100);
+  const auto middle = times.begin() + (std::ssize(times) - 1) / 2;
+  std::nth_element(times.begin(), middle, times.end());
+  return *middle;
+}
+
+void Timer::evict_caches() {
+  const bool separate = !device_.is_host() && device_.info().is_host_cpu == 0;
+  eviction_.resize(separate ? device_cache_bytes : 2 * host().last_level_bytes, std::byte{1});
+  if (separate) {
+    if (!device_eviction_) device_eviction_ = device_.allocate(eviction_.size());
+    return device_.upload(device_eviction_.get(), 0, eviction_.data(), eviction_.size());
+  }
+  // Read on every core, as each has caches of its own; and read only, so that no write-back of
+  // ours falls into the timed call.
+  parallel_ranges(std::ssize(eviction_), 1 << 20, [this](std::int64_t begin, std::int64_t end) {
+    [[maybe_unused]] const volatile std::uint64_t sink = digest_of(&eviction_[begin], end - begin);
+  });
+}
+
+}  // namespace opgauge

@@ -1,0 +1,53 @@
+// The timing loop, shared by native and Python engines.
+#pragma once
+
+#include <chrono>
+
+#include "worker/engine.hpp"
+
+namespace opgauge {
+
+class Stopwatch {
+ public:
+  double milliseconds() const {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+class Timer {
+ public:
+  Timer(Kernel& kernel, Binding& binding, Device& device, const TimingSettings& settings)
+      : kernel_(kernel), binding_(binding), device_(device), settings_(settings) {}
+
+  // One call, to completion, by the wall clock.
+  double call_once();
+
+  // Calls until the time per call is steady.
+  void warm_up();
+
+  // True if a round is a single call, with no warm-up of its own.
+  bool times_single_calls() const;
+
+  // A few milliseconds of calls; gives the median time per call.
+  double time_round();
+
+ private:
+  double time_batch(std::int64_t calls);
+  std::int64_t calls_lasting(double milliseconds) const;
+  void evict_caches();
+
+  Kernel& kernel_;
+  Binding& binding_;
+  Device& device_;
+  TimingSettings settings_;
+  double estimate_ms_ = 0;
+  int doubtful_batches_ = 0;
+  std::vector<std::byte> eviction_;
+  std::shared_ptr<void> device_eviction_;
+};
+
+}  // namespace opgauge

@@ -1,0 +1,111 @@
+#include "worker/wire.hpp"
+
+#include "core/error.hpp"
+
+namespace opgauge {
+namespace {
+
+// Reals travel as text, because JSON has no NaN or infinity.
+Json attribute_to_wire(const Attribute& attribute) {
+  if (const auto* value = std::get_if<std::int64_t>(&attribute)) return {{"int", *value}};
+  if (const auto* value = std::get_if<double>(&attribute)) {
+    return {{"float", fmt::to_string(*value)}};
+  }
+  if (const auto* value = std::get_if<std::string>(&attribute)) return {{"string", *value}};
+  if (const auto* value = std::get_if<Shape>(&attribute)) return {{"ints", *value}};
+  std::vector<std::string> reals;
+  for (const double value : std::get<std::vector<double>>(attribute)) {
+    reals.push_back(fmt::to_string(value));
+  }
+  return {{"floats", reals}};
+}
+
+double real_from_wire(const Json& text) {
+  return std::strtod(text.get<std::string>().c_str(), nullptr);
+}
+
+Attribute attribute_from_wire(const Json& json) {
+  if (json.contains("int")) return json["int"].get<std::int64_t>();
+  if (json.contains("float")) return real_from_wire(json["float"]);
+  if (json.contains("string")) return json["string"].get<std::string>();
+  if (json.contains("ints")) return json["ints"].get<Shape>();
+  std::vector<double> reals;
+  for (const Json& text : json.at("floats")) reals.push_back(real_from_wire(text));
+  return reals;
+}
+
+Json operands_to_wire(const Operands& operands) {
+  Json list = Json::array();
+  for (const auto& operand : operands) {
+    Json& entry = list.emplace_back();
+    if (!operand) continue;
+    entry = operand->layout;
+    entry["name"] = operand->name;
+    if (operand->constant) entry["constant"] = operand->constant->to_integers();
+  }
+  return list;
+}
+
+Operands operands_from_wire(const Json& list) {
+  Operands operands;
+  for (const Json& entry : list) {
+    auto& operand = operands.emplace_back();
+    if (entry.is_null()) continue;
+    operand = Operand{entry.at("name").get<std::string>(), entry.get<Layout>(), {}};
+    if (entry.contains("constant")) {
+      operand->constant = Tensor::from_integers(operand->layout.dtype, operand->layout.shape,
+                                                entry["constant"].get<Shape>());
+    }
+  }
+  return operands;
+}
+
+}  // namespace
+
+std::string to_text(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+void to_json(Json& json, const Layout& layout) {
+  json["dtype"] = name_of(layout.dtype);
+  json["shape"] = layout.shape;
+  json["strides"] = layout.strides;
+}
+
+void from_json(const Json& json, Layout& layout) {
+  layout.dtype = parse_dtype(json.at("dtype").get<std::string>());
+  json.at("shape").get_to(layout.shape);
+  json.at("strides").get_to(layout.strides);
+}
+
+void to_json(Json& json, const Problem& problem) {
+  Json& nodes = json["nodes"] = Json::array();
+  for (const Node& node : problem.nodes) {
+    Json& entry = nodes.emplace_back();
+    entry["op"] = node.op;
+    entry["opset"] = node.opset;
+    entry["inputs"] = node.inputs;
+    entry["outputs"] = node.outputs;
+    Json& attributes = entry["attributes"] = Json::object();
+    for (const auto& [name, value] : node.attributes) attributes[name] = attribute_to_wire(value);
+  }
+  json["inputs"] = operands_to_wire(problem.inputs);
+  json["outputs"] = operands_to_wire(problem.outputs);
+}
+
+void from_json(const Json& json, Problem& problem) {
+  for (const Json& entry : json.at("nodes")) {
+    Node& node = problem.nodes.emplace_back();
+    entry.at("op").get_to(node.op);
+    entry.at("opset").get_to(node.opset);
+    entry.at("inputs").get_to(node.inputs);
+    entry.at("outputs").get_to(node.outputs);
+    for (const auto& item : entry.at("attributes").items()) {
+      node.attributes.emplace(item.key(), attribute_from_wire(item.value()));
+    }
+  }
+  problem.inputs = operands_from_wire(json.at("inputs"));
+  problem.outputs = operands_from_wire(json.at("outputs"));
+}
+
+}  // namespace opgauge

@@ -1,0 +1,41 @@
+// Messages between the parent and a worker, and the JSON forms of what they carry.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "core/json.hpp"
+#include "core/problem.hpp"
+#include "worker/settings.hpp"
+
+namespace opgauge {
+
+struct Message {
+  Json header;
+  Tensors tensors;
+};
+
+// Bytes that are not UTF-8, as in an engine's own messages, are replaced.
+std::string to_text(const Json& json, int indent = -1);
+
+void to_json(Json& json, const Layout& layout);
+void from_json(const Json& json, Layout& layout);
+void to_json(Json& json, const Problem& problem);
+void from_json(const Json& json, Problem& problem);
+
+// As NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE, which in 3.11 knows only the unordered JSON type.
+#define OPGAUGE_WIRE_FORM(Type, ...)                                           \
+  inline void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {    \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))   \
+  }                                                                            \
+  inline void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) {  \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__)) \
+  }
+
+OPGAUGE_WIRE_FORM(TimingSettings, mode, cold_cache, threads, guards)
+OPGAUGE_WIRE_FORM(DeviceDescription, kind, vendor, architecture, name, is_host_cpu)
+OPGAUGE_WIRE_FORM(VariantDescription, op, name, device, cpu_features)
+OPGAUGE_WIRE_FORM(EngineDescription, name, version, is_framework, variants, device, floor_ms)
+OPGAUGE_WIRE_FORM(VariantChoice, index, required_device, preferred_device)
+OPGAUGE_WIRE_FORM(Prepared, variant, device, predicted_ms)
+
+}  // namespace opgauge

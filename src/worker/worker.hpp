@@ -1,0 +1,68 @@
+// The parent's handle on one engine. A worker that dies is replaced at the next prepare.
+#pragma once
+
+#include <memory>
+
+#include "core/problem.hpp"
+#include "worker/engine.hpp"
+#include "worker/failure.hpp"
+
+namespace opgauge {
+
+class Process;
+class Server;
+struct Message;
+
+struct WorkerOptions {
+  TimingSettings timing;
+  std::string python;
+  double timeout_s = 60;               // for each step: a prepare, a call or a round
+  std::size_t memory_limit_bytes = 0;  // 0: what the machine has free
+  bool in_process = false;
+  bool exclusive = false;    // paused between requests, so that others can be timed
+  bool echo_output = false;  // what the engine prints goes to standard error
+};
+
+// Every function but release throws Failure.
+class Worker {
+ public:
+  Worker(EngineSource source, WorkerOptions options);
+  ~Worker();
+
+  const EngineSource& source() const { return source_; }
+
+  // Starts loading the engine without waiting for it, so that several load at once.
+  void launch();
+  const EngineDescription& describe();
+
+  Prepared prepare(const Problem& problem, const VariantChoice& choice = {});
+  CallResult call(const Tensors& inputs, Placement placement = Placement::aligned,
+                  std::uint8_t poison = first_poison);
+  // The last call's outputs, read again after a short wait.
+  Tensors look_again();
+  // These two run on the last call's inputs. `verified` holds digests of outputs known to be right.
+  void warm_up();
+  RoundResult time_round(const std::vector<std::uint64_t>& verified);
+  // Frees the prepared problem. Gives the reason if the engine dies in doing so.
+  std::optional<Failure> release();
+
+ private:
+  void send(const Message& request);
+  Message receive(double timeout_s);
+  Message request(const Message& request);
+
+  EngineSource source_;
+  WorkerOptions options_;
+  std::unique_ptr<Process> process_;
+  std::unique_ptr<Server> server_;   // in place of the process, with in_process
+  std::unique_ptr<Message> answer_;  // the server's, until it is received
+  EngineDescription description_;
+  std::size_t memory_limit_bytes_;
+  bool loaded_ = false;
+  bool prepared_ = false;
+};
+
+// The main loop of a worker process. Returns the exit status.
+int serve_parent();
+
+}  // namespace opgauge

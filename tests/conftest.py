@@ -1,0 +1,124 @@
+"""Fixtures that run the real command, and build real engines for it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@dataclass
+class Run:
+    code: int
+    stdout: str
+    stderr: str
+    results: dict
+
+    @property
+    def cases(self):
+        return {case["name"]: case for case in self.results["cases"]}
+
+    @property
+    def only(self):
+        (case,) = self.results["cases"]
+        return case
+
+
+class Command:
+    def __init__(self, binary, folder):
+        self.binary = binary
+        self.folder = folder
+        self.environment = {**os.environ, "OPGAUGE_PYTHON": sys.executable}
+
+    def __call__(self, *arguments, env=None, timeout=600):
+        """Runs in the test's folder. `test` and `bench` get a --json file, which is read back."""
+        words = [str(word) for word in arguments]
+        file = self.folder / "last-results.json"
+        file.unlink(missing_ok=True)
+        if words[:1] in (["test"], ["bench"]) and "--json" not in words:
+            words += ["--json", str(file)]
+        done = subprocess.run(
+            [self.binary, *words],
+            cwd=self.folder,
+            env={**self.environment, **(env or {})},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+        )
+        results = json.loads(file.read_text()) if file.exists() else {}
+        return Run(done.returncode, done.stdout, done.stderr, results)
+
+
+@pytest.fixture(scope="session")
+def binary():
+    """OPGAUGE_BINARY, else the command that is installed beside this interpreter."""
+    path = Path(os.environ.get("OPGAUGE_BINARY") or Path(sys.executable).parent / "opgauge")
+    assert path.exists(), f"{path} is missing: run `make build`, or set OPGAUGE_BINARY"
+    return path.absolute()
+
+
+@pytest.fixture
+def opgauge(binary, tmp_path):
+    return Command(binary, tmp_path)
+
+
+@pytest.fixture
+def write_cases(tmp_path):
+    def write(op, *cases, name="cases.json", **keys):
+        path = tmp_path / name
+        path.write_text(json.dumps({"op": op, **keys, "cases": cases}))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def python_engine(tmp_path):
+    """Writes a file with `np`, `opgauge` and `engine` defined before the given source."""
+
+    def write(source, name="mine"):
+        path = tmp_path / f"{name}.py"
+        heading = f"import numpy as np, opgauge\nengine = opgauge.Engine({name!r})\n"
+        path.write_text(heading + textwrap.dedent(source))
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def compile_plugin(tmp_path_factory):
+    """Builds a C file against the public header alone."""
+
+    def build(source, *flags):
+        plugin = tmp_path_factory.mktemp("plugin") / f"{Path(source).stem}.so"
+        compiler = shutil.which(os.environ.get("CC", "cc"))
+        options = ["-std=c99", "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+        command = [compiler, *options, f"-I{ROOT / 'include'}", source, "-o", plugin, *flags]
+        subprocess.run(command, check=True)
+        return plugin
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def torch_python():
+    path = os.environ.get("OPGAUGE_TORCH_PYTHON")
+    if not path:
+        pytest.skip("set OPGAUGE_TORCH_PYTHON to an interpreter that has PyTorch")
+    return path
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public sample files are not beside this checkout")
+    return folder
