@@ -154,7 +154,7 @@ class PlanList {
     };
     const std::int64_t few = std::max<std::int64_t>(8, line / cell);
     const std::int64_t columns = std::max<std::int64_t>(16, (8 << 10) / (cell * width_));
-    add(plan, rows_for(4 * few), columns, true);
+    if (small_ || cell * width_ < line_bytes) add(plan, rows_for(4 * few), columns, true);
     if (small_) return;
     add(plan, rows_for(few), columns, true);
     add(plan, rows_for(256), std::max<std::int64_t>(4, 256 / (cell * width_)), false);

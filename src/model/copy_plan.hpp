@@ -25,6 +25,7 @@ enum class TileMethod : std::uint8_t {
 inline constexpr std::int64_t max_table_entries = 4096;
 inline constexpr std::int64_t max_staged_bytes = 128 << 10;  // of a tile, without padding
 inline constexpr std::int64_t max_joined_bytes = 1024;
+inline constexpr std::int64_t max_short_run_bytes = 512;
 
 // Indices of a view's axes. No view has more, since each extent is at least 2.
 using AxisOrder = std::array<std::uint8_t, 60>;

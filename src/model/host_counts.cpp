@@ -159,6 +159,11 @@ class Counter {
                         row_entries / static_cast<double>(view_.axes[0].extent);
   }
 
+  bool is_long_dense_run() {
+    return work("dense_byte") > 0 &&
+           (rows_ * width_ > max_short_run_bytes || (plan_.streamed && !plan_.staged));
+  }
+
   void count_runs() {
     const CopyAxis& inner = view_.axes[0];
     const std::int64_t step = inner.src / view_.width;
@@ -168,7 +173,7 @@ class Counter {
     if (inner.dst == view_.width && inner.src == view_.width) {
       work("dense_byte") = bytes_;
       // Its ends take branches that depend on where it lies.
-      if (tile_rows_ * width_ > line_bytes && !aligned_) work("ragged_run") = column_visits_;
+      if (is_long_dense_run()) work("ragged_run") = column_visits_;
     } else if (vectors) {
       // The end of a run, short of a vector, goes by elements.
       work("stepped_run") = column_visits_;
@@ -208,8 +213,7 @@ class Counter {
     const double lines = tile.lines() * counts_.tiles;
     const double jumps = tile.count * counts_.tiles;
     const bool turns = plan_.method == TileMethod::transpose;
-    const bool prefetches =
-        plan_.streamed || (plan_.method == TileMethod::runs && work("dense_byte") > 0);
+    const bool prefetches = plan_.streamed || is_long_dense_run();
     (plan_.staged ? traffic("looked_ahead_line")
      : prefetches ? traffic("prefetched_line")
                   : traffic("read_line")) = lines;

@@ -68,7 +68,8 @@ void visit_candidates(const CopyView& view, int max_threads, const HostProfile& 
   const std::int64_t bytes = view.elements() * view.width;
   // Streaming throws the result out of the caches, which is unkind to whoever reads it next unless
   // it would hardly have stayed there.
-  const bool streaming = bytes >= static_cast<std::int64_t>(host().last_level_bytes / 8);
+  const auto cached_bytes = static_cast<std::int64_t>(host().last_level_bytes) * 2 / 5;
+  const bool streaming = bytes >= std::min<std::int64_t>(cached_bytes, 24 << 20);
   constexpr std::int64_t least_bytes_per_thread = 16 << 10;
   for (CopyPlan& plan : single_thread_plans(view, streaming)) {
     const CopyCounts counts = count_copy(view, plan);

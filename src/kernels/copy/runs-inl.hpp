@@ -142,6 +142,22 @@ void move_dense_runs(Tile tile) {
   }
 }
 
+// Ignores where lines begin: finding out would cost more than it saves.
+template <std::int64_t Width>
+void move_short_runs(Tile tile) {
+  constexpr std::int64_t step = 32;
+  const std::int64_t bytes = tile.rows * Width;
+  if (bytes < step) return move_dense_runs<Width, false>(tile);
+  for (std::int64_t c = 0; c < tile.columns; ++c) {
+    const std::byte* from = tile.src + tile.column_src[c];
+    std::byte* to = tile.dst + tile.column_dst[c];
+    for (std::int64_t done = 0; done < bytes - step; done += step) {
+      move_fixed<step>(to + done, from + done);
+    }
+    move_fixed<step>(to + bytes - step, from + bytes - step);
+  }
+}
+
 template <std::int64_t Width>
 void move_strided_runs(Tile tile) {
   for (std::int64_t c = 0; c < tile.columns; ++c) {

@@ -45,7 +45,9 @@ template <std::int64_t Width>
 TileFunctions functions_for(const model::CopyAxis& inner, const model::CopyPlan& plan) {
   if (plan.method == TileMethod::gather) return {gather_tile<Width>, stream_gathered_tile};
   if (plan.method == TileMethod::runs && inner.src == Width && inner.dst == Width) {
-    return {move_dense_runs<Width, false>, move_dense_runs<Width, true>};
+    const bool is_short = inner.extent * Width <= model::max_short_run_bytes;
+    return {is_short ? move_short_runs<Width> : move_dense_runs<Width, false>,
+            move_dense_runs<Width, true>};
   }
   if constexpr (Width < model::widest_element) {
     using T = hwy::UnsignedFromSize<Width>;
