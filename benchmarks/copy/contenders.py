@@ -11,7 +11,6 @@ from functools import cache, partial
 from typing import Any, Callable
 
 import numpy as np
-
 from opgauge.kernels import copy
 
 Call = Callable[[], object]

@@ -14,7 +14,9 @@ OLDEST_PYTHON = (3, 9)
 def main() -> int:
     folder = os.path.dirname(os.path.abspath(__file__))
     # Python puts a script's folder first, where our modules would hide those of the same name.
-    sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(os.path.realpath(__file__))]
+    sys.path[:] = [
+        entry for entry in sys.path if entry != os.path.dirname(os.path.realpath(__file__))
+    ]
     is_worker = sys.argv[1:] == ["worker"]
     lacking = ""
     if sys.version_info < OLDEST_PYTHON:

@@ -116,8 +116,8 @@ std::string Examination::diagnose(const Question& question, const Tensors& outpu
       return "gave the same answer to other inputs: it remembers results or does not read its "
              "input";
     }
-    if (unwritten) return "left output elements unwritten";
     if (is_right(question, placement, 0)) return "relies on zeroed outputs or workspace";
+    if (unwritten) return "left output elements unwritten";
     if (placement != Placement::aligned) return "relies on alignment that is not promised";
   } catch (const Failure&) {
     return unwritten ? "left output elements unwritten" : "";

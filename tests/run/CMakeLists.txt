@@ -1,0 +1,1 @@
+opgauge_tests(run DEPENDS opgauge_run)

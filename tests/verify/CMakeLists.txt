@@ -1,0 +1,1 @@
+opgauge_tests(verify DEPENDS opgauge_verify)
