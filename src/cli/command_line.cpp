@@ -32,6 +32,9 @@ int parse_and_run(const std::vector<std::string>& arguments) {
   app.require_subcommand(1);
   add_test_commands(app);
   add_list_command(app);
+  add_info_command(app);
+  add_report_command(app);
+  add_compare_command(app);
 
   if (arguments.empty()) {
     fmt::print(stderr, "{}", app.help());

@@ -10,6 +10,9 @@ struct SuiteChoice;
 
 void add_test_commands(CLI::App& app);
 void add_list_command(CLI::App& app);
+void add_info_command(CLI::App& app);
+void add_report_command(CLI::App& app);
+void add_compare_command(CLI::App& app);
 
 // The paths and flags that say which cases there are.
 void add_suite_options(CLI::App& command, SuiteChoice& choice);

@@ -103,7 +103,8 @@ std::vector<std::string> caveat_lines(const RecordedRun& run) {
   }
   for (const RecordedEngine& baseline : run.baselines) {
     if (baseline.unavailable.empty()) continue;
-    lines.push_back(fmt::format("{} is unavailable: {}", baseline.name, baseline.unavailable));
+    const bool named = baseline.unavailable.starts_with(baseline.name + " ");
+    lines.push_back((named ? "" : baseline.name + " is unavailable: ") + baseline.unavailable);
   }
   for (const std::string& warning : run.warnings) lines.push_back("Warning: " + warning);
   return lines;

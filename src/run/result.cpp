@@ -64,6 +64,8 @@ void write_baselines(Json& json, const CaseResult& result) {
     write_times(entry, baseline);
     const Estimate speedup = speedup_over(result, baseline);
     write_speedup(entry, speedup);
+    // A plugin that still ran is no native baseline.
+    if (!result.native_skip_reason.empty()) continue;
     if (speedup.median > 0 && (least.median == 0 || speedup.median < least.median)) {
       least = speedup;
       fastest = baseline;

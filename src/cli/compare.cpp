@@ -1,0 +1,67 @@
+// opgauge compare: what changed between two result files.
+#include <algorithm>
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "core/error.hpp"
+#include "report/comparison.hpp"
+#include "report/wording.hpp"
+
+namespace opgauge {
+namespace {
+
+struct CompareOptions {
+  std::string before;
+  std::string after;
+  std::string json;
+  double percent = 0;
+};
+
+void run_compare(const CompareOptions& options, bool gate) {
+  if (!(options.percent >= 0)) fail("--fail-on-regression must be a percentage of 0 or more");
+  refuse_to_overwrite(options.json, {options.before, options.after});
+  const auto runs = report::read_result_files({options.before, options.after});
+  const report::Comparison comparison = report::compare(runs[0], runs[1]);
+  const std::vector<report::Change>& changes = comparison.changes;
+  if (!options.json.empty()) write_output(options.json, report::comparison_json(comparison));
+  if (options.json != "-")
+    write_output("-", report::comparison_text(comparison, standard_output_style()));
+
+  if (std::none_of(changes.begin(), changes.end(), [](const report::Change& change) {
+        return change.before != nullptr && change.after != nullptr;
+      })) {
+    fail("{} and {} have no case in common", options.before, options.after);
+  }
+  if (!gate) return;
+  // A gate that could not have seen a regression must not pass.
+  if (runs[1].interrupted) fail("{}: the run was interrupted", options.after);
+  if (runs[0].timed && !runs[1].timed) fail("{}: the run has no times", options.after);
+  const std::size_t regressions = std::count_if(
+      changes.begin(), changes.end(),
+      [&](const report::Change& change) { return change.is_regression(options.percent); });
+  if (regressions > 0) {
+    fail("{}: a new failure, lost support, or slower by more than {}%",
+         report::counted(regressions, "regression"), options.percent);
+  }
+}
+
+}  // namespace
+
+void add_compare_command(CLI::App& app) {
+  const auto options = std::make_shared<CompareOptions>();
+  CLI::App& command =
+      *app.add_subcommand("compare", "Say what changed between two runs, allowing for drift");
+  command.add_option("old", options->before, "The earlier result file")->required();
+  command.add_option("new", options->after, "The later result file")->required();
+  const CLI::Option* gate =
+      command
+          .add_option("--fail-on-regression", options->percent,
+                      "Exit 1 on a new failure, lost support, or a case slower by more than this")
+          ->type_name("PERCENT");
+  command.add_option("--json", options->json, "Also write JSON; - for standard output alone")
+      ->type_name("FILE");
+  command.callback([options, gate] { run_compare(*options, gate->count() > 0); });
+}
+
+}  // namespace opgauge

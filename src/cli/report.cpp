@@ -1,0 +1,59 @@
+// opgauge report: result files in another format.
+#include <filesystem>
+#include <map>
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "report/csv.hpp"
+#include "report/html.hpp"
+#include "report/junit.hpp"
+#include "report/markdown.hpp"
+#include "report/text.hpp"
+
+namespace opgauge {
+namespace {
+
+struct ReportOptions {
+  std::vector<std::string> results;
+  std::string format;
+  std::string output = "-";
+};
+
+std::string format_of(const ReportOptions& options) {
+  if (!options.format.empty()) return options.format;
+  const std::map<std::string, std::string> by_extension = {
+      {".md", "markdown"}, {".csv", "csv"}, {".xml", "junit"}, {".html", "html"}, {".htm", "html"}};
+  const auto found =
+      by_extension.find(lower_case(std::filesystem::path(options.output).extension().string()));
+  return found != by_extension.end() ? found->second : "text";
+}
+
+void run_report(const ReportOptions& options) {
+  refuse_to_overwrite(options.output, options.results);
+  const auto runs = report::read_result_files({options.results.begin(), options.results.end()});
+  const std::string format = format_of(options);
+  write_output(options.output, format == "markdown" ? report::markdown(runs)
+                               : format == "csv"    ? report::csv(runs)
+                               : format == "junit"  ? report::junit(runs)
+                               : format == "html"   ? report::html(runs)
+                                                    : report::text(runs, options.output == "-"
+                                                                             ? standard_output_style()
+                                                                             : TextStyle{}));
+}
+
+}  // namespace
+
+void add_report_command(CLI::App& app) {
+  const auto options = std::make_shared<ReportOptions>();
+  CLI::App& command = *app.add_subcommand("report", "Make one report from result files");
+  command.add_option("results", options->results, "Files written by --json")->required();
+  command.add_option("--format", options->format, "Default: by the output's extension, else text")
+      ->check(CLI::IsMember({"text", "markdown", "csv", "junit", "html"}));
+  command.add_option("-o,--output", options->output, "Default: standard output")->type_name("FILE");
+  command.callback([options] { run_report(*options); });
+}
+
+}  // namespace opgauge

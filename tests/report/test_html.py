@@ -1,0 +1,108 @@
+"""The HTML report in a real browser."""
+
+import shutil
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def browser():
+    webdriver = pytest.importorskip("selenium.webdriver")
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not chromium or not driver:
+        pytest.skip("needs a browser: apt-get install chromium chromium-driver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "window-size=1400,1000"):
+        options.add_argument(f"--{flag}")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
+        yield session
+
+
+class Page:
+    def __init__(self, browser):
+        self.browser = browser
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((n) => n.textContent)"
+        return self.browser.execute_script(script, selector)
+
+    def click(self, tag, text):
+        self.browser.find_element("xpath", f"//{tag}[text()='{text}']").click()
+
+    def search(self, words):
+        self.browser.find_element("id", "search").send_keys(words)
+
+    @property
+    def names(self):
+        return [name[:6] for name in self.texts("#cases td.name")]
+
+
+@pytest.fixture
+def open_page(browser, report, tmp_path):
+    def show(*files):
+        (tmp_path / "page.html").write_text(report("html", *files))
+        browser.get((tmp_path / "page.html").as_uri())
+        return Page(browser)
+
+    yield show
+    # A script's error, a malformed path or an attempt to fetch anything would be logged.
+    assert browser.get_log("browser") == []
+
+
+def test_every_part_is_drawn(open_page, save, results):
+    page = open_page(save(results))
+    assert page.texts(".tile b") == ["2 of 4", "2.00x", "0.25x", "16.0x"]
+    assert {"Unique.ids", "16.0x", "1x"} <= set(page.texts("#speedups text"))
+    assert "1 MB" in page.texts("#bandwidth text")
+    assert "0.126" in page.texts("#arithmetic text")
+    assert page.texts("#failures .replay") == [results["cases"][1]["replay"]]
+    assert page.texts("#support tr") == [
+        "Optunednumpyonnxruntime",
+        "ai.onnx.Abs1 passed, 1 declined1 passed",
+        "ai.onnx.Unique1 passed, 1 wrong1 passed1 declined",
+    ]
+
+
+def test_sorting_filtering_and_picking(open_page, save, results):
+    page = open_page(save(results))
+    page.click("button", "Speed-up")
+    assert page.names == ["a-name", "ids", "rows", "half"]
+    page.click("button", "Speed-up")
+    assert page.names == ["ids", "a-name", "rows", "half"]
+    assert "4.00 ms" in page.texts("#samples text")
+    page.click("td", "ids")
+    assert {"numpy", "1.28 ms"} <= set(page.texts("#samples text"))
+    page.search("UNIQUE")
+    assert page.names == ["ids", "rows"]
+    page.click("option", "wrong")
+    assert (page.names, page.texts("#speedups")) == (["rows"], [])
+    page.search(" nothing")
+    assert page.names == []
+
+
+def test_several_runs_share_a_page(open_page, save, results):
+    save(results, "laptop.json")
+    page = open_page("laptop.json", save({"schema": 1, "cases": []}), "laptop.json")
+    assert len(page.names) == 8
+    page.click("option", "laptop.json (3)")
+    assert len(page.names) == 4
+
+
+def test_hostile_words_stay_text(open_page, save, results, hostile):
+    page = open_page(save(results))
+    assert (page.browser.title, page.texts("img")) == ("opgauge report", [])
+    assert page.texts("#cases td.name")[0] == page.texts("#failures .replay")[0] == hostile
+    assert page.texts("#cases td").count("N/A") == 3
+
+
+def test_ten_thousand_cases_make_a_small_page(open_page, save, results):
+    first = results["cases"][0]
+    results["cases"] = [{**first, "name": str(i), "speedup": 1 + i} for i in range(10_000)]
+    page = open_page(save(results))
+    assert page.browser.execute_script("return document.querySelectorAll('*').length") < 2000
+    page.click("button", "Next")
+    assert page.names[0] == "100"
+    page.search("Unique.9999")
+    assert page.names == ["9999"]
