@@ -1,0 +1,157 @@
+"""The markers `requires_cpu_features` and `skip_native`, and the fixture `opgauge_bench`."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+
+from opgauge import _testing, testing
+
+_PROPERTIES = ("latency_ms", "native_latency_ms", "native_gb_per_s", "speedup")
+_CASES = pytest.StashKey[list[dict[str, Any]]]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("opgauge")
+    group.addoption(
+        "--opgauge-vendor",
+        metavar="NAME",
+        help="the vendor for skip_native; default: OPGAUGE_VENDOR, else the CPU's",
+    )
+    group.addoption(
+        "--opgauge-json", metavar="FILE", help="write opgauge_bench's figures as a result file"
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for marker in (
+        "requires_cpu_features(*names): skip unless the CPU has all of these",
+        "skip_native(vendors, reason): on these vendors, opgauge_bench runs no baseline",
+    ):
+        config.addinivalue_line("markers", marker)
+    config.pluginmanager.register(_Results(config))
+
+
+def _vendor(config: pytest.Config) -> str:
+    chosen = config.getoption("opgauge_vendor") or os.environ.get("OPGAUGE_VENDOR")
+    return chosen or _testing.host()["vendor"]
+
+
+def _skip_reason(marker: pytest.Mark, vendor: str) -> str | None:
+    """None if the marker is inactive. Raises ValueError if it is malformed."""
+    if marker.args or set(marker.kwargs) != {"vendors", "reason"}:
+        raise ValueError("it takes the keywords 'vendors' and 'reason', and nothing else")
+    vendors, reason = marker.kwargs["vendors"], marker.kwargs["reason"]
+    names = list(vendors) if isinstance(vendors, (list, tuple, set, frozenset)) else [vendors]
+    if not all(isinstance(word, str) for word in (*names, reason)):
+        raise ValueError("'vendors' must be a string or a list of them, and 'reason' a string")
+    return _testing.native_skip_reason(names, reason, vendor)
+
+
+def _is_inactive(marker: pytest.Mark, vendor: str) -> bool:
+    try:
+        return marker.name == "skip_native" and _skip_reason(marker, vendor) is None
+    except ValueError:
+        return False  # It stays, to fail its test at set-up.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Removes inactive markers before -m and -k see them."""
+    vendor = _vendor(config)
+    for item in items:
+        if item.get_closest_marker("skip_native") is None and "skip_native" not in item.keywords:
+            continue
+        for node in item.listchain():
+            node.own_markers[:] = [m for m in node.own_markers if not _is_inactive(m, vendor)]
+            if all(marker.name != "skip_native" for marker in node.own_markers):
+                # pytest has no public way to remove a keyword.
+                getattr(node.keywords, "_markers", {}).pop("skip_native", None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    missing: list[str] = []
+    for marker in item.iter_markers():
+        try:
+            if marker.name == "skip_native":
+                _skip_reason(marker, "")
+            elif marker.name == "requires_cpu_features":
+                names = marker.args
+                if marker.kwargs or not names or not all(isinstance(n, str) for n in names):
+                    raise ValueError("it takes one or more names, each as an argument")
+                missing += _testing.missing_cpu_features(names)
+        except ValueError as error:
+            raise pytest.fail.Exception(f"{marker.name}: {error}", pytrace=False) from None
+    if missing:
+        pytest.skip(f"the CPU lacks {', '.join(missing)}")
+
+
+def _as_case(nodeid: str, measured: testing.Measurement) -> dict[str, Any]:
+    file, _, name = nodeid.partition("::")
+    figures = dataclasses.asdict(measured)
+    if measured.native_baseline_skip_reason is None:
+        del figures["native_baseline_skip_reason"]
+    return {"name": name, "op": file, "full_name": nodeid, "status": "passed", **figures}
+
+
+@pytest.fixture
+def opgauge_bench(request: pytest.FixtureRequest) -> Callable[..., testing.Measurement]:
+    """opgauge.testing.measure, which here obeys skip_native and records its figures."""
+    item = request.node
+    markers = item.iter_markers("skip_native")
+    reason = next((_skip_reason(marker, _vendor(request.config)) for marker in markers), None)
+    cases: list[dict[str, Any]] = item.stash.setdefault(_CASES, [])
+
+    def bench(
+        kernel: Callable[[], object], baseline: Callable[[], object] | None = None, **options: Any
+    ) -> testing.Measurement:
+        baseline = None if reason else baseline
+        measured = testing.measure(kernel, baseline, **options)
+        measured = dataclasses.replace(measured, native_baseline_skip_reason=reason)
+        suffix = f"#{len(cases) + 1}" if cases else ""
+        cases.append(_as_case(item.nodeid + suffix, measured))
+        for key in _PROPERTIES:
+            if (value := getattr(measured, key)) is not None or reason:
+                item.user_properties.append((key + suffix, "N/A" if value is None else value))
+        if reason:
+            item.user_properties.append(("native_baseline_skip_reason" + suffix, reason))
+        return measured
+
+    return bench
+
+
+class _Results:
+    """Gathers the figures from the tests' reports, as those also come from pytest-xdist."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.cases: list[dict[str, Any]] = []
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Any:
+        report = (yield).get_result()
+        if report.when == "call":
+            report.opgauge_cases = item.stash.get(_CASES, [])
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.cases += getattr(report, "opgauge_cases", [])
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        results = {
+            "schema": 1,
+            "settings": {"benchmark": True},
+            "machine": {**_testing.host(), "vendor": _vendor(self.config)},
+            "engine": {"name": "pytest"},
+            "cases": self.cases,
+        }
+        if self.cases:
+            terminalreporter.section("opgauge")
+            terminalreporter.write(_testing.text_report(json.dumps(results)))
+        if path := self.config.getoption("opgauge_json"):
+            _testing.write_atomically(path, json.dumps(results, indent=2) + "\n")
