@@ -19,7 +19,7 @@ struct BuiltinEngine {
 const std::deque<BuiltinEngine>& builtin_engines() {
   static const std::deque<BuiltinEngine> engines = [] {
     std::deque<BuiltinEngine> list;
-    list.push_back({"tuned", {tuned_unique_variants()}});
+    list.push_back({"tuned", {tuned_unique_variants(), tuned_copy_variants()}});
     list.push_back({"reference-cpu", {reference_cpu_variants()}});
     return list;
   }();
