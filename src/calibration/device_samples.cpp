@@ -49,14 +49,16 @@ class SampleRow {
   }
 
   DeviceSample sample(std::size_t line) {
-    DeviceSample sample{{.dtype = lower_case(cells_["dtype"]),
-                         .dims = list("dims"),
-                         .src_strides = list("src_strides"),
-                         .dst_strides = list("dst_strides"),
-                         .cores = number<std::int64_t>("cores", cells_["cores"]),
-                         .full = list("full")},
-                        number<double>("cycles", cells_["cycles"]),
-                        line};
+    // Field by field: GCC 12 destroys a nested aggregate twice if a later initialiser throws.
+    DeviceSample sample;
+    sample.line = line;
+    sample.copy.dtype = lower_case(cells_["dtype"]);
+    sample.copy.dims = list("dims");
+    sample.copy.src_strides = list("src_strides");
+    sample.copy.dst_strides = list("dst_strides");
+    sample.copy.full = list("full");
+    sample.copy.cores = number<std::int64_t>("cores", cells_["cores"]);
+    sample.cycles = number<double>("cycles", cells_["cycles"]);
     for (const model::Quantity& flag : list("tile")) {
       sample.copy.tile.push_back(std::get<std::int64_t>(flag) != 0);
     }

@@ -6,83 +6,15 @@
 #include <memory>
 #include <utility>
 
+#include "kernels/copy/offsets.hpp"
 #include "kernels/copy/tile.hpp"
 #include "kernels/thread_pool.hpp"
 
 namespace opgauge::kernels {
 namespace {
 
-using model::CopyAxis;
 using model::line_bytes;
 using model::TileMethod;
-
-struct IndexRange {
-  std::int64_t first = 0;
-  std::int64_t count = 0;
-  bool operator==(const IndexRange&) const = default;
-};
-
-// Axes that are counted through as one, innermost first.
-class AxisGroup {
- public:
-  AxisGroup(const model::CopyView& view, const std::uint8_t* order, int rank)
-      : axes_(view.axes.data()), order_(order), rank_(rank) {}
-
-  std::int64_t offset(std::int64_t index, std::int64_t CopyAxis::*stride, int from = 0) const {
-    std::int64_t sum = 0;
-    for (int place = from; place < rank_ && index != 0; ++place) {
-      const CopyAxis& axis = axes_[order_[place]];
-      if (index < axis.extent) return sum + index * axis.*stride;
-      sum += index % axis.extent * axis.*stride;
-      index /= axis.extent;
-    }
-    return sum;
-  }
-
-  void fill(IndexRange range, std::int64_t CopyAxis::*stride, std::int64_t* table) const {
-    const CopyAxis inner = rank_ > 0 ? axes_[order_[0]] : CopyAxis{};
-    const CopyAxis second = rank_ > 1 ? axes_[order_[1]] : CopyAxis{};
-    std::int64_t lap = range.first / inner.extent;
-    std::int64_t index = range.first % inner.extent;
-    std::int64_t second_index = lap % second.extent;
-    std::int64_t base = offset(lap, stride, 1);
-    for (std::int64_t left = range.count; left > 0; index = 0) {
-      const std::int64_t count = std::min(left, inner.extent - index);
-      std::int64_t value = base + index * inner.*stride;
-      for (std::int64_t i = 0; i < count; ++i, value += inner.*stride) table[i] = value;
-      table += count;
-      left -= count;
-      ++lap;
-      if (++second_index < second.extent) {
-        base += second.*stride;
-      } else {
-        second_index = 0;
-        base = offset(lap, stride, 1);
-      }
-    }
-  }
-
- private:
-  const CopyAxis* axes_;
-  const std::uint8_t* order_;
-  int rank_;
-};
-
-// The offsets of a group's range, kept while the next tiles have the same.
-class OffsetTable {
- public:
-  void forget() { range_ = {}; }
-
-  const std::int64_t* get(const AxisGroup& group, IndexRange range,
-                          std::int64_t CopyAxis::*stride) {
-    if (range != range_) group.fill(range_ = range, stride, offsets_);
-    return offsets_;
-  }
-
- private:
-  IndexRange range_;
-  std::int64_t offsets_[model::max_table_entries];
-};
 
 // Too large for a small stack. Only the pages that a copy touches are ever resident.
 struct CopyScratch {
