@@ -86,18 +86,14 @@ std::optional<KeyGroups<Key>> group_hashed(const Keys<Key>& keys, const Request&
       group_by_sorting(members, {.inverse = request.any(), .threads = request.threads});
   if (!request.any()) return groups;
 
-  const bool few = table.size <= 8;
-  const Array<uint32_t> labels(few ? table.size : set->slot_count());
-  for (size_t begin = 0; begin < table.size; begin += block_size) {
-    const size_t count = std::min(block_size, table.size - begin);
-    uint32_t slots[block_size];
-    keys.loops.look_up(table, nullptr, table.members + begin, count, slots);
-    for (size_t i = 0; i < count; ++i) labels[few ? i : slots[i]] = groups.inverse[begin + i];
-  }
+  const int bits = std::min<int>(std::bit_width(std::min(32 * table.size, 2 * keys.size) - 1), 17);
+  const Array<uint32_t> of_slot(set->slot_count());
+  const Array<uint16_t> shortcuts(size_t{1} << bits);
+  const Labels labels{of_slot.data(), shortcuts.data(), bits};
+  keys.loops.set_labels(table, groups.inverse.data(), labels);
   groups.inverse = {};
   const auto rank = [&](const Key* block, size_t count, uint32_t* ranks) {
-    few ? keys.loops.look_up_few(table.members, labels.data(), table.size, block, count, ranks)
-        : keys.loops.look_up(table, labels.data(), block, count, ranks);
+    keys.loops.get_labels(table, labels, block, count, ranks);
   };
   fill_from_ranks<Key>(words, request, std::cref(rank), groups);
   return groups;

@@ -11,6 +11,11 @@ HWY_INLINE size_t home_bucket(Key key, int bucket_bits) {
   return static_cast<std::make_unsigned_t<Key>>(key) * 0x9e3779b97f4a7c15 >> (64 - bucket_bits);
 }
 
+template <class Key>
+HWY_INLINE size_t next_bucket(const HashTable<Key>& table, size_t bucket) {
+  return (bucket + 1) & ((size_t{1} << table.bucket_bits) - 1);
+}
+
 // One bit for each slot of the bucket that holds `key`.
 template <class Key>
 HWY_INLINE uint32_t slots_holding(const Key* slots, size_t bucket, Key key) {
@@ -56,7 +61,7 @@ HWY_INLINE bool insert_absent(HashTable<Key>& table, size_t bucket, Key key) {
       table.members[table.size++] = key;
       return true;
     }
-    bucket = (bucket + 1) & ((size_t{1} << table.bucket_bits) - 1);
+    bucket = next_bucket(table, bucket);
     if (slots_holding(table.slots, bucket, key)) return true;
   }
   return false;
@@ -88,55 +93,58 @@ size_t insert_keys(HashTable<Key>& shared_table, const Key* keys, size_t count) 
   return i;
 }
 
-template <class Key>
-void look_up_keys(const HashTable<Key>& shared_table, const uint32_t* labels, const Key* keys,
-                  size_t count, uint32_t* found) {
-  const HashTable<Key> table = shared_table;
-  const auto slot_of = [&table](Key key) HWY_ATTR {
-    size_t bucket = home_bucket(key, table.bucket_bits);
-    uint32_t matches = slots_holding(table.slots, bucket, key);
-    while (HWY_UNLIKELY(!matches)) {
-      bucket = (bucket + 1) & ((size_t{1} << table.bucket_bits) - 1);
-      matches = slots_holding(table.slots, bucket, key);
-    }
-    return bucket * table.bucket_slots + std::countr_zero(matches);
-  };
-  size_t i = 0;
-  if (table.bucket_bits > cached_bucket_bits) {
-    for (; i + prefetch_distance < count; ++i) {
-      prefetch_bucket(table, keys[i + prefetch_distance]);
-      found[i] = slot_of(keys[i]);
-    }
-  }
-#pragma GCC unroll 4
-  for (; i < count; ++i) found[i] = slot_of(keys[i]);
-  if (!labels) return;
-#pragma GCC unroll 4
-  for (i = 0; i < count; ++i) found[i] = labels[found[i]];
-}
-
-template <class Key>
-void look_up_few(const Key* members, const uint32_t* labels, size_t size,
-                 const Key* HWY_RESTRICT keys, size_t count, uint32_t* HWY_RESTRICT found) {
-  Key padded[8], padded_labels[8];
-  for (size_t j = 0; j < 8; ++j) {
-    padded[j] = members[std::min(j, size - 1)];
-    padded_labels[j] = labels[std::min(j, size - 1)];
-  }
-  for (size_t i = 0; i < count; ++i) {
-    Key label = 0;
-    for (size_t j = 0; j < 8; ++j) label |= -Key{keys[i] == padded[j]} & padded_labels[j];
-    found[i] = label;
-  }
-}
-
 // Cheaper than home_bucket, because vectors can compute it.
 template <class Key>
-HWY_INLINE uint32_t recent_slot(Key key, int recent_bits) {
+HWY_INLINE uint32_t quick_hash(Key key, int slot_bits) {
   const std::make_unsigned_t<Key> bits = key;
   uint32_t folded = static_cast<uint32_t>(bits);
   if constexpr (sizeof(Key) == 8) folded += static_cast<uint32_t>(bits >> 32) * 0x85ebca6b;
-  return folded * 0x9e3779b1 >> (32 - recent_bits);
+  return folded * 0x9e3779b1 >> (32 - slot_bits);
+}
+
+template <class Key>
+HWY_INLINE size_t slot_of_member(const HashTable<Key>& table, Key key) {
+  for (size_t bucket = home_bucket(key, table.bucket_bits);; bucket = next_bucket(table, bucket)) {
+    if (const uint32_t matches = slots_holding(table.slots, bucket, key)) {
+      return bucket * table.bucket_slots + std::countr_zero(matches);
+    }
+  }
+}
+
+template <class Key>
+void set_labels(const HashTable<Key>& table, const int64_t* given, const Labels& labels) {
+  std::fill_n(labels.shortcuts, size_t{1} << labels.shortcut_bits, Labels::unset);
+  for (size_t i = 0; i < table.size; ++i) {
+    labels.of_slot[slot_of_member(table, table.members[i])] = given[i];
+    uint16_t& shortcut = labels.shortcuts[quick_hash(table.members[i], labels.shortcut_bits)];
+    shortcut = shortcut == Labels::unset && given[i] < Labels::unset ? given[i] : Labels::shared;
+  }
+}
+
+template <class Key>
+void get_labels(const HashTable<Key>& table, const Labels& labels, const Key* HWY_RESTRICT keys,
+                size_t count, uint32_t* HWY_RESTRICT found) {
+  const auto [of_slot, shortcuts, bits] = labels;
+  for (size_t i = 0; i < count; ++i) found[i] = quick_hash(keys[i], bits);
+#pragma GCC unroll 8
+  for (size_t i = 0; i < count; ++i) found[i] = shortcuts[found[i]];
+  const Tag<uint32_t> d;
+  constexpr size_t batch = 64;
+  size_t begin = 0;
+  for (; begin + batch <= count; begin += batch) {
+    uint64_t shared = 0;
+    for (size_t i = 0; i < batch; i += lanes<uint32_t>) {
+      shared |= uint64_t{bits_of<uint32_t>(Eq(LoadU(d, found + begin + i), Set(d, Labels::shared)))}
+                << i;
+    }
+    for (; shared; shared &= shared - 1) {
+      const size_t i = begin + std::countr_zero(shared);
+      found[i] = of_slot[slot_of_member(table, keys[i])];
+    }
+  }
+  for (size_t i = begin; i < count; ++i) {
+    if (found[i] == Labels::shared) found[i] = of_slot[slot_of_member(table, keys[i])];
+  }
 }
 
 template <class Key>
@@ -152,10 +160,10 @@ size_t sift_keys(const Key* keys, size_t count, uint32_t* recent, int recent_bit
     uint32_t* const found = places ? places + begin : unwanted;
     uint64_t misses = 0;
     if (count - begin < batch) {
-      for (size_t i = 0; i < count - begin; ++i) slots[i] = recent_slot(next[i], recent_bits);
+      for (size_t i = 0; i < count - begin; ++i) slots[i] = quick_hash(next[i], recent_bits);
       misses = (uint64_t{1} << (count - begin)) - 1;
     } else {
-      for (size_t i = 0; i < batch; ++i) slots[i] = recent_slot(next[i], recent_bits);
+      for (size_t i = 0; i < batch; ++i) slots[i] = quick_hash(next[i], recent_bits);
 #pragma GCC unroll 8
       for (size_t i = 0; i < batch; ++i) {
         const uint32_t place = recent[slots[i]];

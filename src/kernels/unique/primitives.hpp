@@ -66,6 +66,16 @@ struct HashTable {
   size_t capacity;
 };
 
+// A label for each member of a HashTable. Since only members are looked up, most need no search:
+// their hash alone leads to a shortcut.
+struct Labels {
+  static constexpr uint16_t unset = 0xfffe;
+  static constexpr uint16_t shared = 0xffff;
+  uint32_t* of_slot;
+  uint16_t* shortcuts;
+  int shortcut_bits;
+};
+
 // 32 consecutive keys of a dense range: which of them occur, and how many smaller keys do.
 struct RankWord {
   uint32_t present;
@@ -115,12 +125,11 @@ struct Primitives {
 
   // Stops early at a full table, or at a long chain of collisions. Returns how many it took.
   size_t (*insert)(HashTable<Key>& table, const Key* keys, size_t count);
-  // Each key, a member, gives its slot's label; or the slot itself, if `labels` is null.
-  void (*look_up)(const HashTable<Key>& table, const uint32_t* labels, const Key* keys,
-                  size_t count, uint32_t* found);
-  // Each key, one of at most eight `members`, gives that member's label.
-  void (*look_up_few)(const Key* members, const uint32_t* labels, size_t size, const Key* keys,
-                      size_t count, uint32_t* found);
+  // Takes a label for each member, in their order.
+  void (*set_labels)(const HashTable<Key>& table, const int64_t* given, const Labels& labels);
+  // Each key is a member.
+  void (*get_labels)(const HashTable<Key>& table, const Labels& labels, const Key* keys,
+                     size_t count, uint32_t* found);
   void (*rank_in_range)(const RankWord* words, Key low, const Key* keys, size_t count,
                         uint32_t* ranks);
 

@@ -60,8 +60,8 @@ constexpr Primitives<Key> loops = {
     .rank = rank_keys<Key>,
     .sift = sift_keys<Key>,
     .insert = insert_keys<Key>,
-    .look_up = look_up_keys<Key>,
-    .look_up_few = look_up_few<Key>,
+    .set_labels = set_labels<Key>,
+    .get_labels = get_labels<Key>,
     .rank_in_range = rank_in_range<Key>,
     .pack = pack_keys<Key>,
 };
