@@ -156,10 +156,7 @@ def test_without_vector_instructions():
     )
 
 
-def test_torch_tensors_and_data_loaders():
-    python = os.environ.get("OPGAUGE_TORCH_PYTHON")
-    if not python:
-        pytest.skip("OPGAUGE_TORCH_PYTHON does not name an interpreter with PyTorch")
+def test_torch_tensors_and_data_loaders(torch_python):
     run_script(
         """
         import torch
@@ -186,5 +183,5 @@ def test_torch_tensors_and_data_loaders():
         )
         assert [torch.equal(batch, unique(keys)) for batch in loader] == [True] * 4
         """,
-        python,
+        torch_python,
     )
