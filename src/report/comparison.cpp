@@ -90,10 +90,29 @@ void compare_times(Change& change, double raw, const std::vector<std::string>& u
   change.ratio = std::exp(mean);
   change.interval = {std::exp(span.low), std::exp(span.high)};
   if (change.witness != "none") change.drift = std::exp(raw - mean);
-  change.verdict = span.low > 0                                             ? "slower"
-                   : span.high < 0                                          ? "faster"
-                   : std::max(-span.low, span.high) < std::log(same_within) ? "same"
-                                                                            : "inconclusive";
+}
+
+// A case whose drift stands out from the rest was disturbed while it ran, and a disturbance hits
+// engine and baseline unequally. So its interval grows by as much as it stands out.
+void widen_where_disturbed(std::vector<Change>& changes) {
+  std::vector<double> drifts;
+  for (const Change& change : changes) {
+    if (change.witness == "baselines") drifts.push_back(change.drift.value_or(1));
+  }
+  if (drifts.size() < 3) return;
+  const auto usual = drifts.begin() + std::ssize(drifts) / 2;
+  std::nth_element(drifts.begin(), usual, drifts.end());
+  for (Change& change : changes) {
+    if (change.witness != "baselines") continue;
+    const double excess = std::exp(std::abs(std::log(change.drift.value_or(1) / *usual)));
+    change.interval = {change.interval.low / excess, change.interval.high * excess};
+  }
+}
+
+const char* verdict_within(const Range& interval) {
+  if (interval.low > 1) return "slower";
+  if (interval.high < 1) return "faster";
+  return std::max(1 / interval.low, interval.high) < same_within ? "same" : "inconclusive";
 }
 
 Change compare_cases(const RecordedCase* before, const RecordedCase& after,
@@ -158,6 +177,10 @@ Comparison compare(const RecordedRun& before, const RecordedRun& after) {
     const bool known = found != unmatched.end() && found->first == one.full_name;
     comparison.changes.push_back(compare_cases(known ? found->second : nullptr, one, upgraded));
     if (known) unmatched.erase(found);
+  }
+  widen_where_disturbed(comparison.changes);
+  for (Change& change : comparison.changes) {
+    if (change.ratio) change.verdict = verdict_within(change.interval);
   }
   for (const auto& [name, one] : unmatched) comparison.changes.push_back({one, nullptr, "removed"});
   return comparison;

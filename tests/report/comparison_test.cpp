@@ -57,6 +57,18 @@ TEST(Comparison, DoubtGivesNoVerdict) {
   EXPECT_EQ(verdict_of(run_taking(1, {10}), reshaped), "inconclusive");
 }
 
+TEST(Comparison, ABaselineDisturbedInOneCaseAccusesNobody) {
+  RecordedRun before = run_taking(1, {10});
+  RecordedRun after = run_taking(1, {8});
+  for (const double milliseconds : {1.0, 1.0, 1.25}) {
+    before.cases.push_back(before.cases[0]);
+    after.cases.push_back(run_taking(milliseconds, {10}).cases[0]);
+  }
+  std::vector<std::string> verdicts;
+  for (const Change& change : compare(before, after).changes) verdicts.push_back(change.verdict);
+  EXPECT_THAT(verdicts, ElementsAre("inconclusive", "same", "same", "slower"));
+}
+
 TEST(Comparison, WithoutBaselinesTheRoofCanExcuseButNotAccuse) {
   const RecordedRun before = run_taking(1, {}, 40);
   EXPECT_EQ(verdict_of(before, run_taking(2, {}, 20)), "inconclusive");
