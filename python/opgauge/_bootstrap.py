@@ -33,6 +33,11 @@ def main() -> int:
     sys.modules["opgauge"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["opgauge"])
 
+    if sys.argv[1:2] == ["import-onnx"]:
+        from opgauge.importers import onnx_importer
+
+        return onnx_importer.main(sys.argv[2:])
+
     from opgauge._hosting import run_command_line
 
     return run_command_line(sys.argv[1:])

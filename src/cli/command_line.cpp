@@ -37,6 +37,7 @@ int parse_and_run(const std::vector<std::string>& arguments) {
   add_compare_command(app);
   add_model_command(app);
   add_calibrate_command(app);
+  add_import_command(app);
 
   if (arguments.empty()) {
     fmt::print(stderr, "{}", app.help());

@@ -15,6 +15,7 @@ void add_report_command(CLI::App& app);
 void add_compare_command(CLI::App& app);
 void add_model_command(CLI::App& app);
 void add_calibrate_command(CLI::App& app);
+void add_import_command(CLI::App& app);
 
 // The paths and flags that say which cases there are.
 void add_suite_options(CLI::App& command, SuiteChoice& choice);

@@ -28,7 +28,9 @@ SumError::SumError(DType dtype, std::int64_t count) {
   const auto terms = static_cast<double>(count);
   const double root = std::sqrt(terms);
   const double run = std::min(terms, 4096.0) + terms / 8;
-  per_magnitude_ = working_roundoff(dtype) * (8 + root);
+  // Partial sums may also pass the final one. Without a limit on that allowance, a long float32 sum
+  // could take its terms from float16.
+  per_magnitude_ = working_roundoff(dtype) * (8 + std::min(root, 32.0));
   per_sum_ = working_roundoff(dtype) * (2 * root + run / 4);
 }
 

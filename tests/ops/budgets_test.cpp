@@ -44,7 +44,11 @@ Tensor filled(const Shape& shape, double value) {
 }
 
 TEST(Budget, PassesANaiveFloat32MatMul) {
+  Tensor cancelling_halves = filled({1, 4096}, 1);
+  for (int i = 0; i < 2048; ++i) cancelling_halves.set(i, -1);
+  const Tensor positive = run_op("Abs", {noise({4096, 64}, 3)})[0];
   for (const Tensors& inputs : {Tensors{noise({8, 4096}, 1), noise({4096, 8}, 2)},
+                                {cancelling_halves, positive},
                                 {filled({1, 4096}, 0.1), filled({4096, 1}, 0.7)},
                                 {filled({1, 3000}, 1.0 / 3), filled({3000, 1}, 1)}}) {
     const Tensor got = naive_matmul(inputs[0].value(), inputs[1].value(), DType::float32);
@@ -53,7 +57,7 @@ TEST(Budget, PassesANaiveFloat32MatMul) {
 }
 
 TEST(Budget, FailsAFloat32MatMulThatRoundsThroughFloat16) {
-  for (const std::int64_t terms : {1, 64, 1024, 4096}) {
+  for (const std::int64_t terms : {1, 64, 1024, 16384}) {
     const Tensors inputs = {noise({16, terms}, 1), noise({terms, 16}, 2)};
     EXPECT_GT(budget_used_with(problem_of("MatMul", inputs), inputs, through_float16(inputs)), 2);
   }

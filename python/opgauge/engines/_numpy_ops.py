@@ -48,11 +48,11 @@ def unique(step: Step) -> Kernel:
         return lambda x: (call(x), None, None, None)
 
     def kernel(x: Array) -> tuple[Array, ...]:
-        results = iter(call(x, *flags))
-        values = next(results)
-        index, inverse, counts = (next(results) if flag else None for flag in flags)
-        if inverse is not None:
-            inverse = inverse.reshape(-1)
+        results: Any = call(x, *flags)
+        values = results[0]
+        index: Array = results[1] if flags[0] else None
+        inverse = results[1 + flags[0]].reshape(-1) if flags[1] else None
+        counts = results[-1] if flags[2] else None
         if in_order_seen:
             order = np.argsort(index)
             values = np.take(values, order, axis=axis)
@@ -190,7 +190,7 @@ def _taps(window: geometry.Window) -> Callable[[Array, Any], list[Array]]:
     after = [pad + extra for pad, extra in zip(window.after, window.overhang)]
     pads = [(0, 0), (0, 0), *zip(window.before, after)]
     starts = [range(0, size * gap, gap) for size, gap in zip(window.kernel, window.dilations)]
-    indices = [
+    indices: list[Any] = [
         (..., *(slice(a, a + n * s, s) for a, n, s in zip(tap, window.output, window.strides)))
         for tap in itertools.product(*starts)
     ]

@@ -1,0 +1,1 @@
+"""Turns other tools' files into case files, for `opgauge import`."""

@@ -1,0 +1,179 @@
+"""A whole ONNX model: one case for each distinct node, with its real shapes."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx.inliner
+
+from opgauge.importers._case_files import (
+    Declined,
+    Imported,
+    ImportFailure,
+    Json,
+    dtype_name,
+    load_model,
+    node_case,
+    opset_of,
+    schema_of,
+    stored_tensor,
+)
+
+# Constants up to this size are worked out, since shapes and axes are among them.
+_LARGEST_FOLDED = 4096
+_LIST_DEFAULTS = {"pads": 0, "strides": 1, "dilations": 1}
+_RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
+
+
+class _Values:
+    """What is known of each value of the graph, learnt node by node."""
+
+    def __init__(self, model: onnx.ModelProto) -> None:
+        graph = model.graph
+        self.model = model
+        self.types = {v.name: v.type for v in (*graph.value_info, *graph.output, *graph.input)}
+        self.fixed = {proto.name for proto in graph.initializer}  # the same on every run
+        self.constants: dict[str, onnx.TensorProto] = {}
+        for proto in graph.initializer:
+            self.types[proto.name] = onnx.helper.make_tensor_type_proto(proto.data_type, proto.dims)
+            if math.prod(proto.dims) <= _LARGEST_FOLDED and not proto.external_data:
+                self.constants[proto.name] = proto
+
+    def shape(self, name: str) -> list[int] | None:
+        if name not in self.types or not self.types[name].tensor_type.HasField("shape"):
+            return None
+        extents = [
+            d.dim_value if d.HasField("dim_value") else -1
+            for d in self.types[name].tensor_type.shape.dim
+        ]
+        return extents if min(extents, default=0) >= 0 else None
+
+    def learn(self, node: onnx.NodeProto) -> bool:
+        """True if the node computes something new on each run."""
+        inputs = [name for name in node.input if name]
+        self._infer_types(node, inputs)
+        reads_shape = node.op_type in ("Shape", "Size") and self.shape(inputs[0]) is not None
+        is_fixed = self.fixed.issuperset(inputs) and not node.op_type.startswith(_RANDOM_OPS)
+        if not reads_shape and not is_fixed:
+            return True
+        self.fixed.update(node.output)
+        sizes = (math.prod(self.shape(name) or []) for name in node.output)
+        if reads_shape:
+            self._fold(node, {inputs[0]: np.broadcast_to(False, self.shape(inputs[0]) or [])})
+        elif self.constants.keys() >= set(inputs) and max(sizes) <= _LARGEST_FOLDED:
+            self._fold(node, {n: onnx.numpy_helper.to_array(self.constants[n]) for n in inputs})
+        return False
+
+    def _infer_types(self, node: onnx.NodeProto, inputs: list[str]) -> None:
+        schema = schema_of(self.model, node)
+        if schema is None or not self.types.keys() >= set(inputs):
+            return
+        # On failure the types that the model declares stand, and later nodes may be declined.
+        with contextlib.suppress(onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+            self.types |= onnx.shape_inference.infer_node_outputs(
+                schema,
+                node,
+                {name: self.types[name] for name in inputs} | {"": onnx.TypeProto()},
+                {name: self.constants[name] for name in inputs if name in self.constants},
+                opset_imports=list(self.model.opset_import),
+            )
+
+    def _fold(self, node: onnx.NodeProto, inputs: Json) -> None:
+        from onnx.reference import ReferenceEvaluator  # slow to load, and seldom needed
+
+        try:
+            evaluator = ReferenceEvaluator(node, opsets={node.domain: opset_of(self.model, node)})
+            results = evaluator.run(None, inputs)
+            protos = [onnx.numpy_helper.from_array(np.asarray(result)) for result in results]
+        except Exception:  # the evaluator lacks the op; the value then stays unknown
+            return
+        for name, proto in zip(node.output, protos):
+            self.constants[name] = proto
+            self.types[name] = onnx.helper.make_tensor_type_proto(proto.data_type, proto.dims)
+
+    def describe(self, node: onnx.NodeProto, name: str) -> Json:
+        shape = self.shape(name)
+        if shape is None:
+            if name in node.output:
+                return {}
+            raise Declined(f"the shape of '{name}' cannot be worked out")
+        dtype = dtype_name(self.types[name].tensor_type.elem_type)
+        # Weights are drawn at random, so that layers of one shape make one case.
+        is_setting = "float" not in dtype or not shape or node.op_type in ("Resize", "Upsample")
+        if name in self.constants and is_setting:
+            return stored_tensor(self.constants[name])
+        if name in node.input[1:] and node.op_type in ("Slice", "Expand", "Reshape"):
+            raise Declined(f"the values of '{name}' depend on the data")
+        return {"dtype": dtype, "shape": shape}
+
+
+def _fix_dimensions(model: onnx.ModelProto, given: Mapping[str, int], notes: list[str]) -> None:
+    graph = model.graph
+    extents = dict(given)
+    names = set()
+    for value in graph.input:
+        for axis, dimension in enumerate(value.type.tensor_type.shape.dim):
+            if not dimension.HasField("dim_value") or dimension.dim_value < 0:
+                name = dimension.dim_param = dimension.dim_param or f"{value.name}.{axis}"
+                names.add(name)
+                if name not in extents:
+                    notes.append(f"dimension '{name}' is taken as 1; set it with --dim {name}=N")
+                    extents[name] = 1
+    for name in sorted(given.keys() - names):
+        known = ", ".join(sorted(names)) or "none"
+        raise ImportFailure(f"--dim {name}: no input has such a dimension; the model's: {known}")
+    for value in (*graph.input, *graph.value_info, *graph.output):
+        for dimension in value.type.tensor_type.shape.dim:
+            if dimension.dim_param in extents:
+                dimension.dim_value = extents[dimension.dim_param]
+
+
+def _identity(case: Json, schema: Any) -> str:
+    """The same for two nodes that differ only in whether they spell out a default."""
+
+    def is_default(name: str, value: Any) -> bool:
+        if name in _LIST_DEFAULTS and isinstance(value, list):
+            return set(value) == {_LIST_DEFAULTS[name]}
+        formal = schema.attributes.get(name) if schema else None
+        default = onnx.helper.get_attribute_value(formal.default_value) if formal else None
+        return bool(default == (value.encode() if isinstance(value, str) else value))
+
+    attributes = {k: v for k, v in case.get("attrs", {}).items() if not is_default(k, v)}
+    return json.dumps(case | {"attrs": attributes}, sort_keys=True, default=np.ndarray.tolist)
+
+
+def import_model(path: Path, dimensions: Mapping[str, int]) -> Imported:
+    model = load_model(path, with_weights=False)
+    if model.functions:
+        model = onnx.inliner.inline_local_functions(model)
+    imported = Imported()
+    _fix_dimensions(model, dimensions, imported.notes)
+    values = _Values(model)
+    distinct: dict[str, Json] = {}
+    for position, node in enumerate(model.graph.node):
+        label = node.name or f"{node.op_type} at {position}"
+        if not values.learn(node):
+            continue
+        try:
+            case = node_case(model, node, functools.partial(values.describe, node))
+        except Declined as reason:
+            imported.declined.append((label, str(reason)))
+            continue
+        key = _identity(case, schema_of(model, node))
+        first: Json = next(iter(case["inputs"].values()), {"shape": []})
+        name = f"{path.stem}-{position}-{'x'.join(map(str, first['shape'])) or 'scalar'}"
+        about = {"preset": "model", "vars": {"occurrences": 0}, "provenance": {"node": label}}
+        distinct.setdefault(key, {"name": name} | about | case)["vars"]["occurrences"] += 1
+    imported.cases = list(distinct.values())
+    for case in imported.cases:
+        if case["vars"]["occurrences"] > 1:
+            case["name"] += f"-{case['vars']['occurrences']}times"
+    return imported

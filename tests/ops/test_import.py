@@ -1,0 +1,119 @@
+"""`opgauge import onnx`, and the CPU reference against ONNX's own tests."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper
+
+DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
+CASES = Path(__file__).resolve().parents[2] / "cases"
+KNOWN_OPS = {folder.name.removeprefix("ai.onnx.") for folder in CASES.glob("ai.onnx.*")}
+
+
+def cases_in(folder):
+    files = sorted(folder.glob("*/*.json"))
+    return [case for file in files for case in json.loads(file.read_text())["cases"]]
+
+
+def test_the_reference_passes_onnxs_single_node_tests(opgauge, tmp_path):
+    graphs = {path.parent.name: onnx.load(path).graph for path in DATA.glob("node/*/model.onnx")}
+    tests = {n for n, g in graphs.items() if len(g.node) == 1 and g.node[0].op_type in KNOWN_OPS}
+    training = {name for name in tests if "training_mode" in name}
+    assert (len(tests), len(training)) == (207, 2), "these tests need onnx 1.22"
+
+    imported = opgauge("import", "onnx", DATA / "node", "--output", "out")
+    assert imported.code == 0
+    for name in training:
+        assert f"declined {name}: training mode" in imported.stdout
+    assert "declined test_cast_FLOAT_to_INT4: opgauge has no dtype INT4" in imported.stdout
+    assert opgauge("list", "out").code == 0
+
+    folders = [tmp_path / "out" / f"ai.onnx.{op}" for op in KNOWN_OPS]
+    run = opgauge("test", *folders, "--engine", "reference-cpu")
+    assert {n: c["reason"] for n, c in run.cases.items() if c["status"] != "passed"} == {}
+    assert set(run.cases) == tests - training
+    assert {case["reference"] for case in run.cases.values()} == {"golden"}
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "test_clip_default_max",
+        "test_concat_2d_axis_1",
+        "test_top_k",
+        "test_softmax_axis_0_expanded",
+    ],
+)
+def test_gaps_lists_and_several_nodes_keep_their_meaning(opgauge, test):
+    assert opgauge("import", "onnx", DATA / "node" / test, "--output", "out").code == 0
+    assert opgauge("test", "out", "--engine", "onnxruntime").cases[test]["status"] == "passed"
+
+
+def test_a_model_gives_each_distinct_node_once(opgauge, tmp_path):
+    imported = opgauge("import", "onnx", DATA / "light" / "light_resnet50.onnx", "--output", "out")
+    assert imported.code == 0
+    convolutions = [case for case in cases_in(tmp_path / "out") if case["op"] == "ai.onnx.Conv"]
+    assert len(convolutions) == 23
+    assert sum(case["vars"]["occurrences"] for case in convolutions) == 53
+    assert convolutions[0]["outputs"]["Y"]["shape"] == [1, 64, 112, 112]
+    run = opgauge(
+        "test", "out/ai.onnx.MaxPool", "out/ai.onnx.AveragePool", "--engine", "onnxruntime"
+    )
+    assert [case["status"] for case in run.results["cases"]] == ["passed"] * 2
+
+
+@pytest.fixture
+def model_with_a_batch(tmp_path):
+    nodes = [
+        helper.make_node("Shape", ["x"], ["batch"], end=1),
+        helper.make_node("Concat", ["batch", "rest"], ["shape"], axis=0),
+        helper.make_node("Reshape", ["x", "shape"], ["flat"]),
+        helper.make_node("Relu", ["flat"], ["once"]),
+        helper.make_node("Relu", ["once"], ["twice"]),
+        helper.make_node("NonZero", ["twice"], ["places"]),
+        helper.make_node("Abs", ["places"], ["y"], name="last"),
+    ]
+    graph = helper.make_graph(
+        nodes,
+        "graph",
+        [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["batch", 2, 3])],
+        [helper.make_empty_tensor_value_info("y")],
+        [onnx.numpy_helper.from_array(np.array([-1]), "rest")],
+    )
+    path = tmp_path / "net.onnx"
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), path)
+    return path
+
+
+def test_shape_arithmetic_is_worked_out(opgauge, tmp_path, model_with_a_batch):
+    imported = opgauge("import", "onnx", model_with_a_batch, "--output", "out", "--dim", "batch=5")
+    assert "declined last: the shape of 'places' cannot be worked out" in imported.stdout
+    cases = {case["op"]: case for case in cases_in(tmp_path / "out")}
+    assert set(cases) == {"ai.onnx.Reshape", "ai.onnx.Relu", "ai.onnx.NonZero"}
+    assert cases["ai.onnx.Reshape"]["inputs"]["shape"]["data"]["values"] == [5, -1]
+    assert cases["ai.onnx.Relu"]["name"] == "net-3-5x6-2times"
+    run = opgauge("test", "out", "--engine", "onnxruntime", "--reference", "onnxruntime")
+    assert [case["status"] for case in run.results["cases"]] == ["passed"] * 3
+
+
+def test_bad_input_gets_a_message_and_nothing_is_lost(opgauge, tmp_path, model_with_a_batch):
+    (tmp_path / "text.onnx").write_text("no model")
+    (tmp_path / "empty").mkdir()
+    theirs = tmp_path / "out" / "ai.onnx.Relu" / "net.json"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text('{"cases": []}')
+    for arguments, message in [
+        (["text.onnx"], "text.onnx: not a readable ONNX model"),
+        (["empty"], "no model.onnx below it"),
+        ([model_with_a_batch, "--dim", "batch"], "as in batch=8"),
+        ([model_with_a_batch, "--dim", "bacth=2"], "the model's: batch"),
+        ([model_with_a_batch], "an import did not write this file"),
+    ]:
+        run = opgauge("import", "onnx", *arguments, "--output", "out")
+        assert run.code == 1
+        assert message in run.stderr
+    assert list((tmp_path / "out").rglob("*.json")) == [theirs]
+    assert theirs.read_text() == '{"cases": []}'
