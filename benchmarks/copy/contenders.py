@@ -96,6 +96,12 @@ def time_turn(call: Call) -> float:
     return statistics.median(times[len(times) // 2 :])
 
 
+def is_far_behind(name: str, times: dict[str, list[float]]) -> bool:
+    """A framework that takes long, and twice as long as another, needs no more turns."""
+    best = {rival: min(times[rival]) for rival in FRAMEWORKS if times.get(rival)}
+    return name in best and best[name] > max(0.1, 2 * min(best.values()))
+
+
 def race(
     shape: list[int], axes: list[int], dtype: str, names: list[str], threads: int, rounds: int
 ) -> dict[str, float]:
@@ -115,6 +121,8 @@ def race(
     times: dict[str, list[float]] = {name: [] for name in names}
     for _ in range(rounds):
         for name, call in calls.items():
+            if is_far_behind(name, times):
+                continue
             out.view(np.uint8).fill(0xFF)
             wait_for_pools_to_sleep()
             times[name].append(time_turn(call))

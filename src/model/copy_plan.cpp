@@ -206,7 +206,8 @@ class PlanList {
     if (streaming_ && width_ >= 4 && columns_share_alignment(view_, plans_.back())) {
       plan.streamed = true;
       add_tile({line_bytes, 16 << 10}, true);
-      add_tile({2 * line_bytes, 16 << 10}, true);
+      // More than 16 rows at once are more streams than the hardware follows.
+      if (width_ == 8) add_tile({2 * line_bytes, 16 << 10}, true);
     }
     plan.staged = true;
     plan.streamed = false;
