@@ -67,15 +67,16 @@ void visit_candidates(const CopyView& view, int max_threads, const HostProfile& 
                       Visit visit) {
   const std::int64_t bytes = view.elements() * view.width;
   // Streaming throws the result out of the caches, which is unkind to whoever reads it next unless
-  // it would hardly have stayed there.
-  const auto cached_bytes = static_cast<std::int64_t>(host().last_level_bytes) * 2 / 5;
-  const bool streaming = bytes >= std::min<std::int64_t>(cached_bytes, 24 << 20);
-  constexpr std::int64_t least_bytes_per_thread = 16 << 10;
-  for (CopyPlan& plan : single_thread_plans(view, streaming)) {
+  // it would hardly have stayed there. A transpose may start sooner: its stores are scattered, so
+  // they suffer most when other programs take their share of the last cache.
+  const auto cache = std::min<std::int64_t>(host().last_level_bytes, 96 << 20);
+  constexpr double least_bytes_per_thread = 16 << 10;
+  for (CopyPlan& plan : single_thread_plans(view, bytes >= cache / 8)) {
+    if (plan.streamed && plan.method != TileMethod::transpose && bytes <= cache / 2) continue;
     const CopyCounts counts = count_copy(view, plan);
     const PricedCopy priced(counts, profile);
     const double useful =
-        std::min(counts.tiles, static_cast<double>(bytes / least_bytes_per_thread));
+        std::min(counts.tiles, static_cast<double>(bytes) / least_bytes_per_thread);
     const int most = static_cast<int>(std::clamp<double>(useful, 1, max_threads));
     for (plan.threads = 1;; plan.threads += std::min(plan.threads, most - plan.threads)) {
       plan.seconds = priced.seconds(plan.threads);
