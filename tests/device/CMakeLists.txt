@@ -1,6 +1,37 @@
 opgauge_tests(device DEPENDS opgauge_device)
 
+# The pytest files find these in the build tree, as tests/device/NAME.so.
+function(device_test_plugin name source)
+  add_library(device_${name} MODULE plugins/${source})
+  target_include_directories(device_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(device_${name} PRIVATE -O0)
+  set_target_properties(device_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
+endfunction()
+
+device_test_plugin(abacus abacus.cpp)
+target_link_libraries(device_abacus PRIVATE Threads::Threads)
+
+find_package(OpenCL QUIET)
+if(OPGAUGE_OPENCL AND OpenCL_FOUND)
+  device_test_plugin(opencl_abs opencl_abs.c)
+  target_link_libraries(device_opencl_abs PRIVATE OpenCL::OpenCL)
+  if(EXISTS ${OpenCL_INCLUDE_DIR}/CL/cl_layer.h)
+    device_test_plugin(pretend_gpu pretend_gpu.cpp)
+    target_include_directories(device_pretend_gpu SYSTEM PRIVATE ${OpenCL_INCLUDE_DIR})
+  endif()
+endif()
+
 if(OPGAUGE_CUDA AND OPGAUGE_CUDA_INCLUDE_DIR)
+  device_test_plugin(mock_cuda mock_cuda.cpp)
+  target_include_directories(device_mock_cuda SYSTEM PRIVATE ${OPGAUGE_CUDA_INCLUDE_DIR})
+  set_target_properties(device_mock_cuda PROPERTIES
+    OUTPUT_NAME libcuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY mock_cuda)
+  add_test(NAME device_on_mock_cuda
+           COMMAND device_tests --gtest_brief=1 --gtest_filter=BuiltinDevice.*/cuda)
+  set_tests_properties(device_on_mock_cuda PROPERTIES
+    ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:device_mock_cuda>
+    FAIL_REGULAR_EXPRESSION "SKIPPED| 0 tests")
+
   find_file(OPGAUGE_CUDA_STUB libcuda.so PATHS ${OPGAUGE_CUDA_INCLUDE_DIR}/..
             PATH_SUFFIXES lib64/stubs lib/stubs NO_DEFAULT_PATH)
   if(OPGAUGE_CUDA_STUB)
