@@ -27,3 +27,5 @@ foreach(part IN LISTS libraries parts test_parts)
   cmake_path(GET part PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+include(cmake/package.cmake)

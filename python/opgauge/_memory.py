@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from opgauge._dlpack import DLPackTensor, borrow
 from opgauge.engine import Decline, Descriptor
 
 _CPU = 1  # DLPack's device types
@@ -69,11 +70,18 @@ class Memory:
     """The kind of tensor that one variant takes."""
 
     def __init__(self, tensors: str, device: str) -> None:
-        if device != "cpu":
+        if device not in ("cpu", "cuda"):
             raise Decline(f"Python kernels cannot take tensors on the device '{device}'")
         self._torch = importlib.import_module("torch") if tensors == "torch" else None
+        self._device = device
+        # NumPy has no arrays on a device.
+        self._lends = tensors == "dlpack" or (tensors == "numpy" and device == "cuda")
+        if self._torch is not None and device == "cuda" and not self._torch.cuda.is_available():
+            raise Decline("this PyTorch cannot use CUDA")
 
     def check_supports(self, descriptor: Descriptor) -> None:
+        if self._lends:
+            return
         if self._torch is None:
             _numpy_dtype(descriptor.dtype)
         elif not hasattr(self._torch, descriptor.dtype):
@@ -84,7 +92,7 @@ class Memory:
     def plain_types(self) -> tuple[type, ...]:
         """Those whose contents are complete when they are returned."""
         torch = sys.modules.get("torch")
-        return (np.ndarray, type(None), *([torch.Tensor] if torch else []))
+        return (np.ndarray, DLPackTensor, type(None), *([torch.Tensor] if torch else []))
 
     def _dtype(self, descriptor: Descriptor) -> np.dtype[Any]:
         through_integers = self._torch is not None and descriptor.dtype == "bfloat16"
@@ -104,14 +112,24 @@ class Memory:
 
     def view(self, descriptor: Descriptor | None, address: int) -> Any:
         assert descriptor is not None
+        if self._lends or self._device == "cuda":
+            device_type = _CUDA if self._device == "cuda" else _CPU
+            lent = DLPackTensor(
+                address, descriptor.dtype, descriptor.shape, descriptor.strides, device_type
+            )
+            return lent if self._torch is None else self._torch.from_dlpack(lent)
         low, high = self._region_at(descriptor, address).bounds()
         memory = (ctypes.c_char * max(high - low, 1)).from_address(low)
         return self._over(memory, address - low, descriptor)
 
     def allocate(self, descriptor: Descriptor) -> Any:
+        if self._lends:
+            return None
         if self._torch is not None:
             dtype = getattr(self._torch, descriptor.dtype)
-            return self._torch.empty_strided(descriptor.shape, descriptor.strides, dtype=dtype)
+            return self._torch.empty_strided(
+                descriptor.shape, descriptor.strides, dtype=dtype, device=self._device
+            )
         return np.empty(descriptor.shape, self._dtype(descriptor))
 
     def plain(self, value: Any) -> Any:
@@ -119,12 +137,16 @@ class Memory:
             return value
         if _is_torch_tensor(value):
             return value.detach().clone()
+        if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] != _CPU:
+            return borrow(value)
         if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
             return np.from_dlpack(value)
         return np.asarray(value)
 
     @staticmethod
     def dense_copy(value: Any) -> Any:
+        if isinstance(value, DLPackTensor):
+            raise TypeError("an output is only a view of other memory; return a tensor of its own")
         if _is_torch_tensor(value):
             return value.clone(memory_format=sys.modules["torch"].contiguous_format)
         return np.array(value, order="C")
@@ -132,6 +154,8 @@ class Memory:
     @staticmethod
     def readable(value: Any, name: str) -> Any:
         """The same values, in a form whose region tells all about them."""
+        if isinstance(value, DLPackTensor):
+            return value
         if _is_torch_tensor(value):
             return value.detach().resolve_neg()
         if value.dtype.kind not in "biuf" and value.dtype.name != "bfloat16":
@@ -142,6 +166,15 @@ class Memory:
 
     @staticmethod
     def region(value: Any) -> Region:
+        if isinstance(value, DLPackTensor):
+            return Region(
+                value.address,
+                value.dtype,
+                value.shape,
+                value.strides,
+                value.width,
+                value.device_type,
+            )
         if _is_torch_tensor(value):
             return Region(
                 value.data_ptr(),

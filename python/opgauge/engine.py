@@ -99,8 +99,8 @@ class Engine:
     ) -> Callable[[Function], Function]:
         if not isinstance(op, str):
             raise TypeError('name the op, as in @engine.kernel("ai.onnx.Abs")')
-        if tensors not in ("numpy", "torch"):
-            raise ValueError(f'tensors must be "numpy" or "torch", not {tensors!r}')
+        if tensors not in ("numpy", "torch", "dlpack"):
+            raise ValueError(f'tensors must be "numpy", "torch" or "dlpack", not {tensors!r}')
         listed = cpu_features.split(",") if isinstance(cpu_features, str) else cpu_features
         features = tuple(feature.strip() for feature in listed if feature.strip())
 

@@ -5,7 +5,7 @@ target_compile_options(opgauge_cli PRIVATE -O0)
 add_executable(opgauge main.cpp)
 target_link_libraries(opgauge PRIVATE opgauge_cli)
 set_target_properties(opgauge PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-install(TARGETS opgauge DESTINATION bin)
+install(TARGETS opgauge EXPORT opgauge-targets DESTINATION bin)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/opgauge)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/cases ${PROJECT_BINARY_DIR}/share/opgauge/cases SYMBOLIC)

@@ -8,6 +8,7 @@
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "machine/features.hpp"
+#include "run/run.hpp"
 
 namespace opgauge {
 namespace {
@@ -16,6 +17,8 @@ namespace {
 struct TypedOptions : TestOptions {
   std::string mode = "kernel";
   std::string cache = "warm";
+  std::string verification = "auto";
+  std::string validator = "auto";
   std::vector<std::string> disabled_features;
   double memory_limit_mib = 0;
   bool accept_only = false;
@@ -68,6 +71,12 @@ void declare_flags(CLI::App& command, TypedOptions& options) {
 
   group = verifying_group;
   add("--reference", run.reference, "ENGINE", "Take expected outputs from this engine");
+  add("--verification-mode", options.verification, "MODE",
+      "Who gives expected outputs; default: auto")
+      ->check(CLI::IsMember({"auto", "golden", "gpu", "cpu"}));
+  add("--validator", options.validator, "PLACE", "Where outputs are compared; default: auto")
+      ->check(CLI::IsMember({"auto", "cpu", "gpu"}));
+  flag("--benchmark-reference", run.benchmark_reference, "Time the reference, in three phases");
   flag("--no-guards", options.no_guards, "Compare one call only; faster, and easier to fool");
   flag("--skip-graph-validation", options.accept_only, "Pass once the engine accepts; run nothing");
   flag("--write-support-claims", options.write_claims, "Record what the engine accepts here");
@@ -123,8 +132,36 @@ Purpose purpose_of(const TypedOptions& options) {
   return options.accept_only ? Purpose::accept_only : Purpose::verify;
 }
 
+void settle_reference(TypedOptions& options) {
+  RunOptions& run = options.run;
+  run.verification = options.verification == "golden" ? VerificationMode::golden
+                     : options.verification == "gpu"  ? VerificationMode::gpu
+                     : options.verification == "cpu"  ? VerificationMode::cpu
+                                                      : VerificationMode::automatic;
+  run.validator = options.validator == "gpu"   ? Validator::gpu
+                  : options.validator == "cpu" ? Validator::cpu
+                                               : Validator::automatic;
+  if (!run.reference.empty() && run.verification != VerificationMode::automatic) {
+    fail("--reference and --verification-mode {} name different judges; give one of them",
+         options.verification);
+  }
+  if (!run.benchmark_reference) return;
+  for (const auto& [given, flag] : {std::pair{options.accept_only, "--skip-graph-validation"},
+                                    std::pair{!run.capture_folder.empty(), "--capture-bundles"},
+                                    std::pair{options.write_claims, "--write-support-claims"}}) {
+    if (given)
+      fail("--benchmark-reference cannot be combined with {}, which verifies nothing", flag);
+  }
+  if (!run.suite.reading.bundles && choose_suite(run.suite, {}).cases.empty()) {
+    fail(
+        "--benchmark-reference has nothing to time: bundles are off (--no-bundles or "
+        "OPGAUGE_ALLOW_BUNDLES=0), and no other case is selected");
+  }
+}
+
 void settle_options(const CLI::App& command, TypedOptions& options) {
   RunOptions& run = options.run;
+  settle_reference(options);
   run.purpose = purpose_of(options);
   if (run.purpose != Purpose::verify) run.benchmark = false;
   disable_cpu_features(options.disabled_features);

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <map>
 
+#include "core/tensor.hpp"
 #include "device/backend.hpp"
 
 namespace opgauge {
@@ -52,17 +53,19 @@ std::string compile_for_cuda(const KernelSource& source, const std::string& arch
 
 dialect::View view_of(DType dtype, std::span<const std::int64_t> shape,
                       std::span<const std::int64_t> strides, std::size_t byte_offset) {
-  if (shape.size() > dialect::MAX_RANK) {
-    fail<Declined>("rank {} is above {}", shape.size(), static_cast<int>(dialect::MAX_RANK));
+  if (shape.size() > dialect::MAX_RANK ||
+      std::ranges::any_of(shape, [](std::int64_t extent) { return extent > INT32_MAX; })) {
+    fail<Declined>("shape {} has more than {} axes, or an extent of 2^31 or more",
+                   format_shape(shape), static_cast<int>(dialect::MAX_RANK));
   }
   const opgauge_dtype type = to_abi(dtype);
   static_assert(dialect::SIGNED == +OPGAUGE_INT && dialect::UNSIGNED == +OPGAUGE_UINT &&
                 dialect::FLOAT == +OPGAUGE_FLOAT && dialect::BFLOAT == +OPGAUGE_BFLOAT &&
                 dialect::BOOLEAN == +OPGAUGE_BOOL);
   dialect::View view{.code = type.code,
-                     .width = type.bits / 8,
-                     .origin = static_cast<std::int64_t>(byte_offset),
-                     .rank = static_cast<std::int64_t>(shape.size())};
+                     .width = static_cast<short>(size_of(dtype)),
+                     .rank = static_cast<int>(shape.size()),
+                     .origin = static_cast<std::int64_t>(byte_offset)};
   std::ranges::copy(shape, view.shape);
   std::ranges::copy(strides, view.strides);
   return view;

@@ -20,7 +20,7 @@ using i64 = std::int64_t;
 // Defines `KERNEL run(i64 count, ARGUMENTS arguments, BUFFER first, BUFFER second, ...)`.
 struct KernelSource {
   const char* text;
-  std::size_t argument_bytes;  // sizeof(ARGUMENTS), whose members must all be 8 bytes wide
+  std::size_t argument_bytes;  // sizeof(ARGUMENTS)
 };
 
 struct Launch {
@@ -51,7 +51,7 @@ double kernel_compilation_ms();
 // Machine code for `architecture` ("sm_90"). Needs NVRTC, but no GPU or driver.
 std::string compile_for_cuda(const KernelSource& source, const std::string& architecture);
 
-// Throws Declined above dialect::MAX_RANK.
+// Throws Declined for a shape that a View cannot hold.
 dialect::View view_of(DType dtype, std::span<const std::int64_t> shape,
                       std::span<const std::int64_t> strides, std::size_t byte_offset);
 

@@ -4,12 +4,13 @@
 enum { MAX_RANK = 8 };
 enum { SIGNED = 0, UNSIGNED = 1, FLOAT = 2, BFLOAT = 4, BOOLEAN = 6 };
 
+// Kept small, because OpenCL promises room for only 1,024 bytes of arguments.
 typedef struct {
-  i64 code;    // SIGNED, ...
-  i64 width;   // in bytes; 0 marks an absent operand
+  short code;   // SIGNED, ...
+  short width;  // in bytes; 0 marks an absent operand
+  int rank;
   i64 origin;  // the byte offset of element [0, ..., 0]
-  i64 rank;
-  i64 shape[MAX_RANK];
+  int shape[MAX_RANK];
   i64 strides[MAX_RANK];  // in elements, as every `offset` below
 } View;
 
@@ -57,7 +58,7 @@ FUNCTION void store_bits(BUFFER buffer, const View* view, i64 offset, u64 bits) 
 // A uint64 keeps its bits.
 FUNCTION i64 load_integer(BUFFER buffer, const View* view, i64 offset) {
   const u64 bits = load_bits(buffer, view, offset);
-  const int spare = 64 - 8 * (int)view->width;
+  const int spare = 64 - 8 * view->width;
   return view->code == SIGNED ? (i64)(bits << spare) >> spare : (i64)bits;
 }
 
@@ -84,6 +85,12 @@ FUNCTION double load_real(BUFFER buffer, const View* view, i64 offset) {
   const double size = exponent == 0 ? (double)fraction * power_of_two(1 - bias - point)
                                     : as_double(widened << 52 | fraction << (52 - point));
   return bits >> (8 * view->width - 1) ? -size : size;
+}
+
+FUNCTION double load_number(BUFFER buffer, const View* view, i64 offset) {
+  if (is_real(view)) return load_real(buffer, view, offset);
+  const i64 value = load_integer(buffer, view, offset);
+  return view->code == SIGNED ? (double)value : (double)(u64)value;
 }
 
 // For floating-point dtypes. Rounds once, to nearest even.

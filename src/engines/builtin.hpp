@@ -17,5 +17,6 @@ std::vector<std::string> builtin_engine_names();
 std::vector<opgauge_variant> tuned_unique_variants();
 std::vector<opgauge_variant> tuned_copy_variants();
 std::vector<opgauge_variant> reference_cpu_variants();
+std::vector<opgauge_variant> reference_gpu_variants();
 
 }  // namespace opgauge

@@ -1,9 +1,7 @@
 opgauge_require(TBB 2021.5 libtbb-dev tbb-devel)
 
 opgauge_library(kernels DEPENDS hwy::hwy TBB::tbb Threads::Threads)
-# By name, because these folders are read after this one.
-target_link_libraries(opgauge_kernels PUBLIC
-  $<TARGET_NAME_IF_EXISTS:opgauge_model> $<TARGET_NAME_IF_EXISTS:opgauge_machine>)
+target_link_libraries(opgauge_kernels PUBLIC opgauge_model opgauge_machine)
 
 # A file named *_simd.cpp includes itself once for each of Highway's targets, so it stands alone.
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS *_simd.cpp)

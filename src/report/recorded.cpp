@@ -118,6 +118,7 @@ RecordedRun read_run_at(const Place& at) {
   run.interrupted = at["interrupted"].flag();
   run.timed = settings["benchmark"].flag();
   run.benchmark_reference = settings["benchmark_reference"].flag();
+  run.reference_startups = at["reference_startup"].each(read_attempt);
   run.seed = settings["seed"].digits();
   run.threads = settings["threads"].digits();
   run.mode = settings["mode"].line();

@@ -75,6 +75,7 @@ struct RecordedRun {
   bool interrupted = false;
   bool timed = false;
   bool benchmark_reference = false;
+  std::vector<ReferenceAttempt> reference_startups;  // these have no status
   std::string seed, threads, mode, cache;
   std::string cpu, hostname, device_kind, device_name;
   RecordedEngine engine;

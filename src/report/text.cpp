@@ -113,7 +113,12 @@ std::string reference_totals(const RecordedRun& run) {
       for (const auto& time : attempt.times_ms) total.add(time);
     }
   }
-  std::string text = totals.empty() ? "[ REFERENCE BENCHMARK SUMMARY ] measured=0\n" : "";
+  std::string text;
+  for (const ReferenceAttempt& startup : run.reference_startups) {
+    text += fmt::format("[ REFERENCE BENCHMARK STARTUP ] reference={}{}\n", startup.reference,
+                        times_text(startup.times_ms));
+  }
+  if (totals.empty()) text += "[ REFERENCE BENCHMARK SUMMARY ] measured=0\n";
   for (const auto& [reference, total] : totals) {
     text += fmt::format("[ REFERENCE BENCHMARK SUMMARY ] reference={} measured={}{}\n", reference,
                         total.measured, times_text(total.times));

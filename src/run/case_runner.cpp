@@ -106,6 +106,8 @@ CaseResult CaseRunner::run(const Case& the_case, const std::string& name, int va
     result.end_with(Failure(death->status(), fmt::format("in destroy: {}", death->what())));
   }
   for (Baseline& baseline : roster_.baselines()) baseline.worker.release();
+  std::vector<ReferenceAttempt> attempts = references_.finish_case(result.status);
+  if (options_.benchmark_reference) result.reference_attempts = std::move(attempts);
   if (result.status != Status::passed) {
     result.verified = false;
     result.baselines.clear();

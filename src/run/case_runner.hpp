@@ -21,6 +21,7 @@ class CaseRunner {
   CaseResult run(const Case& the_case, const std::string& name, int variant);
 
   SupportClaims& claims() { return claims_; }
+  const References& references() const { return references_; }
 
  private:
   void check_gates(const Case& the_case) const;

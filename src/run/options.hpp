@@ -18,6 +18,9 @@ enum class Purpose {
   capture,       // --capture-bundles
 };
 
+enum class VerificationMode { automatic, golden, gpu, cpu };
+enum class Validator { automatic, cpu, gpu };
+
 // Which cases there are.
 struct SuiteChoice {
   std::vector<std::filesystem::path> paths;  // none: the built-in smoke suite
@@ -36,6 +39,9 @@ struct RunOptions {
   EngineSource engine{"tuned"};
   std::vector<std::string> baselines = {"auto"};
   std::string reference;  // an engine; empty for the built-in choice
+  VerificationMode verification = VerificationMode::automatic;
+  Validator validator = Validator::automatic;
+  bool benchmark_reference = false;
   WorkerOptions worker;
   double max_time_s = 1;  // of timing, per case, once the least number of rounds is done
 

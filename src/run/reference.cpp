@@ -1,9 +1,17 @@
 #include "run/reference.hpp"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
 #include "cases/limits.hpp"
+#include "engines/reference_gpu/ops.hpp"
+#include "worker/timing.hpp"
 
 namespace opgauge {
 namespace {
+
+constexpr const char* gpu_engine = "reference-gpu";
 
 WorkerOptions reference_options(const RunOptions& options) {
   WorkerOptions worker = options.worker;
@@ -26,62 +34,227 @@ Problem without_strides(Problem problem) {
 void check_declared_shapes(const Case& the_case, const Tensors& expected) {
   for (std::size_t slot = 0; slot < expected.size(); ++slot) {
     const auto& declared = the_case.expectations[slot].declared_shape;
-    if (!declared || !expected[slot] || shape_fits(expected[slot]->shape(), *declared)) continue;
+    const auto& output = expected[slot];
+    if (!declared || !output || shape_fits(output->shape(), *declared)) continue;
     fail_as(Status::invalid,
             "{}: output '{}' is declared with shape {}, but the reference gives {}; correct the "
             "shape or leave it out",
-            the_case.place, the_case.problem.outputs[slot]->name, format_shape(*declared),
-            format_shape(expected[slot]->shape()));
+            the_case.place, the_case.problem.outputs[slot].value().name, format_shape(*declared),
+            format_shape(output->shape()));
   }
+}
+
+// A damaged file is the case's fault, which passing to another reference would hide.
+Tensors stored_outputs(const Case& the_case) {
+  try {
+    return load_golden(the_case);
+  } catch (const Error& error) {
+    throw Failure(Status::invalid, error.what());
+  }
+}
+
+bool share_memory(const Tensors& first, const Tensors& second) {
+  return std::ranges::equal(first, second, [](const auto& a, const auto& b) {
+    return a && b ? a->data() == b->data() : !a && !b;
+  });
 }
 
 }  // namespace
 
-References::References(const RunOptions& options)
-    : worker_({options.reference.empty() ? "reference-cpu" : options.reference},
-              reference_options(options)),
-      named_(!options.reference.empty()) {
-  check_engine_source(worker_.source());
+const EngineDescription& References::Source::start() {
+  const Stopwatch watch;
+  const bool is_first = costs.startup_ms == 0;
+  const EngineDescription& description = worker.describe();
+  if (is_first) costs.startup_ms = watch.milliseconds();
+  return description;
 }
 
-Tensors References::compute(const Case& the_case, const Tensors& inputs) {
-  try {
-    worker_.prepare(without_strides(the_case.problem));
-    Tensors outputs = worker_.call(inputs).outputs;
-    worker_.release();
-    return outputs;
-  } catch (const Failure& failure) {
-    worker_.release();
-    fail_as(Status::error, "unverifiable: {}: {}{}", worker_.source().location, failure.what(),
-            named_ ? "" : "; name another judge with --reference, such as onnxruntime");
+References::References(const RunOptions& options)
+    : options_(options),
+      main_{{{options.reference.empty() ? "reference-cpu" : options.reference},
+             reference_options(options)},
+            {options.reference.empty() ? "cpu" : options.reference}},
+      gpu_{{{gpu_engine}, reference_options(options)}, {"gpu"}} {
+  check_engine_source(main_.worker.source());
+}
+
+bool References::has_separate_gpu() {
+  if (!has_separate_gpu_) {
+    try {
+      has_separate_gpu_ = !gpu_.start().device.is_host_cpu;
+    } catch (const Failure&) {
+      has_separate_gpu_ = false;  // A driver that crashes as it loads must not stop CPU runs.
+    }
   }
+  return has_separate_gpu_.value();
+}
+
+std::vector<References::Source*> References::sources_for(const Problem& problem) {
+  if (options_.verification == VerificationMode::gpu) return {&gpu_};
+  // The GPU reference must not vouch for itself.
+  if (options_.verification == VerificationMode::cpu || !options_.reference.empty() ||
+      options_.engine.location == gpu_engine) {
+    return {&main_};
+  }
+  // Loading a driver takes a while, and is not worth it for a refusal that nobody will see.
+  const bool has_kernels = gpu::has_kernels(problem);
+  if ((has_kernels || options_.benchmark_reference) && has_separate_gpu()) return {&gpu_, &main_};
+  if (has_kernels) return {&main_, &gpu_};
+  return {&main_};
+}
+
+Evaluation References::evaluate(Source& source, const Case& the_case, const Tensors& inputs) {
+  const bool on_gpu = &source == &gpu_;
+  if (on_gpu && !gpu::has_kernels(the_case.problem)) {
+    fail_as(Status::declined, "it has no kernel for {}", the_case.op);
+  }
+  const EngineDescription& description = source.start();
+  if (!on_gpu && !options_.reference.empty()) source.costs.reference = description.name;
+  if (on_gpu) held_.clear();
+
+  Evaluation evaluation;
+  try {
+    evaluation = source.worker.evaluate(without_strides(the_case.problem), inputs,
+                                        on_gpu && options_.validator != Validator::cpu);
+  } catch (const Failure& failure) {
+    // A device's errors can outlast the call, so the next case gets a new worker.
+    if (on_gpu && fails_run(failure.status())) source.worker.stop();
+    source.worker.release();
+    throw;
+  }
+  source.costs.compile_ms += evaluation.compile_ms;
+  if (evaluation.stayed_on_device) {
+    held_ = evaluation.outputs;
+  } else {
+    source.worker.release();
+  }
+  return evaluation;
+}
+
+Question References::compute(const Case& the_case, Tensors inputs,
+                             std::vector<ReferenceAttempt>& attempts) {
+  std::vector<std::string> reasons;
+  for (Source* source : sources_for(the_case.problem)) {
+    const std::string& name = source->costs.reference;
+    try {
+      Evaluation evaluation = evaluate(*source, the_case, inputs);
+      attempts.push_back({name, "", evaluation.phases});
+      return {std::move(inputs), std::move(evaluation.outputs), {}, name};
+    } catch (const Failure& failure) {
+      attempts.push_back({name, fails_run(failure.status()) ? "error" : "declined"});
+      reasons.push_back(fmt::format("{}: {}", source->worker.source().location, failure.what()));
+    } catch (const Error& unsynchronized) {
+      attempts.push_back({name, "error"});
+      fail("{}: {}", source->worker.source().location, unsynchronized.what());
+    }
+  }
+  fail_as(Status::error, "unverifiable: {}{}", fmt::join(reasons, "; "),
+          options_.reference.empty() && !is_known(the_case.problem)
+              ? "; name another judge with --reference, such as onnxruntime"
+              : "");
+}
+
+Question References::read_stored(const Case& the_case, Tensors inputs) {
+  if (!has_golden(the_case)) {
+    attempts_.push_back({"golden", "declined"});
+    fail_as(Status::error, "unverifiable: --verification-mode is golden, but {}",
+            "the case does not store all of its outputs");
+  }
+  attempts_.push_back({"golden", "error"});
+  const Stopwatch watch;
+  Question question{std::move(inputs), stored_outputs(the_case), {}, "golden"};
+  attempts_.back() = {"golden", "", PhaseTimes{.execute_ms = watch.milliseconds()}};
+  return question;
+}
+
+// Gives the time that the upload took, or 0 if the device has them already.
+double References::hold_on_device(const Tensors& expected) {
+  if (share_memory(held_, expected)) return 0;
+  held_.clear();
+  if (gpu_.start().device.kind == "cpu") fail("this machine has no CUDA or OpenCL device");
+  const double milliseconds = gpu_.worker.hold(expected);
+  held_ = expected;
+  return milliseconds;
+}
+
+// Gives the time spent moving the expected outputs to the validator's device.
+double References::set_criteria(const Case& the_case, Question& question) {
+  question.criteria = criteria_for(the_case, question.inputs, question.expected);
+  if (options_.validator == Validator::cpu ||
+      (options_.validator == Validator::automatic && !share_memory(held_, question.expected))) {
+    return 0;
+  }
+  const auto as_validator = [this](const auto& step) {
+    try {
+      return step();
+    } catch (const Error& error) {
+      held_.clear();
+      gpu_.worker.stop();
+      fail("the GPU validator failed: {}", error.what());
+    }
+  };
+  for (std::size_t slot = 0; slot < question.criteria.size(); ++slot) {
+    question.criteria[slot].device_validator = [this, as_validator, slot,
+                                                expected = question.expected](
+                                                   const Tensor& got, const ElementRule& rule) {
+      return as_validator([&] {
+        hold_on_device(expected);
+        return gpu_.worker.compare(slot, got, rule);
+      });
+    };
+  }
+  return as_validator([&] { return hold_on_device(question.expected); });
 }
 
 Question References::ask(const Case& the_case, Tensors inputs) {
-  Question question{std::move(inputs)};
-  if (!named_ && has_golden(the_case)) {
-    question.expected = load_golden(the_case);
-    question.judge = "golden";
+  const bool automatic =
+      options_.verification == VerificationMode::automatic && options_.reference.empty();
+  Question question;
+  if (options_.verification == VerificationMode::golden || (automatic && has_golden(the_case))) {
+    question = read_stored(the_case, std::move(inputs));
   } else {
-    question.expected = compute(the_case, question.inputs);
-    question.judge = named_ ? worker_.describe().name : "cpu";
+    question = compute(the_case, std::move(inputs), attempts_);
     check_declared_shapes(the_case, question.expected);
     // A case may store some of its outputs only.
-    Tensors stored = named_ ? Tensors{} : load_golden(the_case);
+    Tensors stored = automatic ? stored_outputs(the_case) : Tensors{};
     for (std::size_t slot = 0; slot < stored.size(); ++slot) {
       if (stored[slot]) question.expected[slot] = std::move(stored[slot]);
     }
   }
-  question.criteria = criteria_for(the_case, question.inputs, question.expected);
+  // Until the outputs are with the validator, the attempt stands as an error.
+  ReferenceAttempt attempt = std::exchange(attempts_.back(), {question.judge, "error"});
+  attempt.phases.value().materialize_ms += set_criteria(the_case, question);
+  attempts_.back() = std::move(attempt);
   return question;
 }
 
 std::optional<Question> References::ask_about_draw(const Case& the_case, Tensors inputs) {
-  if (!named_ && !is_known(the_case.problem)) return std::nullopt;
-  Question question{std::move(inputs)};
-  question.expected = compute(the_case, question.inputs);
-  question.criteria = criteria_for(the_case, question.inputs, question.expected);
+  if (options_.verification == VerificationMode::golden ||
+      (options_.reference.empty() && !is_known(the_case.problem))) {
+    return std::nullopt;
+  }
+  std::vector<ReferenceAttempt> unreported;
+  Question question = compute(the_case, std::move(inputs), unreported);
+  set_criteria(the_case, question);
   return question;
+}
+
+std::vector<ReferenceAttempt> References::finish_case(Status outcome) {
+  held_.clear();
+  gpu_.worker.release();
+  std::vector<ReferenceAttempt> attempts = std::exchange(attempts_, {});
+  if (attempts.empty() || !attempts.back().phases) return attempts;
+  if (outcome != Status::passed && outcome != Status::wrong) return {};
+  attempts.back().status = outcome == Status::passed ? "verified" : "mismatch";
+  return attempts;
+}
+
+std::vector<ReferenceStartup> References::startups() const {
+  std::vector<ReferenceStartup> started;
+  for (const Source* source : {&gpu_, &main_}) {
+    if (source->costs.startup_ms > 0) started.push_back(source->costs);
+  }
+  return started;
 }
 
 }  // namespace opgauge

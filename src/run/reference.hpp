@@ -1,7 +1,8 @@
-// Chooses who gives a case's expected outputs, and gets them.
+// Chooses who gives a case's expected outputs, gets them, and keeps account of each attempt.
 #pragma once
 
 #include "run/options.hpp"
+#include "run/result.hpp"
 #include "verify/compare.hpp"
 
 namespace opgauge {
@@ -14,22 +15,52 @@ struct Question {
   std::string judge;  // golden, cpu, gpu, or an engine's name
 };
 
+// What a reference costs once in a run, and is charged to no case.
+struct ReferenceStartup {
+  std::string reference;
+  double startup_ms = 0;  // its worker and its device
+  double compile_ms = 0;
+};
+
 class References {
  public:
   explicit References(const RunOptions& options);
 
   // For the case's own inputs. Throws Failure: invalid if a declared shape is not the expected
-  // one, error if no reference can judge.
+  // one or stored outputs cannot be read, error if no reference can judge. A device that fails to
+  // synchronize throws a plain Error, here and below, so that nothing takes it for a refusal.
   Question ask(const Case& the_case, Tensors inputs);
 
   // For other inputs than the case's. Empty if only stored outputs can judge the case.
   std::optional<Question> ask_about_draw(const Case& the_case, Tensors inputs);
 
- private:
-  Tensors compute(const Case& the_case, const Tensors& inputs);
+  // Gives the attempts on the case's own inputs, now that its outcome is known.
+  std::vector<ReferenceAttempt> finish_case(Status outcome);
 
-  Worker worker_;
-  bool named_;  // by --reference
+  std::vector<ReferenceStartup> startups() const;
+
+ private:
+  struct Source {
+    Worker worker;
+    ReferenceStartup costs;
+
+    const EngineDescription& start();
+  };
+
+  std::vector<Source*> sources_for(const Problem& problem);
+  bool has_separate_gpu();
+  Evaluation evaluate(Source& source, const Case& the_case, const Tensors& inputs);
+  Question compute(const Case& the_case, Tensors inputs, std::vector<ReferenceAttempt>& attempts);
+  Question read_stored(const Case& the_case, Tensors inputs);
+  double hold_on_device(const Tensors& expected);
+  double set_criteria(const Case& the_case, Question& question);
+
+  const RunOptions& options_;
+  Source main_;  // the engine that --reference names, or else the CPU reference
+  Source gpu_;   // also the device's validator
+  std::optional<bool> has_separate_gpu_;
+  Tensors held_;  // the expected outputs that gpu_ has in its device's memory
+  std::vector<ReferenceAttempt> attempts_;
 };
 
 }  // namespace opgauge

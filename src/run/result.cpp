@@ -107,6 +107,20 @@ void write_rates(Json& json, const CaseResult& result) {
   }
 }
 
+Json attempts_to_json(const std::vector<ReferenceAttempt>& attempts) {
+  Json list = Json::array();
+  for (const ReferenceAttempt& attempt : attempts) {
+    Json& entry = list.emplace_back();
+    entry["reference"] = attempt.reference;
+    entry["status"] = attempt.status;
+    if (!attempt.phases) continue;
+    entry["prepare_ms"] = attempt.phases->prepare_ms;
+    entry["execute_ms"] = attempt.phases->execute_ms;
+    entry["materialize_ms"] = attempt.phases->materialize_ms;
+  }
+  return list;
+}
+
 }  // namespace
 
 Json result_to_json(const Case& the_case, const CaseResult& result) {
@@ -139,6 +153,8 @@ Json result_to_json(const Case& the_case, const CaseResult& result) {
   json["predicted_ms"] = figure_or_null(result.samples_ms.empty() ? 0 : result.predicted_ms);
   write_rates(json, result);
   write_baselines(json, result);
+  if (result.reference_attempts)
+    json["reference_benchmark"] = attempts_to_json(*result.reference_attempts);
   return json;
 }
 

@@ -5,6 +5,7 @@
 #include "core/json.hpp"
 #include "ops/graph.hpp"
 #include "worker/failure.hpp"
+#include "worker/settings.hpp"
 
 namespace opgauge {
 
@@ -22,6 +23,12 @@ struct Outcome {
   }
 };
 
+struct ReferenceAttempt {
+  std::string reference;
+  std::string status;                // verified, mismatch, declined or error
+  std::optional<PhaseTimes> phases;  // for the first two
+};
+
 struct CaseResult : Outcome {
   std::string name;  // the case's; with --all-variants, ends in @variant
   std::string variant;
@@ -30,6 +37,7 @@ struct CaseResult : Outcome {
   bool outputs_guarded = false;
   std::string reference;
   std::optional<double> budget_used;
+  std::optional<std::vector<ReferenceAttempt>> reference_attempts;  // with --benchmark-reference
   std::string replay;
   std::vector<std::string> warnings;
 

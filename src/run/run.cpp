@@ -23,6 +23,7 @@ Json describe_settings(const RunOptions& options) {
   const TimingSettings& timing = options.worker.timing;
   Json settings;
   settings["benchmark"] = options.benchmark;
+  settings["benchmark_reference"] = options.benchmark_reference;
   settings["seed"] = options.seed;
   settings["threads"] = timing.threads;
   settings["mode"] = modes.at(static_cast<std::size_t>(timing.mode));
@@ -71,6 +72,17 @@ Json describe_baselines(const Roster& roster) {
                                  baseline.description.value_or(EngineDescription{}));
     entry["unavailable"] = baseline.description ? Json() : Json(baseline.unavailable);
     list.push_back(std::move(entry));
+  }
+  return list;
+}
+
+Json describe_startups(const References& references) {
+  Json list = Json::array();
+  for (const ReferenceStartup& costs : references.startups()) {
+    Json& entry = list.emplace_back();
+    entry["reference"] = costs.reference;
+    entry["startup_ms"] = costs.startup_ms;
+    entry["compile_ms"] = costs.compile_ms;
   }
   return list;
 }
@@ -155,10 +167,11 @@ Json run_suite(const RunOptions& options, const RunObserver& observer) {
   Roster roster(options);
   const ChosenSuite suite = choose_suite(options.suite, roster.description().device);
   CaseRunner runner(options, roster, suite.config);
-  Journal journal(options.journal,
-                  Json::array({describe_settings(options), options.engine.location,
-                               options.engine.name, options.baselines, options.purpose}),
-                  options.resume);
+  Journal journal(
+      options.journal,
+      Json::array({describe_settings(options), options.engine.location, options.engine.name,
+                   options.baselines, options.purpose, options.reference, options.verification}),
+      options.resume);
 
   const std::string vendor = vendor_in_use(options.suite, roster.description().device.vendor);
   const auto needs_frameworks = [&vendor](const Case& the_case) {
@@ -188,6 +201,8 @@ Json run_suite(const RunOptions& options, const RunObserver& observer) {
     results["interrupted"] = true;
   }
   runner.claims().write();
+  if (options.benchmark_reference)
+    results["reference_startup"] = describe_startups(runner.references());
   results["baselines"] = describe_baselines(roster);
   results["elapsed_s"] = watch.milliseconds() / 1000;
   return results;

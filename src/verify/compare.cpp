@@ -125,6 +125,16 @@ Findings find_wrong_elements(const Tensor& got, const Tensor& want, const Criter
   return all;
 }
 
+ElementRule element_rule(const Criterion& criterion) {
+  if (const auto& tolerance = criterion.tolerance) {
+    return {.absolute = tolerance->absolute, .relative = tolerance->relative};
+  }
+  if (criterion.budget.match == Match::budget) {
+    return {.allowed_error = criterion.budget.allowed_error};
+  }
+  return {.by_bits = criterion.budget.match == Match::bits};
+}
+
 bool is_index_output(const Problem& problem, std::size_t slot) {
   const int value = static_cast<int>(problem.inputs.size() + slot);
   for (const Node& node : problem.nodes) {
@@ -151,6 +161,10 @@ Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion
     return {fmt::format("wrong shape: {}, expected {}", format_shape(got.shape()),
                         format_shape(want.shape())),
             INFINITY};
+  }
+  if (criterion.device_validator && !(criterion.tolerance && criterion.tolerance->rms)) {
+    const double share = criterion.device_validator(got, element_rule(criterion));
+    if (share <= 1) return {"", share};
   }
   if (same_dtype && std::memcmp(got.data(), want.data(), want.bytes()) == 0) return {};
 

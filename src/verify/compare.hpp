@@ -1,9 +1,11 @@
 // Judges one output against the expected one.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "cases/case.hpp"
+#include "device/compare.hpp"
 #include "ops/graph.hpp"
 
 namespace opgauge {
@@ -12,6 +14,8 @@ struct Criterion {
   Budget budget;
   std::optional<Tolerance> tolerance;  // replaces the budget; integers are exact all the same
   bool any_integer_dtype = false;      // indices are compared by value
+  // If set, it finds the largest error share; the host then only describes a mismatch.
+  std::function<double(const Tensor& got, const ElementRule& rule)> device_validator;
 };
 
 struct Comparison {

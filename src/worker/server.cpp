@@ -74,6 +74,9 @@ Message Server::dispatch(const Message& request) {
   const std::string kind = request.header.at("do");
   if (kind == "load") return load(request.header);
   if (kind == "prepare") return prepare(request.header);
+  if (kind == "evaluate") return evaluate(request);
+  if (kind == "hold") return hold(request);
+  if (kind == "compare") return compare(request);
   if (kind == "release") {
     release();
     return {};
@@ -236,6 +239,7 @@ Message Server::time_round(const Json& request) {
 }
 
 void Server::release() {
+  held_.clear();
   job_.reset();
   constexpr std::size_t kept_bytes = 256 << 20;
   if (mallinfo2().fordblks > kept_bytes) malloc_trim(0);

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "device/compare.hpp"
 #include "worker/engine.hpp"
 #include "worker/float_control.hpp"
 #include "worker/timing.hpp"
@@ -31,6 +32,9 @@ class Server {
   Message prepare(const Json& request);
   Message call(const Message& request);
   Message time_round(const Json& request);
+  Message evaluate(const Message& request);
+  Message hold(const Message& request);
+  Message compare(const Message& request);
   void release();
 
   Device& open_device(const std::string& kind);
@@ -43,6 +47,7 @@ class Server {
   EngineDescription description_;
   std::map<std::string, std::unique_ptr<Device>> devices_;
   std::unique_ptr<Job> job_;
+  std::vector<DeviceTensor> held_;  // expected outputs, by slot
 };
 
 }  // namespace opgauge

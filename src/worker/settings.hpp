@@ -77,6 +77,19 @@ struct CallResult {
   bool own_outputs = false;  // some output lay in the engine's own memory, out of the guards' reach
 };
 
+struct PhaseTimes {
+  double prepare_ms = 0;
+  double execute_ms = 0;
+  double materialize_ms = 0;
+};
+
+struct Evaluation {
+  Tensors outputs;
+  PhaseTimes phases;
+  double compile_ms = 0;  // in no phase
+  bool stayed_on_device = false;
+};
+
 struct RoundResult {
   double call_ms = 0;
   double round_ms = 0;         // all of the round, by the worker's clock

@@ -123,6 +123,45 @@ RoundResult Worker::time_round(const std::vector<std::uint64_t>& verified) {
   return {answer.header.at("call_ms"), answer.header.at("round_ms"), std::move(answer.tensors)};
 }
 
+void Worker::stop() {
+  process_.reset();
+  server_.reset();
+  prepared_ = false;
+}
+
+Evaluation Worker::evaluate(const Problem& problem, const Tensors& inputs, bool stay) {
+  describe();
+  prepared_ = true;
+  Message answer = request(
+      {{{"do", "evaluate"}, {"problem", problem}, {"choice", VariantChoice{}}, {"stay", stay}},
+       inputs});
+  const Json& header = answer.header;
+  if (header.contains("unsynchronized")) {
+    stop();
+    throw Error(header.at("unsynchronized").get<std::string>());
+  }
+  return {std::move(answer.tensors),
+          {header.at("prepare_ms"), header.at("execute_ms"), header.at("materialize_ms")},
+          header.at("compile_ms"),
+          header.at("stayed")};
+}
+
+double Worker::hold(const Tensors& expected) {
+  describe();
+  prepared_ = true;
+  return request({{{"do", "hold"}}, expected}).header.at("milliseconds");
+}
+
+double Worker::compare(std::size_t slot, const Tensor& got, const ElementRule& rule) {
+  const Message answer = request({{{"do", "compare"},
+                                   {"slot", slot},
+                                   {"by_bits", rule.by_bits},
+                                   {"absolute", rule.absolute},
+                                   {"relative", rule.relative}},
+                                  {got, rule.allowed_error}});
+  return answer.tensors.at(0).value().get(0);
+}
+
 std::optional<Failure> Worker::release() {
   if (!std::exchange(prepared_, false)) return std::nullopt;
   try {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/problem.hpp"
+#include "device/compare.hpp"
 #include "worker/engine.hpp"
 #include "worker/failure.hpp"
 
@@ -45,6 +46,16 @@ class Worker {
   RoundResult time_round(const std::vector<std::uint64_t>& verified);
   // Frees the prepared problem. Gives the reason if the engine dies in doing so.
   std::optional<Failure> release();
+  // Ends the worker; the next prepare starts another.
+  void stop();
+
+  // As a reference: prepares and calls once. With `stay`, the outputs are also held for compare.
+  // If the device fails to synchronize, stops the worker and throws a plain Error.
+  Evaluation evaluate(const Problem& problem, const Tensors& inputs, bool stay);
+  // Holds expected outputs on the engine's device until release. Gives the time that took.
+  double hold(const Tensors& expected);
+  // See largest_error_share.
+  double compare(std::size_t slot, const Tensor& got, const ElementRule& rule);
 
  private:
   void send(const Message& request);

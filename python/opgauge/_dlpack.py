@@ -1,0 +1,123 @@
+"""DLPack in both directions, for memory that NumPy cannot hold, such as a CUDA device's."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+_CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "bool": 6}
+# A capsule keeps a pointer to its name, so these must outlive it.
+_PLAIN = b"dltensor"
+_VERSIONED = b"dltensor_versioned"
+
+_new_capsule = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
+)(("PyCapsule_New", ctypes.pythonapi))
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+class _Tensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+class _Managed(ctypes.Structure):
+    _fields_ = (("tensor", _Tensor), ("context", ctypes.c_void_p), ("deleter", ctypes.c_void_p))
+
+
+class _ManagedVersioned(ctypes.Structure):
+    _fields_ = (
+        ("major", ctypes.c_uint32),
+        ("minor", ctypes.c_uint32),
+        ("context", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+        ("flags", ctypes.c_uint64),
+        ("tensor", _Tensor),
+    )
+
+
+@dataclass(frozen=True)
+class DLPackTensor:
+    """Memory that any library's `from_dlpack` can take without a copy."""
+
+    address: int
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # in elements
+    device_type: int
+    owner: Any = field(default=None, compare=False, repr=False)
+
+    @property
+    def width(self) -> int:
+        return 1 if self.dtype == "bool" else int(self.dtype.lstrip("bfloatuin")) // 8
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self.device_type, 0
+
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        # The harness's copies are complete before a call, so no stream has anything to wait for.
+        if copy or dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError("opgauge lends its tensors where they are, and does not copy them")
+        versioned = max_version is not None and max_version[0] >= 1
+        managed = _describe(self, versioned)
+        return _new_capsule(ctypes.addressof(managed), _VERSIONED if versioned else _PLAIN, None)
+
+
+# Kept for good, since a consumer reads the description until its own tensor dies. A deleter written
+# in Python could be called after the interpreter has gone.
+@functools.cache
+def _describe(lent: DLPackTensor, versioned: bool) -> ctypes.Structure:
+    extents = ctypes.c_int64 * len(lent.shape)
+    tensor = _Tensor(
+        data=lent.address,
+        device_type=lent.device_type,
+        ndim=len(lent.shape),
+        code=_CODES[lent.dtype.rstrip("0123456789")],
+        bits=8 * lent.width,
+        lanes=1,
+        shape=extents(*lent.shape),
+        strides=extents(*lent.strides),
+    )
+    return _ManagedVersioned(major=1, tensor=tensor) if versioned else _Managed(tensor=tensor)
+
+
+def borrow(value: Any) -> DLPackTensor:
+    """Where another library's tensor lies. The result keeps it alive."""
+    capsule = value.__dlpack__()
+    tensor = _Tensor.from_address(_capsule_pointer(capsule, _PLAIN))
+    kinds = {code: kind for kind, code in _CODES.items()}
+    if tensor.code not in kinds or tensor.lanes != 1:
+        raise TypeError(f"an output has DLPack's dtype code {tensor.code}, which opgauge lacks")
+    kind = kinds[tensor.code]
+    shape = tuple(tensor.shape[: tensor.ndim])
+    dense = (math.prod(shape[axis + 1 :]) for axis in range(tensor.ndim))
+    return DLPackTensor(
+        (tensor.data or 0) + tensor.byte_offset,
+        kind if kind == "bool" else f"{kind}{tensor.bits}",
+        shape,
+        tuple(tensor.strides[: tensor.ndim] if tensor.strides else dense),
+        tensor.device_type,
+        owner=(value, capsule),
+    )

@@ -1,0 +1,1 @@
+opgauge_tests(reference_gpu DEPENDS opgauge_verify opgauge_worker)
