@@ -166,7 +166,8 @@ Message Server::prepare(const Json& request) {
   job_ = std::make_unique<Job>();
   job_->problem = request.at("problem");
 
-  Status status = Status::declined;
+  bool declined = false;
+  bool lacks_cpu_feature = false;
   std::vector<std::string> reasons;
   for (const std::size_t index :
        candidate_variants(description_, job_->problem.op_name(), request.at("choice"))) {
@@ -179,11 +180,15 @@ Message Server::prepare(const Json& request) {
       return {{{"prepared", prepared}}};
     } catch (const Error& refusal) {
       if (fails_run(status_of(refusal))) throw;
-      if (status_of(refusal) == Status::skipped) status = Status::skipped;
+      const bool could_run = status_of(refusal) == Status::declined;
+      declined = declined || could_run;
+      lacks_cpu_feature = lacks_cpu_feature || (!could_run && !variant.cpu_features.empty());
       if (std::ranges::count(reasons, refusal.what()) == 0) reasons.emplace_back(refusal.what());
     }
   }
-  fail_as(status, "{}", fmt::join(reasons, "; "));
+  // A variant for some other device does not turn a refusal on this one into a skip.
+  fail_as(declined && !lacks_cpu_feature ? Status::declined : Status::skipped, "{}",
+          fmt::join(reasons, "; "));
 }
 
 Tensors Server::checked_outputs() {

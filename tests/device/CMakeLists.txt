@@ -1,5 +1,9 @@
 opgauge_tests(device DEPENDS opgauge_device)
 
+# PoCL's compiler leaks, which must not fail a sanitizer build.
+set_tests_properties(device PROPERTIES
+  ENVIRONMENT LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/device/driver_leaks.txt)
+
 # The pytest files find these in the build tree, as tests/device/NAME.so.
 function(device_test_plugin name source)
   add_library(device_${name} MODULE plugins/${source})

@@ -35,9 +35,14 @@ def abs_case(write_cases):
 
 
 @pytest.fixture
-def opencl(opgauge, abs_case):
+def opencl(opgauge, write_cases):
     """Skips unless an OpenCL device runs on the CPU, as PoCL's does, and there is no other."""
-    run = opgauge("test", abs_case(), "--engine", "reference-gpu", "--no-guards")
+    # The case's op is declined, so nothing is compiled or run.
+    cases = write_cases(
+        "my.Op",
+        {"name": "a", "inputs": {"x": {"dtype": "bool", "shape": []}}, "outputs": {"y": {}}},
+    )
+    run = opgauge("test", cases, "--engine", "reference-gpu")
     device = run.results["machine"]["device"]
     if device["kind"] != "opencl" or device["architecture"] != os.uname().machine:
         pytest.skip("needs PoCL (pocl-opencl-icd) as the only device")

@@ -30,7 +30,7 @@ def softmax_case(write_cases):
 
 @pytest.fixture
 def moody(python_engine):
-    """Right on 1 element, wrong on 2, and declines 3, fails on 4, and fails its second call on 5."""
+    """By size: right on 1, wrong on 2, declines 3, fails on 4, and on its second call on 5."""
     return python_engine("""
         calls = []
 
