@@ -17,20 +17,22 @@ from checks import CHECKS
 
 HERE = Path(__file__).resolve().parent
 CASES = HERE.parents[1] / "cases" / "ai.onnx.Unique"
-PEERS = [*map(str, sorted((HERE / "peers").glob("*.py"))), "numpy", "onnxruntime", "torch"]
+PEERS = {name: str(HERE / "peers" / f"with_{name}.py") for name in ("sort", "pandas", "polars")}
+PEERS.update({name: name for name in ("numpy", "onnxruntime", "torch")})
 
 
 class Suite(NamedTuple):
     path: Path
     mean_target: float | None
     worst_target: float | dict[str, float]
+    timeout_s: float  # ends peers that are far from the fastest, which would take most of the run
 
 
 SUITES = {
-    "public": Suite(CASES / "bench.json", 12, 2),
-    "unique_dim": Suite(CASES / "unique_dim.json", 5, 1.5),
-    "wide": Suite(HERE / "wide.json", 4, 1.1),
-    "rows": Suite(HERE / "rows.json", None, {"voxels": 100, "edges": 20, "embeddings": 5}),
+    "public": Suite(CASES / "bench.json", 12, 2, 10),
+    "unique_dim": Suite(CASES / "unique_dim.json", 5, 1.5, 6),
+    "wide": Suite(HERE / "wide.json", 4, 1.1, 1.5),
+    "rows": Suite(HERE / "rows.json", None, {"voxels": 100, "edges": 20, "embeddings": 5}, 3),
 }
 
 
@@ -40,20 +42,28 @@ def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> Non
         print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def bench(name: str, path: Path, arguments: argparse.Namespace) -> list[Any]:
+def bench(name: str, arguments: argparse.Namespace) -> list[Any]:
+    suite = SUITES[name]
+    path = arguments.public if name == "public" and arguments.public else suite.path
+    timeout_s = arguments.timeout or suite.timeout_s
+    peers = ",".join(PEERS.get(peer, peer) for peer in arguments.peers.split(","))
     with tempfile.TemporaryDirectory() as folder:
         results = Path(arguments.keep or folder) / f"{name}.json"
         results.parent.mkdir(parents=True, exist_ok=True)
-        command = [arguments.opgauge, "bench", str(path), "--baseline", ",".join(PEERS)]
-        command += ["--json", str(results), *arguments.bench_options]
-        if not any(option.startswith("--max-time") for option in arguments.bench_options):
-            command.append("--max-time=0.25")
+        command = [arguments.opgauge, "bench", str(path), f"--baseline={peers}"]
+        command += [f"--timeout={timeout_s}", f"--max-time={arguments.max_time}"]
+        command += [f"--json={results}", *arguments.bench_options]
         if subprocess.run(command, stdout=sys.stderr).returncode:
             sys.exit(f"failed: {' '.join(command)}")
         document = json.loads(results.read_text())
     for peer in document["baselines"]:
         if peer["unavailable"]:
-            sys.exit(f"the peer {peer['engine']} is unavailable: {peer['unavailable']}")
+            sys.exit(f"{peer['engine']} is unavailable; see --peers. {peer['unavailable']}")
+    for case in document["cases"]:
+        # A peer that was stopped may have been the fastest, unless another was far quicker.
+        stopped = any(peer["status"] == "timeout" for peer in case["baselines"])
+        if stopped and case["speedup"] and case["native_latency_ms"] > 1e3 * timeout_s / 2:
+            case["speedup"] = None
     return list(document["cases"])
 
 
@@ -92,7 +102,7 @@ def summarise(name: str, suite: Suite, cases: list[Any]) -> list[list[str]]:
 
 def case_row(case: Any) -> list[str]:
     if not case["speedup"]:
-        return [case["name"], f"{case['latency_ms']:.4g}", "none finished", "", ""]
+        return [case["name"], f"{case['latency_ms']:.4g}", "unknown: raise --timeout", "", ""]
     ours, theirs = f"{case['latency_ms']:.4g}", f"{case['native_latency_ms']:.4g}"
     return [case["name"], ours, case["fastest_baseline"], theirs, f"{case['speedup']:.1f}x"]
 
@@ -107,6 +117,9 @@ def parse_arguments() -> argparse.Namespace:
         "--opgauge", default=str(Path(sys.executable).with_name("opgauge")), help="the command"
     )
     parser.add_argument("--public", type=Path, help="webgpu-kernels' bench.json, in place of ours")
+    parser.add_argument("--peers", default=",".join(PEERS), help="default: %(default)s")
+    parser.add_argument("--timeout", type=float, help="seconds a call; default: by suite")
+    parser.add_argument("--max-time", type=float, default=0.25, help="seconds of timing a case")
     parser.add_argument("--keep", help="a folder for the result files")
     arguments, arguments.bench_options = parser.parse_known_args()
     for part in set(arguments.parts) - set(parts):
@@ -120,8 +133,7 @@ def main() -> None:
     summary = []
     for name, suite in SUITES.items():
         if name in arguments.parts:
-            path = arguments.public if name == "public" and arguments.public else suite.path
-            cases = bench(name, path, arguments)
+            cases = bench(name, arguments)
             header = ["Case", "Ours, ms", "Fastest peer", "Its ms", "Speed-up"]
             print_table(name, header, map(case_row, cases))
             summary += summarise(name, suite, cases)
