@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any, Callable
 
 import numpy as np
-
 from opgauge.kernels import unique
 
 # What was measured, the figure, and the most that it may be.

@@ -37,11 +37,8 @@ struct Expected {
   std::vector<unsigned char> values;
 };
 
-struct Value {
-  bool is_nan;
-  long double number;  // holds every 64-bit integer
-  auto operator<=>(const Value&) const = default;
-};
+// Whether it is a NaN, and else the number. A long double holds every 64-bit integer.
+using Value = std::pair<bool, long double>;
 
 inline Value value_at(const Sample& sample, std::size_t i) {
   const void* const data = sample.bytes.data();
@@ -82,7 +79,7 @@ inline Expected expect_unique(const Sample& sample, const UniqueOptions& options
   std::vector<std::span<const std::int64_t>> groups;
   for (std::size_t begin = 0, end = 1; begin < count; begin = end++) {
     const bool alone = !options.equal_nan && std::any_of(row(order[begin]), row(order[begin] + 1),
-                                                         [](Value value) { return value.is_nan; });
+                                                         [](Value value) { return value.first; });
     while (!alone && end < count && !less(order[begin], order[end])) ++end;
     groups.emplace_back(&order[begin], end - begin);
   }

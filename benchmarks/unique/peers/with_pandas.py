@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import pandas as pd
-
 import opgauge
+import pandas as pd
 
 engine = opgauge.Engine("pandas", version=pd.__version__, framework=True)
 

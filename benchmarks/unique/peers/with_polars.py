@@ -7,7 +7,6 @@ from importlib import metadata
 from typing import Any, Callable
 
 import numpy as np
-
 import opgauge
 
 engine = opgauge.Engine("polars", version=metadata.version("polars"), framework=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-
 import opgauge
 
 engine = opgauge.Engine("np.sort", version=np.__version__, framework=True)
@@ -53,7 +52,7 @@ def unique(
     if items.ndim == 1 and not wants_index and not wants_inverse:
         ordered = np.sort(items)
     else:
-        kind = "stable" if wants_index else None
+        kind: Any = "stable" if wants_index else None
         order = items.argsort(kind=kind) if items.ndim == 1 else order_of_rows(items)
         ordered = items.take(order, axis=0)
     starts = starts_of(ordered)

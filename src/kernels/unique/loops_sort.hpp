@@ -44,20 +44,20 @@ Stretch* spread(const Key* from, Key* to, Stretch stretch, size_t bin_count, Sor
   std::memset(cursors, 0, bin_count * sizeof *cursors);
   tally(bins, count, cursors);
   uint32_t place = stretch.begin;
-  size_t bin = 0;
-  const auto add_bin = [&] {
+  const auto add_bin = [&](size_t bin) {
     const uint32_t size = cursors[bin];
     if (size > crowded_bin) *crowded++ = {place, size};
-    cursors[bin++] = place;
+    cursors[bin] = place;
     place += size;
   };
+  size_t bin = 0;
 #if HWY_TARGET != HWY_SCALAR
   const Tag<int32_t> d;
-  for (auto* const sizes = reinterpret_cast<int32_t*>(cursors);
-       bin + lanes<int32_t> <= bin_count;) {
+  auto* const sizes = reinterpret_cast<int32_t*>(cursors);
+  for (; bin + lanes<int32_t> <= bin_count; bin += lanes<int32_t>) {
     const auto own = LoadU(d, sizes + bin);
     if (HWY_UNLIKELY(!AllFalse(d, Gt(own, Set(d, crowded_bin))))) {
-      for (size_t i = 0; i < lanes<int32_t>; ++i) add_bin();
+      for (size_t i = 0; i < lanes<int32_t>; ++i) add_bin(bin + i);
       continue;
     }
     auto sums = Add(own, hn::ShiftLeftLanes<1>(d, own));
@@ -67,10 +67,9 @@ Stretch* spread(const Key* from, Key* to, Stretch stretch, size_t bin_count, Sor
     }
     StoreU(Add(Sub(sums, own), Set(d, place)), d, sizes + bin);
     place += GetLane(Reverse(d, sums));
-    bin += lanes<int32_t>;
   }
 #endif
-  while (bin < bin_count) add_bin();
+  for (; bin < bin_count; ++bin) add_bin(bin);
   deal(bins, count, cursors, [=](size_t i, size_t to_place) { to[to_place] = from[i]; });
   return crowded;
 }

@@ -205,6 +205,7 @@ KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request, b
                                             largest_unpartitioned, max_sort_size);
   std::vector<size_t> firsts(partitions.count() + 1);
   std::vector<StretchSorter<Key>> sorters;
+  sorters.reserve(request.threads);
   for (int i = 0; i < request.threads; ++i) sorters.emplace_back(repeats);
   parallel_for(partitions.count(), request.threads, [&](size_t i, int worker) {
     if (partitions.size(i) > largest) return;

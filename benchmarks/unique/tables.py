@@ -121,7 +121,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--timeout", type=float, help="seconds a call; default: by suite")
     parser.add_argument("--max-time", type=float, default=0.25, help="seconds of timing a case")
     parser.add_argument("--keep", help="a folder for the result files")
-    arguments, arguments.bench_options = parser.parse_known_args()
+    arguments, others = parser.parse_known_args()
+    arguments.bench_options = others
     for part in set(arguments.parts) - set(parts):
         parser.error(f"{part} is none of {', '.join(parts)}")
     arguments.parts = arguments.parts or parts
