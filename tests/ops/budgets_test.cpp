@@ -98,6 +98,21 @@ TEST(Budget, FailsFloat32OpsThatRoundThroughFloat16) {
   }
 }
 
+TEST(Budget, FailsAOnePassVarianceWhenTheMeanIsFar) {
+  const Tensor x = run_op("Add", {noise({768}, 1), floats({}, {1000})})[0];
+  float mean = 0;
+  float mean_square = 0;
+  for (const float value : std::span(x.data<float>(), x.size())) {
+    mean += value / 768;
+    mean_square += value * value / 768;
+  }
+  const float inverse = 1 / std::sqrt(std::abs(mean_square - mean * mean) + 1e-5F);
+  Tensor y(DType::float32, x.shape());
+  for (int i = 0; i < x.size(); ++i) y.set(i, (x.get(i) - mean) * inverse);
+  const Tensors inputs = {x, filled({768}, 1)};
+  EXPECT_GT(budget_used(problem_of("LayerNormalization", inputs), inputs, y), 2);
+}
+
 TEST(Budget, FailsZerosForASoftmaxOfSmallWeights) {
   for (const DType dtype : {DType::float32, DType::float16, DType::bfloat16}) {
     const Tensor zeros(dtype, {1024});
