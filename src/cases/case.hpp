@@ -44,6 +44,10 @@ struct Case {
   std::filesystem::path file;
   std::string place;  // "bench.json:12: cases[3]", to begin messages with
 
+  // True if `file` alone would give it another name, or not reach its tensors' files. To replay it,
+  // name the suite's paths again.
+  bool needs_its_suite = false;
+
   // The sidecar with its support claims, and its id there: empty if the file is about it alone.
   std::filesystem::path claims_file;
   std::string claims_id;

@@ -6,6 +6,18 @@
 #include "core/text.hpp"
 
 namespace opgauge {
+namespace {
+
+std::filesystem::path without_links(const std::filesystem::path& path) {
+  std::error_code error;
+  auto resolved = std::filesystem::weakly_canonical(std::filesystem::current_path() / path, error);
+  // A missing part hides the links after it, until ".." has removed it.
+  if (!error) resolved = std::filesystem::weakly_canonical(resolved, error);
+  if (error) fail("{}: cannot read: {}", path.string(), error.message());
+  return resolved;
+}
+
+}  // namespace
 
 void check_tensor_limits(const Layout& layout) {
   const std::size_t rank = layout.shape.size();
@@ -30,23 +42,16 @@ bool shape_fits(const Shape& shape, const Shape& pattern) {
                     });
 }
 
+bool lies_below(const std::filesystem::path& folder, const std::filesystem::path& file) {
+  const auto relative = without_links(file).lexically_relative(without_links(folder));
+  return !relative.empty() && *relative.begin() != "..";
+}
+
 std::filesystem::path confined_to(const std::filesystem::path& folder,
                                   const std::filesystem::path& file) {
-  const auto resolve = [](const std::filesystem::path& path) {
-    std::error_code error;
-    auto resolved =
-        std::filesystem::weakly_canonical(std::filesystem::current_path() / path, error);
-    if (error) fail("{}: cannot read: {}", path.string(), error.message());
-    // A missing part hides the links after it, until ".." has removed it.
-    return std::filesystem::weakly_canonical(resolved, error);
-  };
-  auto resolved = resolve(file);
-  const auto relative = resolved.lexically_relative(resolve(folder));
-  if (relative.empty() || *relative.begin() == "..") {
-    fail("{} lies outside the suite's folder, {}; move it there, or name a folder that holds both",
-         file.string(), resolve(folder).string());
-  }
-  return resolved;
+  if (lies_below(folder, file)) return without_links(file);
+  fail("{} lies outside the suite's folder, {}; move it there, or name a folder that holds both",
+       file.string(), without_links(folder).string());
 }
 
 }  // namespace opgauge

@@ -18,7 +18,9 @@ void check_tensor_limits(const Layout& layout);
 // True if the shapes agree wherever `pattern` has a known extent.
 bool shape_fits(const Shape& shape, const Shape& pattern);
 
-// `file` with its links resolved, if it then lies below `folder`. It need not exist.
+// With links resolved. The file need not exist.
+bool lies_below(const std::filesystem::path& folder, const std::filesystem::path& file);
+// The file with its links resolved, if it lies below the folder.
 std::filesystem::path confined_to(const std::filesystem::path& folder,
                                   const std::filesystem::path& file);
 

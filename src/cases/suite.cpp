@@ -51,6 +51,7 @@ class SuiteLoader {
       auto [entry, is_new] = names.try_emplace(the_case.full_name(), &the_case, 1);
       if (is_new) continue;
       auto& [first, count] = entry->second;
+      the_case.needs_its_suite = true;
       do {
         the_case.name = fmt::format("{}#{}", first->name, ++count);
       } while (!names.try_emplace(the_case.full_name(), &the_case, 1).second);

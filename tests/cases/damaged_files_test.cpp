@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "core/files.hpp"
-#include "core/random.hpp"
+#include "fuzz/damage.hpp"
 #include "fuzz/properties.hpp"
 
 namespace opgauge {
@@ -10,31 +10,6 @@ namespace {
 
 std::string source_file(const std::string& path) {
   return read_file(std::filesystem::path(OPGAUGE_SOURCE_DIR) / path, 1 << 20);
-}
-
-std::string damaged(std::string text, std::uint64_t seed) {
-  const std::array words = {"0",
-                            "1",
-                            "-1",
-                            "3",
-                            "0.5",
-                            "1e308",
-                            "4294967296",
-                            "[]",
-                            "{}",
-                            "null",
-                            "NaN",
-                            "[[1, 2]]",
-                            "\"x\"",
-                            "9223372036854775807",
-                            "-9223372036854775808"};
-  const std::size_t at = random_bits(seed, 0) % text.size();
-  const std::uint64_t choice = random_bits(seed, 1);
-  if (choice % 8 == 0) return text.erase(at, 1 + choice / 8 % 12);
-  const std::size_t start = text.find_first_of("0123456789", at);
-  if (start == std::string::npos) return text.substr(0, at);
-  const std::size_t length = text.find_first_not_of("0123456789.", start) - start;
-  return text.replace(start, length, words[choice / 8 % words.size()]);
 }
 
 void expect_sound(bool (*property)(std::string_view), const std::string& original) {

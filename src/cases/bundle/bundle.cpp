@@ -35,6 +35,7 @@ Case name_bundle_case(const fs::path& file, const std::string& id, const fs::pat
     first = folders.rend() - tier - 1;
     the_case.tier = *tier;
   }
+  the_case.needs_its_suite = the_case.tier.empty() && first + 1 < folders.size();
   for (std::size_t i = first; i < folders.size(); ++i) {
     the_case.name += (i == first ? "" : "_") + folders[i];
   }

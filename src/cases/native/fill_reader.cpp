@@ -133,6 +133,10 @@ std::optional<Fill> FillReader::read(const Layout& layout,
   return fill;
 }
 
+bool FillReader::reaches_upward() const {
+  return is_file() && !lies_below(settings_.document().file().parent_path(), file());
+}
+
 std::filesystem::path FillReader::file() const {
   const Field path = settings_.at("path");
   std::string name = path.string();

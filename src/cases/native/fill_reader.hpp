@@ -17,6 +17,9 @@ class FillReader {
   std::optional<Layout> stored_layout() const;
   bool is_file() const { return kind_ == "file"; }
 
+  // True if it names a file that is not below the case file's own folder.
+  bool reaches_upward() const;
+
   // Empty if the tensor names no generator. Only a file suits a layout with unknown extents.
   std::optional<Fill> read(const Layout& layout, std::optional<std::int64_t> default_axis) const;
 

@@ -89,6 +89,7 @@ class ProblemReader {
   void read_input(std::size_t index, const Field& tensor, bool shape_like) {
     const Role role = shape_like ? Role::shape : role_of(problem_, static_cast<int>(index));
     const FillReader reader(tensor, {"dtype", "shape", "strides"}, suite_folder_);
+    if (reader.reaches_upward()) case_.needs_its_suite = true;
     const auto stored = reader.stored_layout();
     const auto listed = reader.listed_count();
     Layout layout = stored.value_or(Layout{DType::int64, {listed.value_or(0)}});
@@ -156,6 +157,7 @@ class ProblemReader {
         {"dtype", "shape", "strides", "tolerance", "relTolerance", "rmsTolerance", "allowNaN"},
         suite_folder_);
     if (case_.expect_error) return;
+    if (reader.reaches_upward()) case_.needs_its_suite = true;
     Expectation& expectation = case_.expectations[index];
     layout.shape = expectation.declared_shape.value_or(layout.shape);
     const auto unknown = std::find(layout.shape.begin(), layout.shape.end(), unknown_extent);
