@@ -74,10 +74,17 @@ std::string replay_line(const Case& the_case, const RunOptions& options) {
     glob += c;
   }
   const bool from_shapes = the_case.file == options.suite.reading.shape_file;
+  std::string paths = shell_quote(the_case.file.string());
+  if (the_case.needs_its_suite) {
+    paths.clear();
+    for (const auto& path : options.suite.paths) paths += shell_quote(path.string()) + " ";
+    if (from_shapes) paths.insert(0, shell_quote(the_case.file.string()) + " ");
+    paths = trim(paths);
+  }
   return fmt::format("opgauge {} {}{} --filter {}{} --seed {} --draw-seed {}",
                      options.benchmark ? "bench" : "test", from_shapes ? "--shape-file " : "",
-                     shell_quote(the_case.file.string()), shell_quote(glob), options.replay_flags,
-                     options.seed, options.draw_seed);
+                     paths, shell_quote(glob), options.replay_flags, options.seed,
+                     options.draw_seed);
 }
 
 }  // namespace
