@@ -105,7 +105,7 @@ CaseResult CaseRunner::run(const Case& the_case, const std::string& name, int va
   result.warnings = the_case.warnings;
   try {
     check_gates(the_case);
-    execute(the_case, variant, result);
+    execute_as_claimed(the_case, variant, result);
   } catch (const std::exception& cause) {
     result.end_with(cause);
   }
@@ -160,22 +160,30 @@ void CaseRunner::execute(const Case& the_case, int variant, CaseResult& result) 
   benchmark(the_case, question, prepared.device, result);
 }
 
-// Also holds the engine to its support claims.
-Prepared CaseRunner::prepare(const Case& the_case, int variant, CaseResult& result) {
-  const EngineDescription& engine = roster_.description();
-  const auto claim = blaming_the_case(
-      [&] { return claims_.status(the_case, engine.name, engine.device.architecture); });
-  Prepared prepared;
+// A kernel may decline as late as its call, so this wraps the whole case.
+void CaseRunner::execute_as_claimed(const Case& the_case, int variant, CaseResult& result) {
   try {
-    prepared = roster_.engine().prepare(the_case.problem, {variant, the_case.required_device});
+    execute(the_case, variant, result);
   } catch (const Failure& failure) {
-    if (failure.status() != Status::declined || claim != SupportClaims::Status::claimed ||
-        options_.purpose == Purpose::write_claims || variant >= 0) {
+    const EngineDescription& engine = roster_.description();
+    if (failure.status() != Status::declined || options_.purpose == Purpose::write_claims ||
+        variant >= 0 ||
+        claims_.status(the_case, engine.name, engine.device.architecture) !=
+            SupportClaims::Status::claimed) {
       throw;
     }
     fail_as(Status::error, "lost support: {} claims it for {} on {}, but it declined: {}",
             the_case.claims_file.string(), engine.name, engine.device.architecture, failure.what());
   }
+}
+
+// Also records and notes support claims.
+Prepared CaseRunner::prepare(const Case& the_case, int variant, CaseResult& result) {
+  const EngineDescription& engine = roster_.description();
+  const auto claim = blaming_the_case(
+      [&] { return claims_.status(the_case, engine.name, engine.device.architecture); });
+  Prepared prepared =
+      roster_.engine().prepare(the_case.problem, {variant, the_case.required_device});
   if (options_.purpose == Purpose::write_claims) {
     claims_.add(the_case, engine.name, engine.device.architecture);
   } else if (claim == SupportClaims::Status::unclaimed) {

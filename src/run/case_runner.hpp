@@ -26,6 +26,7 @@ class CaseRunner {
  private:
   void check_gates(const Case& the_case) const;
   void execute(const Case& the_case, int variant, CaseResult& result);
+  void execute_as_claimed(const Case& the_case, int variant, CaseResult& result);
   Prepared prepare(const Case& the_case, int variant, CaseResult& result);
   void expect_refusal(const Case& the_case, int variant, CaseResult& result);
   void capture(const Case& the_case, CaseResult& result);

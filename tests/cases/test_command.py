@@ -104,11 +104,18 @@ def test_the_config_loosens_skips_and_warns(opgauge, abs_cases, python_engine, t
 
 
 def test_a_claim_turns_lost_support_into_a_failure(opgauge, abs_cases, python_engine, tmp_path):
-    engine = python_engine(ABS.format(declined="float64", error=0))
+    engine = python_engine("""
+        @engine.prepare("ai.onnx.Abs")
+        def prepare(x):
+            if x.dtype == "float64":
+                raise opgauge.Decline("not this dtype")
+            return lambda x: np.abs(x)
+    """)
     assert opgauge("test", abs_cases, "--engine", engine, "--write-support-claims").code == 0
     (group,) = json.loads((tmp_path / "cases.support.json").read_text())["claims"]["mine"]
     assert group["cases"] == ["a-float32"]
 
+    # This one declines only when it is called.
     engine = python_engine(ABS.format(declined="float32", error=0))
     run = opgauge("test", abs_cases, "--engine", engine)
     assert run.code == 1
