@@ -91,7 +91,7 @@ double quantile_of(Vector values, double share) {
                    values[static_cast<std::size_t>(std::ceil(place))], place - std::floor(place));
 }
 
-ErrorSummary summarize_errors(Vector errors) {
+ErrorSummary summarize_errors(const Vector& errors) {
   if (errors.empty()) return {};
   return {errors.size(), quantile_of(errors, 0.5), quantile_of(errors, 0.9)};
 }

@@ -20,7 +20,7 @@ struct ErrorSummary {
   double percentile_90 = 0;
 };
 
-ErrorSummary summarize_errors(std::vector<double> errors);
+ErrorSummary summarize_errors(const std::vector<double>& errors);
 
 // The value below which this share of `values` lies. There must be some.
 double quantile_of(std::vector<double> values, double share);
