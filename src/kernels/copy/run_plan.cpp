@@ -13,13 +13,12 @@
 namespace opgauge::kernels {
 namespace {
 
-using model::line_bytes;
 using model::TileMethod;
 
 // Too large for a small stack. Only the pages that a copy touches are ever resident.
 struct CopyScratch {
-  alignas(line_bytes)
-      std::byte staging[model::max_staged_bytes + 2 * line_bytes * model::max_table_entries];
+  alignas(model::line_bytes)
+      std::byte staging[model::max_staged_bytes + 2 * model::line_bytes * model::max_table_entries];
   std::int64_t staging_offsets[model::max_table_entries];
   OffsetTable row_src[2];
   OffsetTable column_src[2];
@@ -51,11 +50,11 @@ class TileLoop {
         joined_(model::joins_columns(view, plan)) {
     // Shortening the first tile makes all others start on a line of the destination.
     const auto misalignment =
-        static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(dst_) % line_bytes);
+        static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(dst_) % model::line_bytes);
     const bool whole_columns = plan.tile_rows == plan.rows;
     if ((!whole_columns || streams_lines()) && view.axes[0].dst == view.width &&
         misalignment % view.width == 0 && model::columns_share_alignment(view, plan)) {
-      const std::int64_t head = (line_bytes - misalignment) % line_bytes / view.width;
+      const std::int64_t head = (model::line_bytes - misalignment) % model::line_bytes / view.width;
       if (head != 0 && head < plan.tile_rows) row_shift_ = plan.tile_rows - head;
     }
     row_tiles_ = (plan.rows + row_shift_ + plan.tile_rows - 1) / plan.tile_rows;
@@ -164,7 +163,8 @@ class TileLoop {
   std::int64_t prepare_staging(CopyScratch& scratch) const {
     const std::int64_t bytes = plan_.tile_rows * view_.width;
     const std::int64_t pitch =
-        joined_ ? bytes : ((bytes + line_bytes - 1) / line_bytes | 1) * line_bytes;
+        joined_ ? bytes
+                : ((bytes + model::line_bytes - 1) / model::line_bytes | 1) * model::line_bytes;
     const std::int64_t count = plan_.method == TileMethod::interleave ? 1 : plan_.tile_columns;
     for (std::int64_t c = 0; c < count; ++c) scratch.staging_offsets[c] = c * pitch;
     return pitch;
@@ -180,7 +180,7 @@ class TileLoop {
     if (plan_.method != TileMethod::runs) {
       return {base, next.row_src, next.rows, next.columns * view_.width};
     }
-    if (std::abs(next.src_step) > line_bytes) return {};
+    if (std::abs(next.src_step) > model::line_bytes) return {};
     const std::int64_t reach = (next.rows - 1) * next.src_step;
     return {base + std::min<std::int64_t>(reach, 0), next.column_src, next.columns,
             std::abs(reach) + view_.width};
@@ -223,8 +223,8 @@ class TileLoop {
   // Streams the whole lines of each column. Prefetches run some columns ahead, and from the last
   // columns on into the next tile.
   void stream_lines(Tile tile, const Tile& next) const {
-    const std::int64_t line = line_bytes / view_.width;
-    const bool aligned = reinterpret_cast<std::uintptr_t>(tile.dst) % line_bytes == 0;
+    const std::int64_t line = model::line_bytes / view_.width;
+    const bool aligned = reinterpret_cast<std::uintptr_t>(tile.dst) % model::line_bytes == 0;
     const std::int64_t whole_rows = aligned ? tile.rows / line * line : 0;
     if (whole_rows < tile.rows) {
       Tile rest = tile;
