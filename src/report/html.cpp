@@ -105,8 +105,7 @@ std::string run_section(const RecordedRun& run, bool titled) {
                   fmt::format("{} of {}", summary.passed, run.cases.size()),
                   fmt::format("cases passed; {} failed", summary.failed));
   if (summary.compared > 0) {
-    section += tile("", speedup_text(summary.geometric_mean),
-                    "geometric mean over the fastest correct baseline");
+    section += tile("", speedup_text(summary.geometric_mean), "speed-up, geometric mean");
     section += tile("", speedup_text(summary.worst->speedup), "worst: " + summary.worst->name);
     section += tile("", speedup_text(summary.best->speedup), "best: " + summary.best->name);
   }

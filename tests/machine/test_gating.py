@@ -88,7 +88,7 @@ def test_an_avx2_variant_runs_only_where_it_can(emulate, plugin, abs_cases, cpu,
 
 
 @pytest.mark.parametrize("cpu", ["Nehalem", "Haswell"])
-@pytest.mark.parametrize("op", ["Unique"])
+@pytest.mark.parametrize("op", ["Unique", "Transpose"])
 def test_the_tuned_kernels_are_right_on_older_cpus(emulate, write_cases, cpu, op):
     def case(dtype, values):
         x = {"dtype": dtype, "shape": [67, 131], **VALUES[values]}

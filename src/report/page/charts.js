@@ -75,7 +75,9 @@ function speedupChart(cases, view) {
   const named = compared.length <= 40;
   const height = named ? compared.length * Math.max(18, Math.min(28, 440 / compared.length)) : 440;
   const ends = (one) => [one.low, one.high].map((end) => (positive(end) ? end : one.speedup));
-  const x = logAxis([1, ...compared.flatMap(ends)], named ? 310 : 20, chartWidth - 48,
+  const nameOf = (one) => shortened(view.shortName(one), 48);
+  const left = 20 + (named ? 6.4 * Math.max(...compared.map((one) => nameOf(one).length)) : 0);
+  const x = logAxis([1, ...compared.flatMap(ends)], left, chartWidth - 48,
     (tick) => `${shortNumber(tick)}x`);
   const points = compared.map((one, i) =>
     ({ one, x: x(one.speedup), y: 8 + ((i + 0.5) * height) / compared.length }));
@@ -88,7 +90,7 @@ function speedupChart(cases, view) {
     return [path(kind, named ? 1.5 : 0.5, whiskers), dots(kind, named ? 7 : 3, own)];
   });
   const names = !named ? [] : points.flatMap(({ one, y }) => [
-    label(x.from - 4, y, "end", shortened(view.shortName(one), 48)),
+    label(x.from - 4, y, "end", nameOf(one)),
     label(chartWidth - 2, y, "end", one.cells[3]),
   ]);
   const guides = named ? points.map((point) => `M${x(1)} ${point.y}H${point.x}`) : [];
