@@ -40,7 +40,7 @@ constexpr KernelSource matmul_source{
 #include "matmul.cl.inc"
     , sizeof(MatMulArguments)};
 constexpr KernelSource pool_source{
-#include "window.cl.inc"
+#include "window.cl.inc"  // NOLINT(readability-duplicate-include): as text, again
 #include "pool.cl.inc"
     , sizeof(PoolArguments)};
 // clang-format on
