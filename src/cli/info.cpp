@@ -121,6 +121,7 @@ void add_engine_info(Info& info, Worker& worker) {
     for (const VariantDescription& variant : engine.variants) ops.insert(variant.op);
     entry.update({{"version", engine.version}, {"framework", engine.is_framework}, {"ops", ops}});
     std::vector<std::string> short_names;
+    short_names.reserve(ops.size());
     for (const std::string& op : ops) {
       short_names.push_back(op == "*" ? "decides case by case" : op.substr(op.rfind('.') + 1));
     }
