@@ -54,7 +54,7 @@ class Variant:
 
 
 class Engine:
-    """Kernels under one name. With `framework`, `skip_native` keeps it from a case as a baseline."""
+    """Kernels under one name. A `framework` is a baseline that `skip_native` applies to."""
 
     def __init__(self, name: str, *, version: str = "", framework: bool = False) -> None:
         if not isinstance(name, str) or not name.strip():

@@ -3,18 +3,6 @@
 #include "core/random.hpp"
 
 namespace opgauge {
-namespace {
-
-// Of elements that share an address, the last one's value stays.
-Tensor with_shared_addresses(const Tensor& values, const Layout& layout) {
-  const Footprint footprint = footprint_of(layout);
-  Tensor memory = Tensor::uninitialized(layout.dtype, {footprint.elements});
-  std::byte* origin = memory.data() + footprint.origin * size_of(layout.dtype);
-  scatter(values, layout, origin);
-  return gather(layout, origin);
-}
-
-}  // namespace
 
 Tensors make_inputs(const Case& the_case, std::uint64_t seed) {
   Tensors inputs(the_case.problem.inputs.size());
@@ -25,7 +13,7 @@ Tensors make_inputs(const Case& the_case, std::uint64_t seed) {
     const Tensor values = operand->constant
                               ? operand->constant->clone()
                               : generate(the_case.fills[slot], layout, random_bits(seed, slot));
-    inputs[slot] = may_overlap(layout) ? with_shared_addresses(values, layout) : values;
+    inputs[slot] = as_stored(values, layout);
   }
   return inputs;
 }

@@ -24,6 +24,7 @@ struct TypedOptions : TestOptions {
   bool accept_only = false;
   bool write_claims = false;
   bool no_guards = false;
+  bool strength = false;
 };
 
 constexpr const char* engine_group = "Engines";
@@ -77,6 +78,9 @@ void declare_flags(CLI::App& command, TypedOptions& options) {
   add("--validator", options.validator, "PLACE", "Where outputs are compared; default: auto")
       ->check(CLI::IsMember({"auto", "cpu", "gpu"}));
   flag("--benchmark-reference", run.benchmark_reference, "Time the reference, in three phases");
+  add("--fuzz", run.fuzz_count, "N", "Run N random cases made from these; shrink each failure")
+      ->check(CLI::Range(1, 1'000'000).description(""));
+  flag("--strength", options.strength, "List the cases that trivial answers pass; run no engine");
   flag("--no-guards", options.no_guards, "Compare one call only; faster, and easier to fool");
   flag("--skip-graph-validation", options.accept_only, "Pass once the engine accepts; run nothing");
   flag("--write-support-claims", options.write_claims, "Record what the engine accepts here");
@@ -111,7 +115,7 @@ std::string replay_flags_of(const CLI::App& command) {
     const std::string& group = option->get_group();
     if ((group != engine_group && group != timing_group && group != verifying_group &&
          name != "--test-config" && name != "--vendor" && name != "--dtypes") ||
-        name == "--benchmark" || name == "--write-support-claims") {
+        name == "--benchmark" || name == "--fuzz" || name == "--write-support-claims") {
       continue;
     }
     for (const std::string& value : option->results()) {
@@ -127,6 +131,10 @@ Purpose purpose_of(const TypedOptions& options) {
     fail("--capture-bundles runs no engine, so it cannot be combined with {}",
          options.accept_only ? "--skip-graph-validation" : "--write-support-claims");
   }
+  if (options.strength && (capture || options.accept_only || options.write_claims)) {
+    fail("--strength runs no engine and writes nothing, so give it alone");
+  }
+  if (options.strength) return Purpose::strength;
   if (capture) return Purpose::capture;
   if (options.write_claims) return Purpose::write_claims;
   return options.accept_only ? Purpose::accept_only : Purpose::verify;
@@ -148,6 +156,7 @@ void settle_reference(TypedOptions& options) {
   if (!run.benchmark_reference) return;
   for (const auto& [given, flag] : {std::pair{options.accept_only, "--skip-graph-validation"},
                                     std::pair{!run.capture_folder.empty(), "--capture-bundles"},
+                                    std::pair{options.strength, "--strength"},
                                     std::pair{options.write_claims, "--write-support-claims"}}) {
     if (given)
       fail("--benchmark-reference cannot be combined with {}, which verifies nothing", flag);

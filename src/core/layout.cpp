@@ -117,4 +117,13 @@ Tensor gather(const Layout& layout, const void* origin) {
   return values;
 }
 
+Tensor as_stored(const Tensor& values, const Layout& layout) {
+  if (!may_overlap(layout)) return values;
+  const Footprint footprint = footprint_of(layout);
+  Tensor memory = Tensor::uninitialized(layout.dtype, {footprint.elements});
+  std::byte* origin = memory.data() + footprint.origin * size_of(layout.dtype);
+  scatter(values, layout, origin);
+  return gather(layout, origin);
+}
+
 }  // namespace opgauge

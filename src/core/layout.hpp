@@ -33,4 +33,7 @@ bool may_overlap(const Layout& layout);
 void scatter(const Tensor& values, const Layout& layout, void* origin);
 Tensor gather(const Layout& layout, const void* origin);
 
+// What a reader finds after a scatter: of elements that share an address, the last one's value.
+Tensor as_stored(const Tensor& values, const Layout& layout);
+
 }  // namespace opgauge

@@ -12,6 +12,7 @@
 #include "machine/roofs.hpp"
 #include "run/examination.hpp"
 #include "run/race.hpp"
+#include "verify/strength.hpp"
 
 namespace opgauge {
 namespace {
@@ -67,6 +68,8 @@ void measure_roofs(const Question& question, int threads, CaseResult& result) {
   }
 }
 
+}  // namespace
+
 std::string replay_line(const Case& the_case, const RunOptions& options) {
   std::string glob;
   for (const char c : the_case.full_name()) {
@@ -86,8 +89,6 @@ std::string replay_line(const Case& the_case, const RunOptions& options) {
                      paths, shell_quote(glob), options.replay_flags, options.seed,
                      options.draw_seed);
 }
-
-}  // namespace
 
 std::string vendor_in_use(const SuiteChoice& choice, const std::string& device_vendor) {
   const char* variable = std::getenv("OPGAUGE_VENDOR");
@@ -135,7 +136,7 @@ void CaseRunner::check_gates(const Case& the_case) const {
   if (const auto missing = missing_cpu_features(the_case.required_cpu_features); !missing.empty()) {
     fail_as(Status::skipped, "needs the CPU feature {}", fmt::join(missing, ", "));
   }
-  if (options_.purpose == Purpose::verify || options_.purpose == Purpose::capture) {
+  if (options_.purpose == Purpose::verify || !options_.needs_engine()) {
     check_memory(the_case.problem, roster_.baselines().size());
   }
 }
@@ -145,7 +146,7 @@ Tensors CaseRunner::inputs_of(const Case& the_case) const {
 }
 
 void CaseRunner::execute(const Case& the_case, int variant, CaseResult& result) {
-  if (options_.purpose == Purpose::capture) return capture(the_case, result);
+  if (!options_.needs_engine()) return study(the_case, result);
   if (the_case.expect_error) return expect_refusal(the_case, variant, result);
   const Prepared prepared = prepare(the_case, variant, result);
   if (options_.purpose != Purpose::verify) return;
@@ -213,11 +214,18 @@ void CaseRunner::expect_refusal(const Case& the_case, int variant, CaseResult& r
           "gave an answer, though the case expects it to decline or report an error");
 }
 
-void CaseRunner::capture(const Case& the_case, CaseResult& result) {
+// What needs a reference and no engine.
+void CaseRunner::study(const Case& the_case, CaseResult& result) {
   Question question{inputs_of(the_case)};
   if (!the_case.expect_error) question = references_.ask(the_case, std::move(question.inputs));
   result.reference = question.judge;
-  capture_case(the_case, question.inputs, question.expected, options_.capture_folder);
+  if (options_.purpose == Purpose::capture) {
+    capture_case(the_case, question.inputs, question.expected, options_.capture_folder);
+    return;
+  }
+  const auto weaknesses =
+      find_weaknesses(the_case.problem, question.inputs, question.expected, question.criteria);
+  result.warnings.insert(result.warnings.end(), weaknesses.begin(), weaknesses.end());
 }
 
 void CaseRunner::benchmark(const Case& the_case, const Question& question,

@@ -12,6 +12,9 @@ namespace opgauge {
 // The override, if there is one, else the device's.
 std::string vendor_in_use(const SuiteChoice& choice, const std::string& device_vendor);
 
+// The command that runs this case alone, in the same way.
+std::string replay_line(const Case& the_case, const RunOptions& options);
+
 class CaseRunner {
  public:
   CaseRunner(const RunOptions& options, Roster& roster, const EngineConfig& config)
@@ -29,7 +32,7 @@ class CaseRunner {
   void execute_as_claimed(const Case& the_case, int variant, CaseResult& result);
   Prepared prepare(const Case& the_case, int variant, CaseResult& result);
   void expect_refusal(const Case& the_case, int variant, CaseResult& result);
-  void capture(const Case& the_case, CaseResult& result);
+  void study(const Case& the_case, CaseResult& result);
   void benchmark(const Case& the_case, const Question& question, const DeviceDescription& device,
                  CaseResult& result);
   Tensors inputs_of(const Case& the_case) const;

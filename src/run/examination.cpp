@@ -26,13 +26,7 @@ bool holds_fill(const Tensor& tensor, std::int64_t index, std::uint8_t fill) {
 // Where strides give elements one address, they must hold one value.
 Tensors as_laid_out(const Problem& problem, Tensors inputs) {
   for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
-    if (!inputs[slot] || !may_overlap(problem.inputs[slot]->layout)) continue;
-    const Layout& layout = problem.inputs[slot]->layout;
-    const Footprint footprint = footprint_of(layout);
-    Tensor memory(layout.dtype, {footprint.elements});
-    std::byte* origin = memory.data() + footprint.origin * size_of(layout.dtype);
-    scatter(*inputs[slot], layout, origin);
-    inputs[slot] = gather(layout, origin);
+    if (inputs[slot]) inputs[slot] = as_stored(*inputs[slot], problem.inputs[slot]->layout);
   }
   return inputs;
 }

@@ -16,6 +16,7 @@ enum class Purpose {
   accept_only,   // --skip-graph-validation
   write_claims,  // --write-support-claims
   capture,       // --capture-bundles
+  strength,      // --strength
 };
 
 enum class VerificationMode { automatic, golden, gpu, cpu };
@@ -35,6 +36,7 @@ struct RunOptions {
   Purpose purpose = Purpose::verify;
   bool benchmark = false;
   bool all_variants = false;
+  std::size_t fuzz_count = 0;  // random cases, to run in place of the suite's own
 
   EngineSource engine{"tuned"};
   std::vector<std::string> baselines = {"auto"};
@@ -52,6 +54,8 @@ struct RunOptions {
   std::filesystem::path capture_folder;
   std::filesystem::path journal;  // finished cases, for `resume`; empty for none
   bool resume = false;
+
+  bool needs_engine() const { return purpose != Purpose::capture && purpose != Purpose::strength; }
 
   std::string command;
   std::string replay_flags;  // those of the command that a failure's replay line needs

@@ -47,7 +47,7 @@ Roster::Roster(const RunOptions& options) : engine_(options.engine, with_echo(op
   for (const std::string& location : baseline_locations(options)) {
     if (options.benchmark) baselines_.emplace_back(location, apart, location);
   }
-  if (options.purpose == Purpose::capture) return;
+  if (!options.needs_engine()) return;
   try {
     description_ = engine_.describe();
   } catch (const Error& error) {

@@ -5,11 +5,13 @@
 
 #include <algorithm>
 
+#include "cases/mutation.hpp"
 #include "cases/skip_native.hpp"
 #include "machine/features.hpp"
 #include "machine/host.hpp"
 #include "run/case_runner.hpp"
 #include "run/journal.hpp"
+#include "run/shrink.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
 #include "worker/timing.hpp"
@@ -117,6 +119,23 @@ std::vector<Entry> list_entries(const std::vector<Case>& cases, const EngineDesc
   return entries;
 }
 
+// The chosen cases, or else all the built-in ones, serve as models.
+ChosenSuite random_suite(const RunOptions& options, const EngineDescription& engine) {
+  SuiteChoice choice = options.suite;
+  if (choice.paths.empty()) choice.paths = {builtin_cases_folder()};
+  ChosenSuite suite = choose_suite(choice, engine.device);
+  for (const Case& model : suite.cases) {
+    if (!model.invalid_reason.empty()) fail("{}", model.invalid_reason);
+  }
+  std::erase_if(suite.cases, [&engine](const Case& model) {
+    return std::ranges::none_of(engine.variants, [&](const auto& v) { return v.takes(model.op); });
+  });
+  suite.cases = random_cases(suite.cases, options.fuzz_count, options.draw_seed);
+  if (suite.cases.empty()) fail("--fuzz: no case of an op that opgauge and the engine both know");
+  suite.config.apply(suite.cases);
+  return suite;
+}
+
 Json begin_document(const RunOptions& options, const Roster& roster, const std::string& vendor) {
   Json results;
   results["schema"] = 1;
@@ -165,7 +184,9 @@ ChosenSuite choose_suite(const SuiteChoice& choice, const DeviceDescription& dev
 Json run_suite(const RunOptions& options, const RunObserver& observer) {
   const Stopwatch watch;
   Roster roster(options);
-  const ChosenSuite suite = choose_suite(options.suite, roster.description().device);
+  const ChosenSuite suite = options.fuzz_count > 0
+                                ? random_suite(options, roster.description())
+                                : choose_suite(options.suite, roster.description().device);
   CaseRunner runner(options, roster, suite.config);
   Journal journal(
       options.journal,
@@ -188,11 +209,15 @@ Json run_suite(const RunOptions& options, const RunObserver& observer) {
     for (const Entry& entry : entries) {
       throw_if_interrupted();
       observer.case_begins(cases.size(), entries.size(), entry.name);
-      const Case& the_case = *entry.the_case;
+      Case the_case = *entry.the_case;
       if (const std::string* earlier = journal.find(the_case.op + "." + entry.name)) {
         cases.push_back(Json::parse(*earlier));
       } else {
-        cases.push_back(result_to_json(the_case, runner.run(the_case, entry.name, entry.variant)));
+        CaseResult result = runner.run(the_case, entry.name, entry.variant);
+        if (options.fuzz_count > 0 && fails_run(result.status)) {
+          shrink_failure(runner, options, entry.variant, the_case, result);
+        }
+        cases.push_back(result_to_json(the_case, result));
         journal.append(cases.back());
       }
       observer.case_ended(results, cases.back());

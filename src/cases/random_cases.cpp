@@ -1,0 +1,170 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "cases/draft.hpp"
+#include "cases/inference.hpp"
+#include "cases/mutation.hpp"
+#include "core/random.hpp"
+#include "ops/graph.hpp"
+
+namespace opgauge {
+namespace {
+
+// Around the widths of vectors and tiles, where tails go wrong.
+constexpr std::array<std::int64_t, 24> awkward_extents = {
+    0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 65, 129, 257, 1025, 4099, 32771};
+constexpr std::int64_t most_input_elements = 1 << 17;
+
+class Mutation {
+ public:
+  Mutation(const Case& model, std::uint64_t seed)
+      : draft_{model.problem, Tensors(model.problem.inputs.size())}, seed_(seed) {}
+
+  std::optional<Case> make(const std::string& name) {
+    for (Node& node : draft_.problem.nodes) change_attributes(node);
+    const DType old_dtype = draft_.problem.inputs.at(0).value().layout.dtype;
+    const DType new_dtype = one_in(2) ? all_dtypes.at(below(all_dtypes.size())) : old_dtype;
+    for (std::size_t slot = 0; slot < draft_.values.size(); ++slot) {
+      auto& input = draft_.problem.inputs[slot];
+      if (!input) continue;
+      if (input->constant) {
+        draft_.set_input(slot, changed_constant(*input->constant));
+        continue;
+      }
+      const Shape shape = changed_shape(input->layout.shape);
+      if (!is_small(shape)) return {};
+      const DType dtype = input->layout.dtype == old_dtype ? new_dtype : input->layout.dtype;
+      draft_.set_input(slot, values_for(dtype, shape, role_of(draft_.problem, int(slot))));
+      input->layout.strides = one_in(3) ? awkward_strides(shape, true) : Shape{};
+    }
+    std::optional<Case> made = draft_.finish(name);
+    for (std::size_t slot = 0; made && slot < made->problem.outputs.size(); ++slot) {
+      auto& output = made->problem.outputs[slot];
+      if (!output || !output->layout.is_known()) continue;
+      output->layout.strides = one_in(5) ? awkward_strides(output->layout.shape, false) : Shape{};
+    }
+    return made;
+  }
+
+ private:
+  std::uint64_t bits() { return random_bits(seed_, drawn_++); }
+  std::int64_t below(std::size_t limit) { return static_cast<std::int64_t>(bits() % limit); }
+  bool one_in(std::size_t chances) { return below(chances) == 0; }
+
+  static bool is_small(const Shape& shape) {
+    double count = 1;
+    for (const auto extent : shape) count *= std::max(1.0, static_cast<double>(extent));
+    return count <= most_input_elements;
+  }
+
+  // Equal extents stay equal, which keeps most of an op's rules.
+  Shape changed_shape(Shape shape) {
+    for (std::int64_t& extent : shape) {
+      const auto [entry, is_new] = extents_.emplace(extent, extent);
+      if (is_new && extent != 1 && !one_in(3)) {
+        entry->second = awkward_extents.at(below(awkward_extents.size()));
+      }
+      extent = one_in(12) ? 1 : entry->second;
+    }
+    return shape;
+  }
+
+  Tensor changed_constant(const Tensor& constant) {
+    Shape numbers = constant.to_integers();
+    for (std::int64_t& number : numbers) {
+      if (extents_.contains(number)) number = extents_[number];
+      if (one_in(4)) number = below(13) - 4;
+    }
+    return Tensor::from_integers(constant.dtype(), constant.shape(), numbers);
+  }
+
+  void change_attributes(Node& node) {
+    for (auto& [name, value] : node.attributes) {
+      if (auto* number = std::get_if<std::int64_t>(&value); number != nullptr && one_in(3)) {
+        if (name == "axis") {
+          *number = below(8) - 4;
+        } else if (*number == 0 || *number == 1) {
+          *number = 1 - *number;
+        }
+      } else if (auto* list = std::get_if<Shape>(&value); list && !list->empty() && one_in(3)) {
+        std::int64_t& item = list->at(below(list->size()));
+        if (one_in(2)) {
+          std::swap(item, list->front());
+        } else {
+          item = below(4);
+        }
+      }
+    }
+  }
+
+  // Axes in any order, with gaps; an input's may also run backward or stand still.
+  Shape awkward_strides(const Shape& shape, bool is_input) {
+    std::vector<std::size_t> order(shape.size());
+    std::iota(order.rbegin(), order.rend(), 0);
+    if (!order.empty()) std::swap(order.front(), order.at(below(order.size())));
+    Shape strides(shape.size());
+    std::int64_t step = one_in(4) ? 2 : 1;
+    for (const std::size_t axis : order) {
+      strides[axis] = !is_input || !one_in(4) ? step : one_in(2) ? -step : 0;
+      step = step * std::max<std::int64_t>(shape[axis], 1) + (one_in(3) ? 3 : 0);
+    }
+    return strides;
+  }
+
+  Tensor values_for(DType dtype, const Shape& shape, Role role) {
+    constexpr std::array<double, 6> special = {0.0, -0.0, INFINITY, -INFINITY, NAN, 1e-40};
+    Tensor values(dtype, shape);
+    const bool has_specials = role == Role::data && one_in(4);
+    const std::size_t levels = one_in(2) ? 2 + below(6) : 1 << 20;
+    for (std::int64_t i = 0; i < values.size(); ++i) {
+      const double unit = static_cast<double>(below(levels)) / static_cast<double>(levels - 1);
+      if (has_specials && one_in(8)) {
+        values.set(i, special.at(below(special.size())));
+      } else if (dtype == DType::boolean) {
+        values.set(i, std::round(unit));
+      } else {
+        const double scale = is_floating(dtype) ? 1 : 100;
+        values.set(i, scale * (role == Role::variance ? 0.5 + unit : 2 * unit - 1));
+      }
+    }
+    return values;
+  }
+
+  Draft draft_;
+  std::uint64_t seed_;
+  std::uint64_t drawn_ = 0;
+  std::map<std::int64_t, std::int64_t> extents_;
+};
+
+}  // namespace
+
+std::vector<Case> random_cases(const std::vector<Case>& models, std::size_t count,
+                               std::uint64_t seed) {
+  std::map<std::string, std::vector<const Case*>> by_op;
+  for (const Case& model : models) {
+    const bool sound = model.invalid_reason.empty() && model.skip_reason.empty();
+    if (sound && !model.expect_error && is_known(model.problem)) by_op[model.op].push_back(&model);
+  }
+  std::vector<Case> cases;
+  constexpr int most_attempts = 1000;
+  std::uint64_t drawn = 0;
+  while (cases.size() < count && !by_op.empty()) {
+    for (auto op = by_op.begin(); op != by_op.end() && cases.size() < count;) {
+      std::optional<Case> made;
+      for (int attempt = 0; attempt < most_attempts && !made; ++attempt) {
+        const Case& model = *op->second[random_bits(seed, drawn++) % op->second.size()];
+        made =
+            Mutation(model, random_bits(seed, drawn++)).make(fmt::format("fuzz-{}", cases.size()));
+      }
+      if (made) cases.push_back(std::move(*made));
+      op = made ? std::next(op) : by_op.erase(op);
+    }
+  }
+  return cases;
+}
+
+}  // namespace opgauge

@@ -1,0 +1,32 @@
+#include "run/shrink.hpp"
+
+#include "cases/capture.hpp"
+#include "cases/mutation.hpp"
+#include "worker/timing.hpp"
+
+namespace opgauge {
+
+void shrink_failure(CaseRunner& runner, const RunOptions& options, int variant, Case& the_case,
+                    CaseResult& result) {
+  constexpr double most_shrinking_ms = 20'000;
+  const Stopwatch watch;
+  for (bool shrunk = true; shrunk;) {
+    shrunk = false;
+    for (Case& simpler : simpler_cases(the_case)) {
+      if (watch.milliseconds() > most_shrinking_ms) break;
+      if (runner.run(simpler, result.name, variant).status != result.status) continue;
+      the_case = std::move(simpler);
+      shrunk = true;
+      break;
+    }
+  }
+  const auto folder = options.dump_folder.empty() ? "opgauge-failures" : options.dump_folder;
+  the_case.file = capture_case(the_case, make_inputs(the_case, 0), {}, folder);
+  // Once more, so that the reason and any dump are the small case's. A failure that comes and
+  // goes keeps its first reason.
+  CaseResult last = runner.run(the_case, result.name, variant);
+  if (fails_run(last.status)) result = std::move(last);
+  result.replay = replay_line(the_case, options);
+}
+
+}  // namespace opgauge
