@@ -11,6 +11,9 @@ build: build/release/build.ninja
 	cmake --build --preset release --target opgauge python/all
 	cmake --install build/release --prefix .venv
 
+# A profile that the user has saved must not change what the tests see.
+test sanitize: export OPGAUGE_HOST_PROFILE = built-in
+
 test: build .venv/test.stamp
 	cmake --build --preset release
 	ctest --preset release

@@ -36,6 +36,7 @@ class Command:
         self.binary = binary
         self.folder = folder
         self.environment = {**os.environ, "OPGAUGE_PYTHON": sys.executable}
+        self.environment.setdefault("OPGAUGE_HOST_PROFILE", "built-in")
 
     def __call__(self, *arguments, env=None, timeout=600):
         """Runs in the test's folder. `test` and `bench` get a --json file, which is read back."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from opgauge._memory import Memory, Region
@@ -23,12 +23,14 @@ def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
         return {}
 
 
-def _without_trailing_absent(values: Sequence[Any], function: Callable[..., Any]) -> list[Any]:
+def _without_trailing_absent(
+    values: Sequence[Any], function: Callable[..., Any], keywords: Iterable[str]
+) -> list[Any]:
     """Leaves the function's own defaults to absent inputs, and gives None where it has none."""
     required = sum(
         p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
         and p.default is p.empty
-        and name not in ("out", "outputs", "threads", "problem")
+        and name not in ("out", *keywords)
         for name, p in _parameters(function).items()
     )
     kept = list(values)
@@ -51,7 +53,7 @@ class Job:
         self._kernel = variant.function
         self._keywords = self._keywords_for(variant.function, takes_all_attributes=True)
         if variant.prepares:
-            descriptors = _without_trailing_absent(problem.inputs, variant.function)
+            descriptors = _without_trailing_absent(problem.inputs, variant.function, self._keywords)
             self._kernel = variant.function(*descriptors, **self._keywords)
             if not callable(self._kernel):
                 raise TypeError(f"{variant.name} must return the kernel, not {self._kernel!r}")
@@ -92,7 +94,7 @@ class Job:
                 ("outputs", self._problem.outputs),
             )
         )
-        inputs = _without_trailing_absent(self._inputs, self._kernel)
+        inputs = _without_trailing_absent(self._inputs, self._kernel, self._keywords)
         call = functools.partial(self._kernel, *inputs, **self._keywords)
         if "out" not in _parameters(self._kernel):
             self._plain_call = call

@@ -236,6 +236,7 @@ std::optional<Question> References::ask_about_draw(const Case& the_case, Tensors
   std::vector<ReferenceAttempt> unreported;
   Question question = compute(the_case, std::move(inputs), unreported);
   set_criteria(the_case, question);
+  for (Criterion& criterion : question.criteria) criterion.budget_suffices = true;
   return question;
 }
 

@@ -214,6 +214,11 @@ OutputsComparison compare_outputs(const Problem& problem, const Tensors& got, co
                                  ? compare_output(*got[slot], *want[slot], criteria[slot])
                                  : Comparison{"missing", INFINITY},
                              slot};
+    if (result.wrong_count > 0 && criteria[slot].tolerance && criteria[slot].budget_suffices) {
+      Criterion by_budget = criteria[slot];
+      by_budget.tolerance.reset();
+      result = {compare_output(*got[slot], *want[slot], by_budget), slot};
+    }
     if (!result.mismatch.empty()) {
       result.mismatch =
           fmt::format("output '{}': {}", problem.outputs[slot]->name, result.mismatch);

@@ -16,6 +16,8 @@ struct Criterion {
   bool any_integer_dtype = false;      // indices are compared by value
   // If set, it finds the largest error share; the host then only describes a mismatch.
   std::function<double(const Tensor& got, const ElementRule& rule)> device_validator;
+  // For drawn inputs: a tolerance written for the case's own values may be too tight for others.
+  bool budget_suffices = false;
 };
 
 struct Comparison {

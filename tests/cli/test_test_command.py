@@ -54,6 +54,20 @@ def test_python_kernels_get_what_they_name(opgauge, write_cases, python_engine):
     assert run.code == 0, run.stdout
 
 
+def test_an_attribute_may_follow_an_absent_input(opgauge, write_cases, python_engine):
+    engine = python_engine("engine.kernel('ai.onnx.Conv')(lambda x, w, group: x * w)")
+    inputs = {"x": {"dtype": "float32", "shape": [1, 1, 5]}}
+    inputs["w"] = {"dtype": "float32", "shape": [1, 1, 1]}
+    case = {"name": "scale", "attrs": {"group": 1}, "inputs": inputs, "outputs": {"y": {}}}
+    assert opgauge("test", write_cases("ai.onnx.Conv", case), "--engine", engine).code == 0
+
+
+def test_a_tolerance_for_exact_values_does_not_fail_other_draws(opgauge, write_cases):
+    ones = {"dtype": "float32", "shape": [32, 32], "data": {"kind": "constant", "value": 1}}
+    case = {"name": "ones", "inputs": {"a": ones, "b": ones}, "outputs": {"y": {"tolerance": 0}}}
+    assert opgauge("test", write_cases("ai.onnx.MatMul", case), "--engine", "numpy").code == 0
+
+
 def test_a_kernel_that_ignores_an_attribute_declines(opgauge, write_cases, python_engine):
     engine = python_engine("engine.kernel('ai.onnx.Unique')(lambda x: np.unique(x))")
     run = opgauge("test", write_cases(UNIQUE, unique_case(attrs={"axis": 0})), "--engine", engine)
