@@ -131,6 +131,9 @@ class Job:
         values = list(result) if isinstance(result, tuple) else [result]
         slots = len(self._problem.outputs)
         requested = [i for i, output in enumerate(self._problem.outputs) if output is not None]
+        # NumPy gives the first output even where only the others are wanted.
+        if requested and requested[0] > 0 and len(requested) + 1 == len(values) <= requested[-1]:
+            requested.insert(0, 0)
         # Too few to stand in the op's order: they are the requested ones alone, as NumPy's are.
         if requested and len(values) == len(requested) <= requested[-1]:
             placed = dict(zip(requested, values))

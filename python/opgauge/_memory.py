@@ -130,7 +130,8 @@ class Memory:
             return self._torch.empty_strided(
                 descriptor.shape, descriptor.strides, dtype=dtype, device=self._device
             )
-        return np.empty(descriptor.shape, self._dtype(descriptor))
+        low, high = self._region_at(descriptor, 0).bounds()
+        return self._over(np.empty(high - low, np.uint8), -low, descriptor)
 
     def plain(self, value: Any) -> Any:
         if type(value) in self.plain_types():

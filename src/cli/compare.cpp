@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "core/error.hpp"
+#include "core/files.hpp"
 #include "report/comparison.hpp"
 #include "report/wording.hpp"
 
@@ -36,7 +37,14 @@ void run_compare(const CompareOptions& options, bool gate) {
   if (!gate) return;
   // A gate that could not have seen a regression must not pass.
   if (runs[1].interrupted) fail("{}: the run was interrupted", options.after);
-  if (runs[0].timed && !runs[1].timed) fail("{}: the run has no times", options.after);
+  if (runs[0].timed != runs[1].timed) {
+    fail("{}: the run has no times", runs[0].timed ? options.after : options.before);
+  }
+  if (std::ranges::none_of(runs[1].cases, [](const auto& one) {
+        return one.verified.value_or(true) || one.failed();
+      })) {
+    fail("{}: the run verified nothing", options.after);
+  }
   const std::size_t regressions = std::count_if(
       changes.begin(), changes.end(),
       [&](const report::Change& change) { return change.is_regression(options.percent); });

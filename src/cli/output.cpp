@@ -19,15 +19,6 @@ void write_output(const std::string& path, std::string_view contents) {
   }
 }
 
-void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs) {
-  for (const std::string& input : inputs) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(output, input, missing)) {
-      fail("{}: is also an input; write to another file", output);
-    }
-  }
-}
-
 TextStyle standard_output_style() {
   TextStyle style;
   if (isatty(STDOUT_FILENO) == 0) return style;

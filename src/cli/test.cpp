@@ -67,7 +67,7 @@ Json run_with_output_aside(const RunOptions& options, const RunObserver& observe
 }
 
 void run_tests(const TestOptions& options) {
-  const RunOptions& run = options.run;
+  RunOptions run = options.run;
   // A Python engine can share a process with the harness only inside its own interpreter.
   if (run.worker.in_process && run.engine.is_python() && !python_loader()) {
     std::vector<std::string> command = python_command(run.worker.python);
@@ -77,6 +77,7 @@ void run_tests(const TestOptions& options) {
   const std::vector<ResultFile> files = result_files(options);
   for (const ResultFile& file : files) {
     if (file.path != "-") check_writable(file.path);
+    run.result_files.push_back(file.path);
   }
   for (const auto& folder : {run.dump_folder, run.capture_folder}) {
     if (!folder.empty()) check_writable(folder / "case");

@@ -77,6 +77,15 @@ void write_file_atomically(const fs::path& path, std::string_view contents) {
   if (const int failure = write_contents(path, contents, false)) fail_to_write(path, failure);
 }
 
+void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    std::error_code missing;
+    if (std::filesystem::equivalent(output, input, missing)) {
+      fail("{}: is also an input; write to another file", output);
+    }
+  }
+}
+
 void check_writable(const fs::path& path) {
   if (!is_device_or_pipe(path)) write_beside(path, std::string(1 << 16, ' '), false);
 }

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace opgauge {
 
@@ -16,5 +17,8 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view c
 
 // Throws now what writing `path` would throw later, as far as that can be known.
 void check_writable(const std::filesystem::path& path);
+
+// Throws Error if `output` is one of the files that it is made from.
+void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs);
 
 }  // namespace opgauge

@@ -52,6 +52,22 @@ auto blaming_the_case(Step step) {
   }
 }
 
+// A baseline that remembers its answer would otherwise set the time to beat.
+void check_on_draw(Worker& worker, const Case& the_case, const Question& drawn) {
+  Tensors outputs;
+  try {
+    outputs = worker.call(drawn.inputs).outputs;
+  } catch (const Failure& failure) {
+    if (failure.status() == Status::declined) return;
+    throw;
+  }
+  const auto comparison =
+      compare_outputs(the_case.problem, outputs, drawn.expected, drawn.criteria);
+  if (!comparison.mismatch.empty()) {
+    fail_as(Status::wrong, "on freshly drawn inputs: {}", comparison.mismatch);
+  }
+}
+
 void measure_roofs(const Question& question, int threads, CaseResult& result) {
   double written = 0;
   for (const auto& output : question.expected) {
@@ -148,17 +164,30 @@ Tensors CaseRunner::inputs_of(const Case& the_case) const {
 void CaseRunner::execute(const Case& the_case, int variant, CaseResult& result) {
   if (!options_.needs_engine()) return study(the_case, result);
   if (the_case.expect_error) return expect_refusal(the_case, variant, result);
-  const Prepared prepared = prepare(the_case, variant, result);
+  VariantChoice choice{variant, the_case.required_device};
+  Prepared prepared = prepare(the_case, choice, result);
   if (options_.purpose != Purpose::verify) return;
 
   Examination examination(the_case, roster_.engine(), references_, options_, result);
-  const Question question = examination.verify(inputs_of(the_case));
+  const Tensors inputs = inputs_of(the_case);
+  Question question;
+  // A kernel with no prepare step can decline only in its call; the next variant then has its turn.
+  while (true) {
+    try {
+      question = examination.verify(inputs);
+      break;
+    } catch (const Failure& failure) {
+      if (failure.status() != Status::declined || prepared.is_last) throw;
+    }
+    choice.excluded.push_back(prepared.index);
+    prepared = prepare(the_case, choice, result);
+  }
   result.verified = true;
   result.work = work_of(the_case.problem, question.inputs, question.expected);
   result.metrics = blaming_the_case([&] { return evaluate_metrics(the_case, question.expected); });
   if (!options_.benchmark) return;
   if (options_.worker.timing.guards) examination.check_for_remembered_results(question);
-  benchmark(the_case, question, prepared.device, result);
+  benchmark(the_case, question, examination.probing(), prepared.device, result);
 }
 
 // A kernel may decline as late as its call, so this wraps the whole case.
@@ -179,15 +208,15 @@ void CaseRunner::execute_as_claimed(const Case& the_case, int variant, CaseResul
 }
 
 // Also records and notes support claims.
-Prepared CaseRunner::prepare(const Case& the_case, int variant, CaseResult& result) {
+Prepared CaseRunner::prepare(const Case& the_case, const VariantChoice& choice,
+                             CaseResult& result) {
   const EngineDescription& engine = roster_.description();
   const auto claim = blaming_the_case(
       [&] { return claims_.status(the_case, engine.name, engine.device.architecture); });
-  Prepared prepared =
-      roster_.engine().prepare(the_case.problem, {variant, the_case.required_device});
+  Prepared prepared = roster_.engine().prepare(the_case.problem, choice);
   if (options_.purpose == Purpose::write_claims) {
     claims_.add(the_case, engine.name, engine.device.architecture);
-  } else if (claim == SupportClaims::Status::unclaimed) {
+  } else if (claim == SupportClaims::Status::unclaimed && choice.excluded.empty()) {
     result.warnings.emplace_back("accepted but unclaimed; --write-support-claims records it");
   }
   result.variant = prepared.variant;
@@ -208,6 +237,7 @@ void CaseRunner::expect_refusal(const Case& the_case, int variant, CaseResult& r
     const bool refused = failure.status() == Status::declined || failure.status() == Status::error;
     if (!refused || std::ranges::none_of(roster_.description().variants, takes_op)) throw;
     result.reference = "expectError";
+    result.warnings.push_back(fmt::format("refused, as expected: {}", failure.what()));
     return;
   }
   fail_as(Status::wrong,
@@ -229,7 +259,8 @@ void CaseRunner::study(const Case& the_case, CaseResult& result) {
 }
 
 void CaseRunner::benchmark(const Case& the_case, const Question& question,
-                           const DeviceDescription& device, CaseResult& result) {
+                           const std::optional<Question>& probing, const DeviceDescription& device,
+                           CaseResult& result) {
   result.native_skip_reason = native_skip_reason(the_case, result.vendor).value_or("");
   const bool frameworks_too = result.native_skip_reason.empty();
   roster_.start_baselines(frameworks_too);
@@ -241,12 +272,13 @@ void CaseRunner::benchmark(const Case& the_case, const Question& question,
     Outcome& outcome = result.baselines.emplace_back(Outcome{baseline.name});
     try {
       baseline.worker.prepare(the_case.problem, {.preferred_device = device.kind});
+      if (probing && !baseline.is_framework()) check_on_draw(baseline.worker, the_case, *probing);
       contenders.push_back({&baseline.worker, &outcome});
     } catch (const Failure& failure) {
       outcome.end_with(failure);
     }
   }
-  race(contenders, the_case.problem, question, options_.max_time_s, options_.draw_seed);
+  race(contenders, the_case.problem, question, options_);
   if (result.status != Status::passed) {
     return dump_failure(options_, the_case, question, contenders[0].wrong_outputs, result);
   }

@@ -30,10 +30,11 @@ class CaseRunner {
   void check_gates(const Case& the_case) const;
   void execute(const Case& the_case, int variant, CaseResult& result);
   void execute_as_claimed(const Case& the_case, int variant, CaseResult& result);
-  Prepared prepare(const Case& the_case, int variant, CaseResult& result);
+  Prepared prepare(const Case& the_case, const VariantChoice& choice, CaseResult& result);
   void expect_refusal(const Case& the_case, int variant, CaseResult& result);
   void study(const Case& the_case, CaseResult& result);
-  void benchmark(const Case& the_case, const Question& question, const DeviceDescription& device,
+  void benchmark(const Case& the_case, const Question& question,
+                 const std::optional<Question>& probing, const DeviceDescription& device,
                  CaseResult& result);
   Tensors inputs_of(const Case& the_case) const;
 

@@ -77,6 +77,10 @@ CallResult Examination::call(const Question& question, Placement placement, std:
   try {
     return worker_.call(question.inputs, placement, poison);
   } catch (const Failure& failure) {
+    const bool may_decline = !own_question_ || (probing_ && &question == &*probing_);
+    if (failure.status() == Status::declined && !may_decline) {
+      fail_as(Status::error, "{}declined what it had answered: {}", circumstance, failure.what());
+    }
     if (fails_run(failure.status())) dump_failure(options_, case_, question, {}, result_);
     fail_as(failure.status(), "{}{}", circumstance, failure.what());
   }
@@ -183,10 +187,11 @@ Question Examination::verify(Tensors inputs) {
   };
 
   // New values at the old addresses.
-  if (const auto probing = draw(question, false, 0)) {
+  probing_ = draw(question, false, 0);
+  if (probing_) {
     last_right_digest_ = first_digest;
     try {
-      ask(*probing, Placement::aligned, second_poison, "on freshly drawn inputs: ");
+      ask(*probing_, Placement::aligned, second_poison, "on freshly drawn inputs: ");
     } catch (const Failure& failure) {
       if (failure.status() != Status::declined) throw;
       result_.warnings.emplace_back(failure.what());

@@ -27,6 +27,9 @@ class Examination {
   // Times the engine on contents that it has never seen, and on the same again.
   void check_for_remembered_results(const Question& question);
 
+  // The other inputs that verify tried, if it did.
+  const std::optional<Question>& probing() const { return probing_; }
+
  private:
   // `circumstance` begins the reason if the call fails.
   CallResult call(const Question& question, Placement placement, std::uint8_t poison,
@@ -44,6 +47,7 @@ class Examination {
   References& references_;
   const RunOptions& options_;
   CaseResult& result_;
+  std::optional<Question> probing_;
   std::optional<bool> can_draw_;
   std::optional<std::uint64_t> last_right_digest_;
   std::optional<Question> own_question_;  // set once the engine has answered it rightly

@@ -25,7 +25,8 @@ std::string Journal::read_earlier(const std::string& heading) {
   const std::vector<std::string> lines = split(read_file(path_, std::size_t{4} << 30), '\n');
   if (lines.empty() || lines[0] != heading) {
     fail(
-        "{}: written by a run with another engine or other settings; repeat those, or leave out "
+        "{}: written by a run with other settings, or its engine or cases have changed since; "
+        "repeat those, or leave out "
         "--resume to start again",
         path_.string());
   }

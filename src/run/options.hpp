@@ -50,6 +50,7 @@ struct RunOptions {
   std::uint64_t seed = 0;       // of generators that have none of their own
   std::uint64_t draw_seed = 0;  // of the inputs that the engine cannot foresee
 
+  std::vector<std::string> result_files;  // written by the caller; none may be an input
   std::filesystem::path dump_folder;
   std::filesystem::path capture_folder;
   std::filesystem::path journal;  // finished cases, for `resume`; empty for none

@@ -62,6 +62,10 @@ class Lane {
       step(*contender_->worker);
     } catch (const Failure& failure) {
       contender_->outcome->end_with(failure);
+      if (failure.status() == Status::declined && !verified_.empty()) {
+        contender_->outcome->end_with(
+            Error(fmt::format("declined what it had answered: {}", failure.what())));
+      }
     }
   }
 
@@ -118,7 +122,7 @@ bool is_settled(const Lane& engine, const Lane* baseline) {
 }  // namespace
 
 void race(std::vector<Contender>& contenders, const Problem& problem, const Question& question,
-          double max_time_s, std::uint64_t seed) {
+          const RunOptions& options) {
   std::vector<Lane> lanes;
   lanes.reserve(contenders.size());
   for (Contender& contender : contenders) lanes.emplace_back(contender, problem, question).start();
@@ -126,14 +130,17 @@ void race(std::vector<Contender>& contenders, const Problem& problem, const Ques
   order.reserve(lanes.size());
   for (Lane& lane : lanes) order.push_back(&lane);
 
-  std::minstd_rand shuffler(seed);
-  const double max_time_ms = 1000 * max_time_s;
+  std::minstd_rand shuffler(options.draw_seed);
+  const double max_time_ms = 1000 * options.max_time_s;
   const Stopwatch watch;
   for (std::size_t round = 1; round <= most_rounds && lanes[0].is_running(); ++round) {
     std::ranges::shuffle(order, shuffler);
     for (Lane* lane : order) lane->run_round();
     const Lane* fastest = fastest_baseline(lanes);
     if (fastest != nullptr) retire_hopeless(lanes, *fastest, max_time_ms);
+    for (Lane& lane : lanes) {
+      if (lane.spent_ms() > 1000 * options.worker.timeout_s) lane.retire();
+    }
     if (round >= least_samples_for_interval && watch.milliseconds() > max_time_ms) break;
     if (is_settled(lanes[0], fastest)) break;
   }

@@ -14,6 +14,6 @@ struct Contender {
 
 // The first is the engine under test. One that fails has that in its outcome, and no time.
 void race(std::vector<Contender>& contenders, const Problem& problem, const Question& question,
-          double max_time_s, std::uint64_t seed);
+          const RunOptions& options);
 
 }  // namespace opgauge

@@ -44,6 +44,21 @@ void check_declared_shapes(const Case& the_case, const Tensors& expected) {
   }
 }
 
+// A user's reference may well compute in float64, whatever the case's dtype.
+void settle_dtypes(const Case& the_case, Tensors& outputs) {
+  for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
+    auto& output = outputs[slot];
+    if (!output || !(is_known(the_case.problem) || the_case.expectations.at(slot).declared_dtype))
+      continue;
+    const Operand& wanted = the_case.problem.outputs.at(slot).value();
+    if (is_floating(output->dtype()) != is_floating(wanted.layout.dtype)) {
+      fail_as(Status::error, "it gave {} for output '{}', which is {}", name_of(output->dtype()),
+              wanted.name, name_of(wanted.layout.dtype));
+    }
+    if (is_floating(output->dtype())) output = output->converted(wanted.layout.dtype);
+  }
+}
+
 // A damaged file is the case's fault, which passing to another reference would hide.
 Tensors stored_outputs(const Case& the_case) {
   try {
@@ -138,6 +153,7 @@ Question References::compute(const Case& the_case, Tensors inputs,
     const std::string& name = source->costs.reference;
     try {
       Evaluation evaluation = evaluate(*source, the_case, inputs);
+      settle_dtypes(the_case, evaluation.outputs);
       attempts.push_back({name, "", evaluation.phases});
       return {std::move(inputs), std::move(evaluation.outputs), {}, name};
     } catch (const Failure& failure) {

@@ -4,14 +4,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cases/mutation.hpp"
 #include "cases/skip_native.hpp"
+#include "core/files.hpp"
 #include "machine/features.hpp"
 #include "machine/host.hpp"
 #include "run/case_runner.hpp"
 #include "run/journal.hpp"
 #include "run/shrink.hpp"
+#include "worker/digest.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
 #include "worker/timing.hpp"
@@ -136,6 +139,26 @@ ChosenSuite random_suite(const RunOptions& options, const EngineDescription& eng
   return suite;
 }
 
+// Built-in engines are among them by name, which is no file.
+std::vector<std::string> input_files(const RunOptions& options, const Suite& suite) {
+  std::set<std::string> files = {opgauge_executable(), options.engine.location, options.reference,
+                                 options.suite.config, options.suite.reading.shape_file};
+  files.insert(options.baselines.begin(), options.baselines.end());
+  files.insert(options.suite.paths.begin(), options.suite.paths.end());
+  for (const Case& the_case : suite.cases) {
+    if (!the_case.op.empty()) files.insert(the_case.file);
+  }
+  return {files.begin(), files.end()};
+}
+
+// What must be the same for the results of a stopped run to stand.
+Json identity_of(const RunOptions& options, const std::vector<std::string>& inputs) {
+  Json identity = Json::array({describe_settings(options), options.replay_flags, options.purpose});
+  if (options.fuzz_count > 0) identity.push_back(options.draw_seed);
+  for (const std::string& file : inputs) identity.push_back(file_fingerprint(file));
+  return identity;
+}
+
 Json begin_document(const RunOptions& options, const Roster& roster, const std::string& vendor) {
   Json results;
   results["schema"] = 1;
@@ -188,11 +211,10 @@ Json run_suite(const RunOptions& options, const RunObserver& observer) {
                                 ? random_suite(options, roster.description())
                                 : choose_suite(options.suite, roster.description().device);
   CaseRunner runner(options, roster, suite.config);
-  Journal journal(
-      options.journal,
-      Json::array({describe_settings(options), options.engine.location, options.engine.name,
-                   options.baselines, options.purpose, options.reference, options.verification}),
-      options.resume);
+  const std::vector<std::string> inputs = input_files(options, suite);
+  for (const std::string& output : options.result_files) refuse_to_overwrite(output, inputs);
+  Journal journal(options.journal, options.journal.empty() ? Json() : identity_of(options, inputs),
+                  options.resume);
 
   const std::string vendor = vendor_in_use(options.suite, roster.description().device.vendor);
   const auto needs_frameworks = [&vendor](const Case& the_case) {

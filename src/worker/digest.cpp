@@ -1,5 +1,10 @@
 #include "worker/digest.hpp"
 
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <fstream>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -19,6 +24,18 @@ std::uint64_t digest_of(const Tensors& tensors) {
     digest = digest_of(tensor->data(), tensor->bytes(), digest);
   }
   return digest;
+}
+
+std::string file_fingerprint(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return "";
+  std::ifstream file(path, std::ios::binary);
+  std::vector<char> block(1 << 16);
+  std::uint64_t digest = 0;
+  while (file.read(block.data(), std::ssize(block)).gcount() > 0) {
+    digest = digest_of(block.data(), file.gcount(), digest);
+  }
+  return fmt::format("{:08x}", digest >> 32);
 }
 
 }  // namespace opgauge

@@ -12,4 +12,7 @@ std::uint64_t digest_of(const void* data, std::size_t bytes, std::uint64_t seed 
 // Covers dtypes and shapes too.
 std::uint64_t digest_of(const Tensors& tensors);
 
+// Eight hexadecimal digits; empty if there is no such regular file.
+std::string file_fingerprint(const std::string& path);
+
 }  // namespace opgauge

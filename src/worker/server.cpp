@@ -39,7 +39,8 @@ std::vector<std::size_t> candidate_variants(const EngineDescription& engine, con
   std::vector<std::size_t> indices;
   for (std::size_t i = 0; i < engine.variants.size(); ++i) {
     const bool chosen = choice.index < 0 || static_cast<std::size_t>(choice.index) == i;
-    if (chosen && engine.variants[i].takes(op)) indices.push_back(i);
+    if (chosen && engine.variants[i].takes(op) && std::ranges::count(choice.excluded, i) == 0)
+      indices.push_back(i);
   }
   if (indices.empty()) fail<Declined>("{} has no kernel for {}", engine.name, op);
   std::ranges::stable_partition(
@@ -169,14 +170,15 @@ Message Server::prepare(const Json& request) {
   bool declined = false;
   bool lacks_cpu_feature = false;
   std::vector<std::string> reasons;
-  for (const std::size_t index :
-       candidate_variants(description_, job_->problem.op_name(), request.at("choice"))) {
+  const auto candidates =
+      candidate_variants(description_, job_->problem.op_name(), request.at("choice"));
+  for (const std::size_t index : candidates) {
     const VariantDescription& variant = description_.variants[index];
     try {
       job_->device = &device_for(variant);
       job_->kernel = engine_->prepare(index, job_->problem, *job_->device, settings_.threads);
       const Prepared prepared{variant.name, describe_device(*job_->device),
-                              job_->kernel->predicted_ms};
+                              job_->kernel->predicted_ms, index, index == candidates.back()};
       return {{{"prepared", prepared}}};
     } catch (const Error& refusal) {
       if (fails_run(status_of(refusal))) throw;

@@ -63,12 +63,15 @@ struct VariantChoice {
   int index = -1;  // -1: the first that accepts
   std::string required_device;
   std::string preferred_device;
+  std::vector<std::size_t> excluded;
 };
 
 struct Prepared {
   std::string variant;
   DeviceDescription device;
   double predicted_ms = 0;
+  std::size_t index = 0;
+  bool is_last = true;  // no other variant could take the problem
 };
 
 struct CallResult {

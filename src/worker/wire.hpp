@@ -35,7 +35,7 @@ OPGAUGE_WIRE_FORM(TimingSettings, mode, cold_cache, threads, guards)
 OPGAUGE_WIRE_FORM(DeviceDescription, kind, vendor, architecture, name, is_host_cpu)
 OPGAUGE_WIRE_FORM(VariantDescription, op, name, device, cpu_features)
 OPGAUGE_WIRE_FORM(EngineDescription, name, version, is_framework, variants, device, floor_ms)
-OPGAUGE_WIRE_FORM(VariantChoice, index, required_device, preferred_device)
-OPGAUGE_WIRE_FORM(Prepared, variant, device, predicted_ms)
+OPGAUGE_WIRE_FORM(VariantChoice, index, required_device, preferred_device, excluded)
+OPGAUGE_WIRE_FORM(Prepared, variant, device, predicted_ms, index, is_last)
 
 }  // namespace opgauge

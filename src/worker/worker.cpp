@@ -1,6 +1,7 @@
 #include "worker/worker.hpp"
 
 #include "machine/host.hpp"
+#include "worker/digest.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
 #include "worker/process.hpp"
@@ -61,6 +62,10 @@ const EngineDescription& Worker::describe() {
     process_.reset();
     server_.reset();
     throw;
+  }
+  // So that two builds of one engine are never taken for the same.
+  if (const std::string contents = file_fingerprint(source_.location); !contents.empty()) {
+    description_.version += (description_.version.empty() ? "" : "+") + contents;
   }
   loaded_ = true;
   return description_;

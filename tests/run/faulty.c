@@ -165,14 +165,15 @@ static void exhausts_memory(Task t) {
   honest(t);
 }
 
-#define FAULTS(X)                                                                             \
-  X(honest)                                                                                   \
-  X(writes_nothing) X(skips_last) X(writes_past) X(writes_gaps) X(overruns_workspace)         \
-      X(reads_past) X(changes_input) X(adds_to_output) X(adds_workspace) X(assumes_alignment) \
-          X(remembers_by_address) X(remembers_by_content) X(right_at_first)                   \
-              X(works_every_other_call) X(sometimes_differs) X(returns_early) X(gives_nan)    \
-                  X(leaves_rounding) X(leaves_flush_to_zero) X(prints_verdict_and_exits)      \
-                      X(crashes) X(hangs) X(floods) X(exhausts_memory)
+/* clang-format off */
+#define FAULTS(X) \
+  X(honest) X(writes_nothing) X(skips_last) X(writes_past) X(writes_gaps) \
+  X(overruns_workspace) X(reads_past) X(changes_input) X(adds_to_output) X(adds_workspace) \
+  X(assumes_alignment) X(remembers_by_address) X(remembers_by_content) X(right_at_first) \
+  X(works_every_other_call) X(sometimes_differs) X(returns_early) X(gives_nan) \
+  X(leaves_rounding) X(leaves_flush_to_zero) X(prints_verdict_and_exits) X(crashes) X(hangs) \
+  X(floods) X(exhausts_memory)
+/* clang-format on */
 
 static opgauge_status prepare(const opgauge_problem* problem, opgauge_plan* plan) {
   plan->workspace_bytes = opgauge_element_count(problem->inputs[0]) * sizeof(float);

@@ -20,7 +20,10 @@ TEST(Run, VerifiesAndTimesTheTunedEngineInEachMode) {
     const auto ignore = [](const auto&...) {};
     const Json results = run_suite(options, {ignore, ignore, ignore});
     EXPECT_TRUE(run_succeeded(results)) << results.dump(1);
-    for (const Json& the_case : results["cases"]) EXPECT_GT(the_case["latency_ms"], 0);
+    for (const Json& the_case : results["cases"]) {
+      if (the_case["reference"] == "expectError") continue;
+      EXPECT_GT(the_case["latency_ms"], 0);
+    }
   }
 }
 

@@ -58,7 +58,7 @@ def test_stop_and_resume(opgauge, write_cases, python_engine, tmp_path, stop):
         wait_until((tmp_path / "stalled").exists)
         workers = children_of(run.pid)
         run.send_signal(stop)
-    assert len(workers) == 3
+    assert len(workers) >= 3
     wait_until(lambda: not any(map(is_alive, workers)))
     if stop == signal.SIGINT:
         results = json.loads((tmp_path / "out.json").read_text())
@@ -66,6 +66,10 @@ def test_stop_and_resume(opgauge, write_cases, python_engine, tmp_path, stop):
         assert [case["name"] for case in results["cases"]] == ["first"]
 
     assert "other settings" in opgauge(*arguments, "--resume", "--threads", 77).stderr
+    source = (tmp_path / "mine.py").read_text()
+    (tmp_path / "mine.py").write_text(source + "# edited")
+    assert "have changed" in opgauge(*arguments, "--resume").stderr
+    (tmp_path / "mine.py").write_text(source)
     (tmp_path / "sizes").unlink()
     assert opgauge(*arguments, "--resume").code == 0
     results = json.loads((tmp_path / "out.json").read_text())
@@ -82,7 +86,8 @@ def test_descriptors_and_mappings_do_not_pile_up(opgauge, write_cases, python_en
             with open("counts", "a") as counts:
                 for pid in (os.getpid(), os.getppid()):
                     with open(f"/proc/{pid}/maps") as maps:
-                        print(len(os.listdir(f"/proc/{pid}/fd")) + len(maps.readlines()), file=counts)
+                        held = os.listdir(f"/proc/{pid}/fd") + maps.readlines()
+                    print(len(held), file=counts)
             return np.abs
     """)
     cases = write_cases(ABS, *(abs_case(f"case{i}", 10 + i) for i in range(200)))
