@@ -72,19 +72,40 @@ struct Trace {
   }
 };
 
-// For an op whose arithmetic we do not know. The floor covers elements whose terms cancel.
-Budget default_budget(const Tensor& expected) {
+// Of the finite magnitudes other than zero; 0 if there are none.
+double magnitude_quantile(const Tensor& tensor, double share) {
+  std::vector<double> magnitudes = tensor.to_doubles();
+  std::erase_if(magnitudes, [](double value) { return value == 0 || !std::isfinite(value); });
+  if (magnitudes.empty()) return 0;
+  const auto rank = static_cast<std::ptrdiff_t>(share * static_cast<double>(magnitudes.size() - 1));
+  const auto chosen = magnitudes.begin() + rank;
+  std::ranges::nth_element(magnitudes, chosen, {}, [](double value) { return std::abs(value); });
+  return std::abs(*chosen);
+}
+
+// For an op whose arithmetic we do not know. The floors cover elements whose terms cancel. They
+// come from quantiles, so that a few large outputs cannot excuse all the small ones.
+Budget default_budget(const Tensors& inputs, const Tensor& expected) {
   if (!is_floating(expected.dtype())) return {};
-  double mean = 0;
-  for (std::int64_t i = 0; i < expected.size(); ++i) {
-    if (const double value = expected.get(i); std::isfinite(value)) {
-      mean += std::abs(value) / static_cast<double>(expected.size());
-    }
+  double typical_input = 0;
+  double typical_sum = 0;
+  for (const auto& input : inputs) {
+    if (!input || !is_floating(input->dtype()) || expected.size() == 0) continue;
+    const double median = magnitude_quantile(*input, 0.5);
+    const double terms = static_cast<double>(input->size()) / static_cast<double>(expected.size());
+    typical_input = std::max(typical_input, median);
+    if (terms >= 4) typical_sum = std::max(typical_sum, median * std::sqrt(terms));
   }
+  const double typical_output = magnitude_quantile(expected, 0.5);
+  const double floor =
+      std::max(magnitude_quantile(expected, 0.25), std::min(typical_output, typical_input));
+  // Sums are kept in float32 at least. The cap is for reductions that are no sums, as a product.
+  const double sum_epsilon = std::min(epsilon_of(expected.dtype()), epsilon_of(DType::float32));
+  const double sum_error = std::min(32 * sum_epsilon * typical_sum, typical_output / 128);
   const double ulps = size_of(expected.dtype()) == 2 ? 4 : 32;
   const double scale = ulps * epsilon_of(expected.dtype());
   const Tensor allowed = tabulate(DType::float64, expected.shape(), [&](std::int64_t i) {
-    return scale * (std::abs(expected.get(i)) + mean);
+    return scale * (std::abs(expected.get(i)) + floor) + sum_error;
   });
   return {Match::budget, with_final_rounding(allowed, expected)};
 }
@@ -134,7 +155,7 @@ std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
   std::vector<Budget> budgets(problem.outputs.size());
   if (!is_known(problem)) {
     for (std::size_t slot = 0; slot < budgets.size(); ++slot) {
-      if (const auto& output = expected.at(slot)) budgets[slot] = default_budget(*output);
+      if (const auto& output = expected.at(slot)) budgets[slot] = default_budget(inputs, *output);
     }
     return budgets;
   }

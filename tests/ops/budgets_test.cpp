@@ -165,7 +165,25 @@ TEST(Budget, IsExactWhereNothingRounds) {
 TEST(Budget, OfAnUnknownOpScalesWithTheOutput) {
   const Tensors values = {floats({2}, {0, 2e-20})};
   const Budget budget = error_budgets(problem_of("Acos", values), values, values)[0];
-  EXPECT_NEAR(budget.allowed_error.value().get(0), 32 * 0x1p-23 * 1e-20, 1e-30);
+  EXPECT_NEAR(budget.allowed_error.value().get(0), 32 * 0x1p-23 * 2e-20, 1e-30);
+}
+
+double first_allowed_error(const std::string& op, const Tensor& input, const Tensor& output) {
+  return error_budgets(problem_of(op, {input}), {input}, {output})[0].allowed_error.value().get(0);
+}
+
+TEST(Budget, OfAnUnknownOpIsNotRaisedByItsLargestOutputs) {
+  EXPECT_LT(first_allowed_error("Exp", floats({4}, {-20, -7, 7, 20}),
+                                floats({4}, {2e-9, 9e-4, 1097, 4.9e8})),
+            1e-8);
+}
+
+TEST(Budget, OfAnUnknownReductionCoversTermsThatCancel) {
+  const Tensor terms = floats({4}, {1, -1, 1, -0.99});
+  EXPECT_GT(first_allowed_error("ReduceSum", terms, floats({1}, {0.01})), 4 * 0x1p-23);
+  EXPECT_LT(first_allowed_error("ReduceProd", floats({4}, {1e-3, 1e-3, 1e-3, 1e-3}),
+                                floats({1}, {1e-12})),
+            1e-14);
 }
 
 }  // namespace
