@@ -117,3 +117,36 @@ def test_bad_input_gets_a_message_and_nothing_is_lost(opgauge, tmp_path, model_w
         assert message in run.stderr
     assert list((tmp_path / "out").rglob("*.json")) == [theirs]
     assert theirs.read_text() == '{"cases": []}'
+
+
+def test_another_model_of_the_same_name_is_refused(opgauge, tmp_path, model_with_a_batch):
+    namesake = tmp_path / "other" / "net.onnx"
+    namesake.parent.mkdir()
+    namesake.write_bytes(model_with_a_batch.read_bytes())
+    for spelling in (model_with_a_batch, "net.onnx"):
+        assert opgauge("import", "onnx", spelling, "--output", "out").code == 0
+    first = cases_in(tmp_path / "out")
+    run = opgauge("import", "onnx", namesake, "--output", "out", "--dim", "batch=2")
+    assert run.code == 1
+    assert "it holds the import of net.onnx" in run.stderr
+    assert cases_in(tmp_path / "out") == first
+
+
+@pytest.mark.parametrize(
+    ("op", "attributes", "highest"),
+    [("Gather", {}, 4), ("GatherElements", {"axis": -1}, 6), ("GatherND", {}, 4)],
+)
+def test_random_indices_stay_in_range(opgauge, tmp_path, op, attributes, highest):
+    inputs = [
+        helper.make_tensor_value_info("table", onnx.TensorProto.FLOAT, [5, 7]),
+        helper.make_tensor_value_info("ids", onnx.TensorProto.INT64, [5, 2]),
+    ]
+    node = helper.make_node(op, ["table", "ids"], ["y"], **attributes)
+    graph = helper.make_graph([node], "graph", inputs, [helper.make_empty_tensor_value_info("y")])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)])
+    onnx.save(model, tmp_path / "net.onnx")
+    assert opgauge("import", "onnx", "net.onnx", "--output", "out").code == 0
+    indices = cases_in(tmp_path / "out")[0]["inputs"]["indices"]
+    assert (indices["min"], indices["max"]) == (0, highest)
+    run = opgauge("test", "out", "--engine", "onnxruntime", "--reference", "onnxruntime")
+    assert run.only["status"] == "passed"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -149,29 +150,38 @@ def _store_arrays(case: Json, file: Path, number: int) -> None:
         tensor["data"] = {"kind": "file", "path": path}
 
 
-def _is_ours(file: Path) -> bool:
+def _check_replaceable(file: Path, origin: str) -> None:
     try:
-        return _TAG in json.loads(file.read_text())["tags"]
+        old = json.loads(file.read_text())
+        old_origin = old["provenance"]["source"] if _TAG in old["tags"] else None
     except (ValueError, KeyError, TypeError):
-        return False
+        old_origin = None
+    if old_origin is None:
+        raise ImportFailure(f"{file}: an import did not write this file; choose another folder")
+    if old_origin != origin:
+        other = os.path.normpath(file.parent.parent / str(old_origin))
+        raise ImportFailure(f"{file}: it holds the import of {other}; choose another folder")
 
 
-def write_cases(cases: Sequence[Json], folder: Path, stem: str) -> list[Path]:
+def write_cases(cases: Sequence[Json], folder: Path, source: Path) -> list[Path]:
     """Writes one file for each op, and one for all fused cases."""
+    stem = source.resolve().name if source.is_dir() else source.stem
+    origin = os.path.relpath(source.resolve(), folder.resolve())  # the two may move together
+    header = f'"version": 1, "tags": ["{_TAG}"], "provenance": {json.dumps({"source": origin})}'
     files: dict[Path, list[Json]] = {}
     for case in cases:
         op = case.pop("op") if "nodes" in case else case["op"]
         name = "fused" if "+" in op else op.replace("/", "_")
         files.setdefault(folder / name / f"{stem}.json", []).append(case)
     for file in files:
-        if file.exists() and not _is_ours(file):
-            raise ImportFailure(f"{file}: an import did not write this file; choose another folder")
+        if file.exists():
+            _check_replaceable(file, origin)
     for file, members in files.items():
         file.parent.mkdir(parents=True, exist_ok=True)
         for number, case in enumerate(members):
             _store_arrays(case, file, number)
         lines = ",\n".join(f"  {json.dumps(case)}" for case in members)
         draft = file.with_suffix(".tmp")
-        draft.write_text(f'{{"version": 1, "tags": ["{_TAG}"], "cases": [\n{lines}\n]}}\n')
+        draft.write_text(f'{{{header}, "cases": [\n{lines}\n]}}\n')
         draft.replace(file)
     return list(files)

@@ -30,6 +30,7 @@ from opgauge.importers._case_files import (
 # Constants up to this size are worked out, since shapes and axes are among them.
 _LARGEST_FOLDED = 4096
 _LIST_DEFAULTS = {"pads": 0, "strides": 1, "dilations": 1}
+_AXIS_INDEXING_OPS = ("Gather", "GatherElements", "Scatter", "ScatterElements")
 _RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
 
 
@@ -112,7 +113,21 @@ class _Values:
             return stored_tensor(self.constants[name])
         if name in node.input[1:] and node.op_type in ("Slice", "Expand", "Reshape"):
             raise Declined(f"the values of '{name}' depend on the data")
-        return {"dtype": dtype, "shape": shape}
+        return {"dtype": dtype, "shape": shape} | self._index_range(node, name, shape)
+
+    def _index_range(self, node: onnx.NodeProto, name: str, shape: list[int]) -> Json:
+        """Bounds that keep random indices inside the tensor that they index."""
+        if node.input[1:2] != [name]:
+            return {}
+        extents = self.shape(node.input[0]) or []
+        settings = {attribute.name: attribute.i for attribute in node.attribute}
+        if node.op_type in _AXIS_INDEXING_OPS:
+            indexed = extents[settings.get("axis", 0) :][:1]
+        elif node.op_type in ("GatherND", "ScatterND") and shape:
+            indexed = extents[settings.get("batch_dims", 0) :][: shape[-1]]
+        else:
+            return {}
+        return {"min": 0, "max": max(min(indexed, default=0) - 1, 0)}
 
 
 def _fix_dimensions(model: onnx.ModelProto, given: Mapping[str, int], notes: list[str]) -> None:

@@ -33,8 +33,7 @@ def main(arguments: Sequence[str]) -> int:
         return _fail("--dim applies to a model file; tests have their shapes already")
     try:
         imported = import_node_tests(path) if path.is_dir() else import_model(path, dimensions)
-        stem = path.resolve().name if path.is_dir() else path.stem
-        files = write_cases(imported.cases, folder, stem)
+        files = write_cases(imported.cases, folder, path)
     except (ImportFailure, OSError) as error:
         return _fail(error)
     for note in imported.notes:
