@@ -142,7 +142,8 @@ std::filesystem::path capture_case(const Case& the_case, const Tensors& inputs,
     Json tensor = tensor_to_json(output->layout, slot < golden.size() ? golden[slot] : std::nullopt,
                                  home / fmt::format("output{}.npy", slot));
     if (slot < the_case.expectations.size()) {
-      const auto& tolerance = the_case.expectations[slot].tolerance;
+      const Expectation& expectation = the_case.expectations[slot];
+      const auto tolerance = expectation.tolerance_before_config.value_or(expectation.tolerance);
       if (tolerance && tolerance->rms) {
         tensor["rmsTolerance"] = *tolerance->rms;
       } else if (tolerance) {

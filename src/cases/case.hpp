@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,8 @@ struct Expectation {
   std::optional<Shape> declared_shape;
   std::optional<Tolerance> tolerance;  // the tensor's, else the case's
   std::optional<Fill> golden;
+  // Set once an engine's config has been applied to `tolerance`: what the case itself says.
+  std::optional<std::optional<Tolerance>> tolerance_before_config;
 };
 
 struct Metric {
@@ -51,6 +54,7 @@ struct Case {
   // The sidecar with its support claims, and its id there: empty if the file is about it alone.
   std::filesystem::path claims_file;
   std::string claims_id;
+  std::shared_ptr<const std::vector<std::string>> claims_ids_of_file;
 
   // If one is set, nothing below need be. Both name the place and the cause.
   std::string invalid_reason;

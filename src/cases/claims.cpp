@@ -29,6 +29,14 @@ std::string parse_platform(const std::string& spelling) {
   fail("unknown platform '{}'{}", spelling, suggestion(spelling, known));
 }
 
+void share_claims_ids(std::vector<Case>& cases) {
+  const auto ids = std::make_shared<std::vector<std::string>>();
+  for (Case& the_case : cases) {
+    ids->push_back(the_case.claims_id.empty() ? the_case.name : the_case.claims_id);
+    the_case.claims_ids_of_file = ids;
+  }
+}
+
 SupportClaims::Status SupportClaims::status(const Case& the_case, const std::string& engine,
                                             std::string_view architecture) {
   auto found = read_.find(the_case.claims_file);
@@ -47,6 +55,9 @@ void SupportClaims::add(const Case& the_case, const std::string& engine,
                         std::string_view architecture) {
   if (the_case.claims_file.empty()) fail("{}: this case has no place for claims", the_case.place);
   added_[the_case.claims_file].insert(claim_for(the_case, engine, architecture));
+  if (const auto& ids = the_case.claims_ids_of_file) {
+    ids_of_file_.try_emplace(the_case.claims_file, *ids);
+  }
 }
 
 std::vector<std::filesystem::path> SupportClaims::write() {
@@ -56,23 +67,38 @@ std::vector<std::filesystem::path> SupportClaims::write() {
     const Descriptor folder(::open((file.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC));
     if (folder) ::flock(folder.get(), LOCK_EX);
     Claims claims = read(file).value_or(Claims{});
-    const std::size_t before = claims.size();
-    for (auto claim : added) {
-      // An engine that the file lists without ids keeps that form.
-      const auto first = claims.lower_bound({std::get<0>(claim), "", "", ""});
-      if (first != claims.end() && std::get<0>(*first) == std::get<0>(claim) &&
-          std::get<1>(*first).empty()) {
-        std::get<1>(claim).clear();
-      }
-      claims.insert(claim);
-    }
-    if (claims.size() == before) continue;
+    const Claims before = claims;
+    for (const auto& claim : added) merge(claims, claim, ids_of_file_[file]);
+    if (claims == before) continue;
     write_file_atomically(file, format(claims));
     read_.erase(file);
     changed.push_back(file);
   }
   added_.clear();
   return changed;
+}
+
+// The form without ids speaks for the whole file, so a new claim keeps it only if that is one case.
+void SupportClaims::merge(Claims& claims, Claims::value_type claim,
+                          const std::vector<std::string>& ids) {
+  auto for_all = claim;
+  std::get<1>(for_all).clear();
+  if (claims.contains(for_all)) return;
+  const std::string& engine = std::get<0>(for_all);
+  const Claims without_ids(claims.lower_bound({engine, "", "", ""}),
+                           claims.lower_bound({engine, std::string(1, '\0'), "", ""}));
+  if (ids.size() > 1) {
+    for (auto old : without_ids) {
+      claims.erase(old);
+      for (const std::string& id : ids) {
+        std::get<1>(old) = id;
+        claims.insert(old);
+      }
+    }
+  } else if (!without_ids.empty()) {
+    claim = for_all;
+  }
+  claims.insert(std::move(claim));
 }
 
 std::optional<SupportClaims::Claims> SupportClaims::read(const std::filesystem::path& file) {

@@ -182,7 +182,10 @@ std::vector<std::string> EngineConfig::apply(std::vector<Case>& cases) const {
   std::vector<bool> matched(rules_.size());
   for (Case& the_case : cases) {
     std::vector<std::optional<Tolerance>> fallback;
-    for (const Expectation& own : the_case.expectations) fallback.push_back(own.tolerance);
+    for (Expectation& own : the_case.expectations) {
+      if (!own.tolerance_before_config) own.tolerance_before_config.emplace(own.tolerance);
+      fallback.push_back(own.tolerance);
+    }
     for (std::size_t i = 0; i < rules_.size(); ++i) {
       if (rules_[i].apply(the_case, fallback)) matched[i] = true;
     }

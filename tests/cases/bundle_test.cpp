@@ -138,5 +138,32 @@ TEST_F(Bundles, FilesThatLackTheirPartnerAreReported) {
   }
 }
 
+TEST(Bundle, AVirtualTensorOfAnotherDtypeIsSkipped) {
+  const auto skip_reason_with = [](const std::string& dtype) {
+    return load_text(R"({"nodes": [
+        {"type": "PointwiseAttributes", "operation": "abs", "in_0_tensor_uid": 0, "out_0_tensor_uid": 1},
+        {"type": "PointwiseAttributes", "operation": "abs", "in_0_tensor_uid": 1, "out_0_tensor_uid": 2}],
+        "io_data_type": "half", "tensors": [{"uid": 0, "dims": [2]}, {"uid": 2, "dims": [2]},
+        {"uid": 1, "virtual": true, "data_type": ")" +
+                     dtype + R"("}]})")
+        .cases.at(0)
+        .skip_reason;
+  };
+  EXPECT_THAT(skip_reason_with("float"), HasSubstr("a virtual tensor of float32"));
+  EXPECT_EQ(skip_reason_with("half") + skip_reason_with("unset"), "");
+}
+
+TEST(Bundle, AnInverseVarianceMustHaveAVarianceInItsDtype) {
+  const auto variance_of = [](double inverse) {
+    const Fill fill{fills::Uniform{inverse, 0}, std::nullopt, true};
+    return generate(fill, {DType::float16, {1}}, 0).get(0);
+  };
+  EXPECT_EQ(variance_of(0.5), 4);
+  EXPECT_THAT([&] { variance_of(-1); }, ThrowsMessage<Error>(HasSubstr("negative")));
+  for (const double inverse : {1e-3, 3e3}) {
+    EXPECT_THAT([&] { variance_of(inverse); }, ThrowsMessage<Error>(HasSubstr("cannot hold")));
+  }
+}
+
 }  // namespace
 }  // namespace opgauge

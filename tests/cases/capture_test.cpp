@@ -1,5 +1,6 @@
 #include "cases/capture.hpp"
 
+#include "cases/engine_config.hpp"
 #include "cases/loading.hpp"
 #include "cases/skip_native.hpp"
 #include "ops/graph.hpp"
@@ -71,6 +72,21 @@ TEST(Capture, FolderNamesAreSafeAndStayApart) {
   EXPECT_THAT(folder_name_for("../a"), testing::StartsWith("_._a-"));
   EXPECT_NE(folder_name_for("a/b"), folder_name_for("a b"));
   EXPECT_LT(folder_name_for(std::string(999, 'a')).size(), 255);
+}
+
+TEST(Capture, LeavesOutAnEnginesTolerances) {
+  const Folder folder;
+  std::vector<Case> cases = load_cases(R"({"inputs": {"x": {"dtype": "f32", "shape": [2]}}},
+      {"tolerance": 0.5, "inputs": {"x": {"dtype": "f32", "shape": [2]}}})",
+                                       "Abs")
+                                .cases;
+  const EngineConfig config(folder.write(
+      "engine.toml",
+      "[meta]\nversion = 1\n[[tolerance_overrides]]\nfilters = ['*']\natol = 9\nrtol = 9\n"));
+  config.apply(cases);
+  ASSERT_EQ(cases.at(0).expectations[0].tolerance.value().absolute, 9);
+  EXPECT_FALSE(captured_and_moved(cases[0], folder).expectations[0].tolerance);
+  EXPECT_EQ(captured_and_moved(cases[1], folder).expectations[0].tolerance.value().absolute, 0.5);
 }
 
 }  // namespace

@@ -70,5 +70,22 @@ TEST(Claims, ABrokenSidecarIsNeverOverwritten) {
   EXPECT_EQ(sidecar_text(graph), R"({"claims":{"mine":7}})");
 }
 
+TEST(Claims, TheFormWithoutIdsIsExpandedForAFileOfSeveralCases) {
+  const Folder folder;
+  folder.write("a.json", R"({"op": "Abs", "cases": [{"name": "c", "inputs": {"x": {"shape": [1]}},
+                             "sweep": {"dtype": ["f32", "f16"]}}]})");
+  folder.write("a.support.json", R"({"claims": {"mine": {"old": ["linux"]}}})");
+  const std::vector<Case> cases = folder.load().cases;
+  SupportClaims claims;
+  claims.add(cases[0], "mine", "old");
+  EXPECT_THAT(claims.write(), IsEmpty());
+  claims.add(cases[0], "mine", "new");
+  claims.write();
+  EXPECT_EQ(claims.status(cases[0], "mine", "new"), ClaimStatus::claimed);
+  EXPECT_EQ(claims.status(cases[1], "mine", "new"), ClaimStatus::unclaimed);
+  for (const Case& each : cases)
+    EXPECT_EQ(claims.status(each, "mine", "old"), ClaimStatus::claimed);
+}
+
 }  // namespace
 }  // namespace opgauge

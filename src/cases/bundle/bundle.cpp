@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cases/bundle/graph.hpp"
+#include "cases/claims.hpp"
 #include "cases/reading.hpp"
 #include "cases/selection.hpp"
 
@@ -157,6 +158,7 @@ std::vector<Case> read_sweep_bundle(Document& sweep, const fs::path& suite_folde
   }
   if (cases.empty()) sweep.root().at("cases").warn("the list is empty");
   sweep.reject_duplicate_keys();
+  share_claims_ids(cases);
   return cases;
 }
 

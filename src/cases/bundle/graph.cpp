@@ -9,6 +9,7 @@
 #include "cases/native/tensor_reader.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "ops/values.hpp"
 
 namespace opgauge {
 namespace {
@@ -24,9 +25,14 @@ std::string hipdnn_op_name(const Field& graph) {
   return name;
 }
 
-DType read_graph_dtype(const Field& tensor, const Field& graph, bool is_virtual) {
+std::optional<Field> own_dtype_field(const Field& tensor) {
   auto own = tensor.find("data_type");
   if (own && lower_case(own->string()) == "unset") own.reset();
+  return own;
+}
+
+DType read_graph_dtype(const Field& tensor, const Field& graph, bool is_virtual) {
+  const auto own = own_dtype_field(tensor);
   if (!own && is_virtual) return DType::float32;  // It has no buffer, so nothing reads this.
   const Field field = own                          ? *own
                       : graph.find("io_data_type") ? graph.at("io_data_type")
@@ -62,6 +68,7 @@ class GraphReader {
     case_.op = case_.problem.op_name();
     read_fills();
     settle_outputs();
+    check_virtual_dtypes();
   }
 
  private:
@@ -122,7 +129,6 @@ class GraphReader {
   // Lists the tensors that are slots, then gives all of them the problem's value numbers.
   void build_problem() {
     const bool single = graph_.nodes.size() == 1;
-    std::vector<int> joining;
     const auto has = [](const std::vector<int>& values, int value) {
       return std::find(values.begin(), values.end(), value) != values.end();
     };
@@ -131,12 +137,12 @@ class GraphReader {
       node.inputs.resize(schema.inputs.size(), absent_value);
       node.outputs.resize(schema.outputs.size(), absent_value);
       for (const int value : node.inputs) {
-        if (value == absent_value || has(joining, value) || has(outputs_, value)) continue;
+        if (value == absent_value || has(joining_, value) || has(outputs_, value)) continue;
         const GraphTensor& tensor = graph_.tensors[value];
         if (tensor.is_virtual) tensor.field.fail("no node writes this virtual tensor");
         if (!has(inputs_, value)) inputs_.push_back(value);
       }
-      (graph_.tensors[node.outputs.front()].is_virtual ? joining : outputs_)
+      (graph_.tensors[node.outputs.front()].is_virtual ? joining_ : outputs_)
           .push_back(node.outputs.front());
     }
     if (outputs_.empty()) source_.graph.fail("every output is virtual, so nothing can be checked");
@@ -149,7 +155,7 @@ class GraphReader {
     }
     std::vector<int> all = inputs_;
     all.insert(all.end(), outputs_.begin(), outputs_.end());
-    all.insert(all.end(), joining.begin(), joining.end());
+    all.insert(all.end(), joining_.begin(), joining_.end());
     case_.problem = {graph_.nodes, operands(inputs_), operands(outputs_)};
     for (Node& node : case_.problem.nodes) {
       for (std::vector<int>* values : {&node.inputs, &node.outputs}) {
@@ -250,6 +256,19 @@ class GraphReader {
     }
   }
 
+  // Between nodes a value has the dtype that its op gives. Another has another range and rounding.
+  void check_virtual_dtypes() const {
+    if (joining_.empty() || case_.expect_error) return;
+    const Operands values = infer_values(case_.problem);
+    for (std::size_t i = 0; i < joining_.size(); ++i) {
+      const GraphTensor& tensor = graph_.tensors[joining_[i]];
+      const DType given = values.at(inputs_.size() + outputs_.size() + i).value().layout.dtype;
+      if (!own_dtype_field(tensor.field) || given == tensor.layout.dtype) continue;
+      tensor.field.fail<Declined>("a virtual tensor of {} has no counterpart: its node gives {}",
+                                  name_of(tensor.layout.dtype), name_of(given));
+    }
+  }
+
   // hipDNN mixes dtypes more freely than ONNX. A graph that only breaks those rules is sound.
   std::vector<std::optional<Layout>> infer() const {
     const Field nodes = source_.graph.at("nodes");
@@ -270,6 +289,7 @@ class GraphReader {
   Graph graph_;
   std::vector<int> inputs_;  // by slot, the position in graph_.tensors
   std::vector<int> outputs_;
+  std::vector<int> joining_;
   bool stored_inputs_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "cases/fill/fill.hpp"
 
+#include <cmath>
 #include <cstring>
 
 #include "cases/fill/blocks.hpp"
@@ -97,6 +98,21 @@ Tensor read_npy_as(const std::filesystem::path& path, const Layout& layout) {
   return read_npy(path).converted(layout.dtype);
 }
 
+void turn_into_variances(Tensor& values) {
+  for (std::int64_t i = 0; i < values.size(); ++i) {
+    const double inverse = values.get(i);
+    if (inverse < 0) fail("inv_variance[{}] is {}; no variance gives a negative one", i, inverse);
+    const double variance = 1 / (inverse * inverse);
+    values.set(i, variance);
+    // Only overflow and underflow lose more than a rounding does.
+    if (is_floating(values.dtype()) &&
+        std::abs(values.get(i) - variance) > epsilon_of(values.dtype()) * variance) {
+      fail("inv_variance[{}] is {}, and {} cannot hold its variance of {}; store it as float", i,
+           inverse, name_of(values.dtype()), variance);
+    }
+  }
+}
+
 }  // namespace
 
 bool Fill::is_exact() const {
@@ -124,9 +140,7 @@ Tensor generate(const Fill& fill, const Layout& layout, std::uint64_t seed) {
         }
       },
       fill.recipe);
-  for (std::int64_t i = 0; fill.inverse_square && i < values.size(); ++i) {
-    values.set(i, 1 / (values.get(i) * values.get(i)));
-  }
+  if (fill.inverse_square) turn_into_variances(values);
   return values;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cases/claims.hpp"
 #include "cases/native/node_reader.hpp"
 #include "cases/native/sweep.hpp"
 #include "cases/native/tensor_reader.hpp"
@@ -159,6 +160,7 @@ class CaseFileReader {
     if (entries.empty()) root_.at("cases").warn("the list is empty");
     for (std::size_t index = 0; index < entries.size(); ++index) read_entry(entries[index], index);
     root_.document().reject_duplicate_keys();
+    share_claims_ids(cases_);
     return std::move(cases_);
   }
 
