@@ -43,8 +43,9 @@ std::vector<std::size_t> candidate_variants(const EngineDescription& engine, con
       indices.push_back(i);
   }
   if (indices.empty()) fail<Declined>("{} has no kernel for {}", engine.name, op);
-  std::ranges::stable_partition(
-      indices, [&](std::size_t i) { return engine.variants[i].device == choice.preferred_device; });
+  std::stable_partition(indices.begin(), indices.end(), [&](std::size_t i) {
+    return engine.variants[i].device == choice.preferred_device;
+  });
   if (!choice.required_device.empty()) {
     std::erase_if(indices, [&](std::size_t i) {
       return engine.variants[i].device != choice.required_device;
