@@ -81,6 +81,9 @@ def copy(src: Any, out: Any = None, *, threads: int | None = None) -> Any:
     tensor for a torch tensor, else a NumPy array. The two may overlap, as in `numpy.copyto`.
     `threads` limits the threads; the default is every usable CPU.
     """
+    result = _kernels.copy_numpy(src, out, threads)
+    if result is not None:
+        return result
     if out is None:
         torch = sys.modules.get("torch")
         if torch is not None and isinstance(src, torch.Tensor):
@@ -90,12 +93,6 @@ def copy(src: Any, out: Any = None, *, threads: int | None = None) -> Any:
             out = np.empty(src.shape, src.dtype)
         else:
             return _kernels.copy_to_new(src, threads)
-    if type(src) is np.ndarray and type(out) is np.ndarray:
-        try:
-            _kernels.copy_into(src, out, threads)
-            return out
-        except TypeError:
-            pass  # the general path below takes more dtypes, and explains the rest
     _copy_unusual(_copy_operand(src, "src"), _copy_operand(out, "out"), threads)
     return out
 
@@ -115,7 +112,7 @@ def _copy_operand(x: Any, name: str) -> Any:
 
 
 def _copy_unusual(src: Any, out: Any, threads: int | None) -> None:
-    """Between NumPy arrays any dtype goes, with its bytes as one more axis."""
+    """Between NumPy arrays any dtype goes; this explains why two do not go together."""
     if isinstance(src, np.ndarray) and isinstance(out, np.ndarray):
         if src.dtype != out.dtype:
             raise ValueError(f"copy: the source is {src.dtype}, but the destination is {out.dtype}")
@@ -126,5 +123,6 @@ def _copy_unusual(src: Any, out: Any, threads: int | None) -> None:
             )
         if src.dtype.hasobject:
             raise TypeError(f"copy: src has dtype {src.dtype}, which cannot be copied as bytes")
-        src, out = (np.asarray(x)[..., None].view(np.uint8) for x in (src, out))
-    _kernels.copy_into(src, out, threads)
+        _kernels.copy_numpy(np.asarray(src), np.asarray(out), threads)
+    else:
+        _kernels.copy_into(src, out, threads)

@@ -60,6 +60,11 @@ def test_broadcasts_lists_and_fields_of_packed_records():
     np.testing.assert_array_equal(copy(field), field)
 
 
+def test_the_highest_rank_of_a_wide_dtype():
+    view = noise((3, 2) + (1,) * 62, "c16").T
+    assert copy(view).tobytes() == view.tobytes()
+
+
 def test_a_large_transpose_on_any_number_of_threads():
     view = noise((1500, 2100), "u4").T
     for threads in (None, 1, 5):

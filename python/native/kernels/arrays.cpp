@@ -56,13 +56,4 @@ std::optional<int> optional_integer(nb::handle object, const char* name) {
   return number;
 }
 
-nb::object to_numpy(Buffer buffer, DType dtype, std::span<const std::int64_t> shape) {
-  const nb::capsule owner(buffer.data(), Buffer::deallocate);
-  const opgauge_dtype type = to_abi(dtype == DType::bfloat16 ? DType::uint16 : dtype);
-  return nb::ndarray<nb::numpy>(buffer.release(), shape.size(),
-                                reinterpret_cast<const size_t*>(shape.data()), owner, nullptr,
-                                {type.code, type.bits, type.lanes})
-      .cast();
-}
-
 }  // namespace opgauge::python

@@ -6,12 +6,10 @@
 
 #include <optional>
 
-#include "opgauge/buffer.hpp"
+#include "numpy_arrays.hpp"
 #include "opgauge/tensor.hpp"
 
 namespace opgauge::python {
-
-namespace nb = nanobind;
 
 // Keeps a NumPy array or DLPack tensor alive for as long as its view is in use.
 template <class Void>
@@ -26,9 +24,6 @@ Borrowed<void> borrow_writable(nb::handle object, const char* name);
 
 // Nothing for None. Takes what operator.index takes.
 std::optional<int> optional_integer(nb::handle object, const char* name);
-
-// A dense NumPy array that owns the buffer. bfloat16, which NumPy lacks, comes out as uint16.
-nb::object to_numpy(Buffer buffer, DType dtype, std::span<const std::int64_t> shape);
 
 // One for each kernel, and one for the cost model.
 void bind_unique(nb::module_& module);

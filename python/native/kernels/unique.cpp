@@ -21,7 +21,15 @@ nb::object call_unique(nb::handle x, bool holds_bfloat16, nb::handle return_inde
                               truth_of(return_inverse),
                               truth_of(return_counts),
                               optional_integer(threads, "unique: threads").value_or(0)};
-  Borrowed<const void> input = borrow(x, "unique: x");
+  std::optional<NumpyArray> array;
+  if (NumpyArray::is_one(x)) array.emplace(x);
+  Borrowed<const void> input;
+  if (const std::optional<DType> dtype = array ? array->dtype() : std::nullopt) {
+    const MutableTensorView view = array->view_as(*dtype);
+    input.view = {view.data, view.dtype, view.shape, view.strides};
+  } else {
+    input = borrow(x, "unique: x");
+  }
   if (holds_bfloat16 && size_of(input.view.dtype) == 2) input.view.dtype = DType::bfloat16;
   UniqueResult result;
   {
