@@ -9,6 +9,7 @@ target_include_directories(opgauge_engine_header INTERFACE
 set_target_properties(opgauge_engine_header PROPERTIES EXPORT_NAME engine)
 add_library(opgauge::engine ALIAS opgauge_engine_header)
 install(DIRECTORY include/opgauge DESTINATION include)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 install(TARGETS opgauge_engine_header EXPORT opgauge-targets)
 install(EXPORT opgauge-targets NAMESPACE opgauge:: DESTINATION ${package_dir})
 

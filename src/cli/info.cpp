@@ -22,6 +22,7 @@ namespace {
 
 struct InfoOptions {
   bool probe = false;
+  bool prefix = false;
   std::vector<std::string> has;
   std::vector<std::string> disabled_features;
   std::string python;
@@ -148,6 +149,7 @@ void add_engines_info(Info& info, const std::string& python) {
 }
 
 void run_info(const InfoOptions& options) {
+  if (options.prefix) return write_output("-", installation_prefix().string() + "\n");
   disable_cpu_features(options.disabled_features);
   if (!options.has.empty()) {
     if (!missing_cpu_features(options.has).empty()) throw CLI::RuntimeError(1);
@@ -175,10 +177,14 @@ void add_info_command(CLI::App& app) {
   CLI::Option* json =
       command.add_option("--json", options->json, "Also write JSON; - for standard output alone")
           ->type_name("FILE");
+  CLI::Option* prefix = command
+                            .add_flag("--prefix", options->prefix,
+                                      "Print the folder of the headers and CMake package")
+                            ->excludes(probe, json);
   command.add_option("--has", options->has, "Print nothing; exit 0 if the CPU has all of these")
       ->type_name("A,B")
       ->delimiter(',')
-      ->excludes(probe, json);
+      ->excludes(probe, json, prefix);
   command
       .add_option("--disable-cpu-features", options->disabled_features,
                   "Act as if the CPU lacked these")

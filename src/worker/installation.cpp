@@ -14,19 +14,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* package_folder = "lib/opgauge/python/opgauge";
+// A wheel holds the whole prefix inside the Python package. Elsewhere it is the other way round.
+fs::path package_folder() {
+  const fs::path& prefix = installation_prefix();
+  return fs::exists(prefix / "_bootstrap.py") ? prefix : prefix / "lib/opgauge/python/opgauge";
+}
 
-// This code runs in <prefix>/bin/opgauge, or in a module of the Python package.
-const fs::path& installation_prefix() {
-  static const fs::path prefix = [] {
-    Dl_info info{};
-    const bool found = dladdr(reinterpret_cast<void*>(&opgauge_executable), &info) != 0;
-    if (found && std::string_view(info.dli_fname).ends_with(".so")) {
-      return fs::canonical(fs::path(info.dli_fname).parent_path() / "../../../..");
-    }
-    return fs::canonical("/proc/self/exe").parent_path().parent_path();
-  }();
-  return prefix;
+// A wheel's prefix is <environment>/lib/python3.x/site-packages/opgauge.
+fs::path environment_folder() {
+  const fs::path& prefix = installation_prefix();
+  const bool in_site_packages = prefix.parent_path().filename().string().ends_with("-packages");
+  return in_site_packages ? (prefix / "../../../..").lexically_normal() : prefix;
 }
 
 bool is_program(const fs::path& path) {
@@ -45,6 +43,20 @@ fs::path search_path(const std::string& program) {
 
 }  // namespace
 
+// This code runs in <prefix>/bin/opgauge, or in a module of the Python package.
+const fs::path& installation_prefix() {
+  static const fs::path prefix = [] {
+    Dl_info info{};
+    const bool found = dladdr(reinterpret_cast<void*>(&opgauge_executable), &info) != 0;
+    if (found && std::string_view(info.dli_fname).ends_with(".so")) {
+      const fs::path package = fs::path(info.dli_fname).parent_path();
+      return fs::canonical(fs::exists(package / "bin/opgauge") ? package : package / "../../../..");
+    }
+    return fs::canonical("/proc/self/exe").parent_path().parent_path();
+  }();
+  return prefix;
+}
+
 fs::path opgauge_executable() {
   const fs::path installed = installation_prefix() / "bin/opgauge";
   return is_program(installed) ? installed : fs::canonical("/proc/self/exe");
@@ -52,6 +64,10 @@ fs::path opgauge_executable() {
 
 fs::path builtin_cases_folder() {
   return installation_prefix() / "share/opgauge/cases";
+}
+
+fs::path include_folder() {
+  return installation_prefix() / "include";
 }
 
 fs::path find_python(const std::string& chosen) {
@@ -62,13 +78,13 @@ fs::path find_python(const std::string& chosen) {
     fail("{}: '{}' is not a program; name a Python interpreter, such as .venv/bin/python",
          chosen.empty() ? "OPGAUGE_PYTHON" : "--python", named);
   }
-  if (fs::path beside = installation_prefix() / "bin/python"; is_program(beside)) return beside;
+  if (fs::path own = environment_folder() / "bin/python"; is_program(own)) return own;
   if (fs::path found = search_path("python3"); !found.empty()) return found;
   fail("no Python interpreter was found; install one, or name it with --python");
 }
 
 std::vector<std::string> python_command(const std::string& chosen) {
-  const fs::path script = installation_prefix() / package_folder / "_bootstrap.py";
+  const fs::path script = package_folder() / "_bootstrap.py";
   if (!fs::exists(script)) fail("this opgauge was built without its Python package");
   return {find_python(chosen).string(), script.string()};
 }

@@ -7,11 +7,14 @@
 
 namespace opgauge {
 
+// Holds bin, include, lib/cmake and share.
+const std::filesystem::path& installation_prefix();
 std::filesystem::path opgauge_executable();
 std::filesystem::path builtin_cases_folder();
+std::filesystem::path include_folder();
 
-// `chosen` (from --python), else OPGAUGE_PYTHON, else the one beside the command, else python3 on
-// the PATH. Throws Error if the one that is named, or any, is missing.
+// `chosen` (from --python), else OPGAUGE_PYTHON, else that of the environment that holds opgauge,
+// else python3 on the PATH. Throws Error if the one that is named, or any, is missing.
 std::filesystem::path find_python(const std::string& chosen);
 
 // The start of a command that runs opgauge's command line inside that interpreter, with only the
