@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "kernels/unique/groups.hpp"
+#include "opgauge/unique.hpp"
 
 namespace opgauge::kernels {
 
@@ -36,6 +37,12 @@ struct Slices {
     return {address(0, position), dtype, axis.stride, count()};
   }
 };
+
+// Returns the number of elements. Throws std::invalid_argument for a bad argument.
+size_t check_unique_input(const TensorView& input, const UniqueOptions& options);
+
+// Axes [begin, end) count the slices. Nothing if one stride cannot step through each of the three.
+std::optional<Slices> as_slices(const TensorView& input, size_t begin, size_t end);
 
 // One position's part of a packed key: (key - low) >> dropped, in `bits` bits.
 struct Field {

@@ -17,34 +17,6 @@ constexpr int most_unique_threads = 1024;
   throw std::invalid_argument("unique: " + cause);
 }
 
-// Returns the number of elements.
-size_t check_unique_input(const TensorView& input, const UniqueOptions& options) {
-  const auto rank = static_cast<int64_t>(input.shape.size());
-  if (input.dtype > DType::float64) refuse_unique("the dtype is unknown");
-  if (!input.strides.empty() && input.strides.size() != input.shape.size()) {
-    refuse_unique(std::to_string(input.strides.size()) + " strides for a tensor of rank " +
-                  std::to_string(rank));
-  }
-  if (options.axis && (*options.axis < -rank || *options.axis >= rank)) {
-    refuse_unique("axis " + std::to_string(*options.axis) +
-                  " is out of range for a tensor of rank " + std::to_string(rank));
-  }
-  if (options.threads < 0) {
-    refuse_unique("threads must not be negative, but is " + std::to_string(options.threads));
-  }
-  int64_t bytes = size_of(input.dtype);
-  bool empty = false;
-  for (const int64_t extent : input.shape) {
-    if (extent < 0) refuse_unique("the extent " + std::to_string(extent) + " is negative");
-    empty |= extent == 0;
-    if (extent > 0 && __builtin_mul_overflow(bytes, extent, &bytes)) {
-      refuse_unique("the tensor's size overflows 64 bits");
-    }
-  }
-  if (!empty && !input.data) refuse_unique("the data is null");
-  return empty ? 0 : bytes / size_of(input.dtype);
-}
-
 // Axes [begin, end) as one, if a single stride steps through them in row-major order.
 std::optional<Extent> merge_axes(const TensorView& input, size_t begin, size_t end) {
   Extent merged{1, static_cast<int64_t>(size_of(input.dtype))};
@@ -62,15 +34,6 @@ std::optional<Extent> merge_axes(const TensorView& input, size_t begin, size_t e
     merged.size *= input.shape[i];
   }
   return merged;
-}
-
-// Axes [begin, end) count the slices.
-std::optional<Slices> as_slices(const TensorView& input, size_t begin, size_t end) {
-  const auto outer = merge_axes(input, 0, begin);
-  const auto axis = merge_axes(input, begin, end);
-  const auto inner = merge_axes(input, end, input.shape.size());
-  if (!outer || !axis || !inner) return std::nullopt;
-  return Slices{static_cast<const std::byte*>(input.data), input.dtype, *outer, *axis, *inner};
 }
 
 template <class Key>
@@ -180,6 +143,42 @@ SliceGroups unique_empty(size_t count, const Request& request) {
 }
 
 }  // namespace
+
+size_t check_unique_input(const TensorView& input, const UniqueOptions& options) {
+  const auto rank = static_cast<int64_t>(input.shape.size());
+  if (input.dtype > DType::float64) refuse_unique("the dtype is unknown");
+  if (!input.strides.empty() && input.strides.size() != input.shape.size()) {
+    refuse_unique(std::to_string(input.strides.size()) + " strides for a tensor of rank " +
+                  std::to_string(rank));
+  }
+  if (options.axis && (*options.axis < -rank || *options.axis >= rank)) {
+    refuse_unique("axis " + std::to_string(*options.axis) +
+                  " is out of range for a tensor of rank " + std::to_string(rank));
+  }
+  if (options.threads < 0) {
+    refuse_unique("threads must not be negative, but is " + std::to_string(options.threads));
+  }
+  int64_t bytes = size_of(input.dtype);
+  bool empty = false;
+  for (const int64_t extent : input.shape) {
+    if (extent < 0) refuse_unique("the extent " + std::to_string(extent) + " is negative");
+    empty |= extent == 0;
+    if (extent > 0 && __builtin_mul_overflow(bytes, extent, &bytes)) {
+      refuse_unique("the tensor's size overflows 64 bits");
+    }
+  }
+  if (!empty && !input.data) refuse_unique("the data is null");
+  return empty ? 0 : bytes / size_of(input.dtype);
+}
+
+std::optional<Slices> as_slices(const TensorView& input, size_t begin, size_t end) {
+  const auto outer = merge_axes(input, 0, begin);
+  const auto axis = merge_axes(input, begin, end);
+  const auto inner = merge_axes(input, end, input.shape.size());
+  if (!outer || !axis || !inner) return std::nullopt;
+  return Slices{static_cast<const std::byte*>(input.data), input.dtype, *outer, *axis, *inner};
+}
+
 }  // namespace kernels
 
 UniqueResult unique(const TensorView& input, const UniqueOptions& options) {
