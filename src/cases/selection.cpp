@@ -1,9 +1,11 @@
 #include "cases/selection.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "cases/skip_native.hpp"
 #include "core/error.hpp"
+#include "core/random.hpp"
 #include "core/text.hpp"
 
 namespace opgauge {
@@ -105,6 +107,31 @@ bool has_dtype(const Case& the_case, const std::vector<DType>& dtypes) {
 
 }  // namespace
 
+bool Shard::holds(const Case& the_case) const {
+  // A file that cannot be read is named by its path, which may differ from machine to machine.
+  const std::string name =
+      the_case.op.empty() ? the_case.file.filename().string() : the_case.full_name();
+  // Machines with different versions share a suite, so this must never change.
+  std::uint64_t hash = 0;
+  for (const char c : name) hash = random_bits(hash, static_cast<unsigned char>(c));
+  return hash % count == index - 1;
+}
+
+Shard parse_shard(const std::string& text) {
+  const auto number = [](std::string_view digits) {
+    std::uint64_t value = 0;
+    const char* end = digits.data() + digits.size();
+    return std::from_chars(digits.data(), end, value).ptr == end ? value : 0;
+  };
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  const Shard shard{number(text.substr(0, slash)),
+                    number(text.substr(std::min(slash + 1, text.size())))};
+  if (shard.index < 1 || shard.index > shard.count) {
+    fail("--shard: '{}' is not I/N with I from 1 to N, such as 2/4", text);
+  }
+  return shard;
+}
+
 std::vector<Case> select_cases(std::vector<Case> cases, const Selection& selection) {
   const bool core = !selection.level.empty() &&
                     position_among({"core", "comprehensive"}, selection.level, "--level") == 0;
@@ -144,8 +171,9 @@ std::vector<Case> select_cases(std::vector<Case> cases, const Selection& selecti
              return expression.holds(active_tags(the_case, selection.vendor));
            });
   };
-  std::erase_if(
-      cases, [&](const Case& the_case) { return !the_case.op.empty() && !is_selected(the_case); });
+  std::erase_if(cases, [&](const Case& the_case) {
+    return !selection.shard.holds(the_case) || (!the_case.op.empty() && !is_selected(the_case));
+  });
   return cases;
 }
 

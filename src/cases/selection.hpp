@@ -5,6 +5,17 @@
 
 namespace opgauge {
 
+// Part `index` of `count`, from 1. Which part a case is in depends on its full name alone.
+struct Shard {
+  std::uint64_t index = 1;
+  std::uint64_t count = 1;
+
+  bool holds(const Case& the_case) const;
+};
+
+// Of "I/N". Throws Error.
+Shard parse_shard(const std::string& text);
+
 // As the user typed it. An empty member selects everything; a case must pass all the others.
 struct Selection {
   std::vector<std::string> filters;  // globs, of which one must match
@@ -15,9 +26,10 @@ struct Selection {
   std::vector<std::string> dtypes;   // of the first input; each may be a list with commas
   std::vector<std::string> tags;     // expressions with and, or, not and brackets; all must hold
   std::string vendor;                // decides whether skip_native is a tag
+  Shard shard;
 };
 
-// Throws Error, naming the flag, for a bad value. A case with no op always stays.
+// Throws Error, naming the flag, for a bad value. A case with no op always stays, in one shard.
 std::vector<Case> select_cases(std::vector<Case> cases, const Selection& selection);
 
 // The case's tags, and "skip_native" while a marker names this vendor.

@@ -53,7 +53,8 @@ RunObserver console_observer(bool silent, const TextStyle& style) {
           },
           [=](const Json& results, const Json& the_case) {
             show(silent ? "" : text_case(results, the_case, style));
-          }};
+          },
+          nullptr};
 }
 
 // With `--json -`, what an engine in this process prints must not mix with the document.

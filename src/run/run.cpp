@@ -227,8 +227,18 @@ Json run_suite(const RunOptions& options, const RunObserver& observer) {
 
   const auto entries = list_entries(suite.cases, roster.description(), options.all_variants);
   Json& cases = results["cases"];
+  std::vector<std::string> full_names;
+  full_names.reserve(entries.size());
+  for (const Entry& entry : entries) {
+    full_names.push_back(entry.the_case->op + (entry.the_case->op.empty() ? "" : ".") + entry.name);
+  }
+  const auto next_position = [&] {
+    if (observer.choose_next) return observer.choose_next(results, full_names);
+    return cases.size() < entries.size() ? std::optional(cases.size()) : std::nullopt;
+  };
   try {
-    for (const Entry& entry : entries) {
+    while (const auto position = next_position()) {
+      const Entry& entry = entries.at(*position);
       throw_if_interrupted();
       observer.case_begins(cases.size(), entries.size(), entry.name);
       Case the_case = *entry.the_case;

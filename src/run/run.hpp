@@ -21,6 +21,10 @@ struct RunObserver {
   std::function<void(const Json& results)> started;
   std::function<void(std::size_t index, std::size_t count, const std::string& name)> case_begins;
   std::function<void(const Json& results, const Json& the_case)> case_ended;
+  // If set, it decides the order: gives the position of the case to run next, or none to end.
+  std::function<std::optional<std::size_t>(const Json& results,
+                                           const std::vector<std::string>& full_names)>
+      choose_next;
 };
 
 // On Ctrl-C, gives the results so far. Throws Error if the run cannot start or go on.
