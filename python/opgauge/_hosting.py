@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import json
+import re
 import sys
 import traceback
 from pathlib import Path
@@ -107,6 +108,8 @@ def _problem(wire: dict[str, Any]) -> Problem:
 
 class HostedEngine:
     def __init__(self, location: str, name: str) -> None:
+        """`name` may end in #references or #references-first, as src/run/reference.cpp sets."""
+        name, role = re.split("#(?=references(?:-first)?$)|$", name, maxsplit=1)
         engines = _import_engines(location)
         if not engines:
             raise LoadError(f'{location} has no engine; add engine = opgauge.Engine("name")')
@@ -114,17 +117,22 @@ class HostedEngine:
         if not chosen:
             known = ", ".join(engine.name for engine in engines)
             raise LoadError(f"{location} has no engine '{name}'; known: {known}")
-        self._engine = chosen[0]
+        engine = self._engine = chosen[0]
+        self._name, self._variants = engine.name, engine.variants
+        if role == "references" or (role and engine.references):
+            judged = {reference.op for reference in engine.references}
+            others = [v for v in engine.variants if v.op not in judged and role != "references"]
+            self._name, self._variants = f"{engine.name}.reference", engine.references + others
 
     def describe(self) -> str:
         engine = self._engine
         variants = [
             {"op": v.op, "name": v.name, "device": v.device, "cpu_features": v.cpu_features}
-            for v in engine.variants
+            for v in self._variants
         ]
         return json.dumps(
             {
-                "name": engine.name,
+                "name": self._name,
                 "version": engine.version,
                 "is_framework": engine.framework,
                 "variants": variants,
@@ -133,7 +141,7 @@ class HostedEngine:
 
     def prepare(self, text: str) -> Job:
         request = json.loads(text)
-        variant = self._engine.variants[request["variant"]]
+        variant = self._variants[request["variant"]]
         return Job(variant, _problem(request["problem"]), request["threads"])
 
     def empty_job(self) -> Job:

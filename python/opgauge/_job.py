@@ -5,8 +5,11 @@ from __future__ import annotations
 import functools
 import inspect
 import json
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
+
+import numpy as np
 
 from opgauge._memory import Memory, Region
 from opgauge.engine import Decline, Descriptor, Problem, Variant
@@ -39,9 +42,20 @@ def _without_trailing_absent(
     return kept
 
 
+def _rounded(value: Any, output: Descriptor | None) -> Any:
+    """A float64 result in the output's own floating-point type."""
+    is_wide = str(getattr(value, "dtype", "")).endswith("float64")
+    if output is None or not is_wide or "float" not in output.dtype:
+        return value
+    if isinstance(value, np.ndarray):
+        return value.astype(output.dtype, copy=False)
+    return value.to(getattr(sys.modules["torch"], output.dtype))
+
+
 class Job:
     def __init__(self, variant: Variant, problem: Problem, threads: int) -> None:
         self._problem = problem
+        self._is_reference = variant.is_reference
         self._memory = Memory(variant.tensors, variant.device)
         for descriptor in (*problem.inputs, *problem.outputs):
             if descriptor is not None:
@@ -102,7 +116,17 @@ class Job:
             self._plain_call = functools.partial(self._call_with_new_buffers, call)
         else:
             self._plain_call = functools.partial(call, out=self._as_out(self._buffers))
+        if self._is_reference:
+            self._plain_call = functools.partial(self._call_reference, self._plain_call)
         self.call = self._call_and_copy if self._copied_slots else self._plain_call
+
+    def _call_reference(self, call: Callable[[], Any]) -> tuple[Any, ...]:
+        result, outputs = self.materialize(call()), self._problem.outputs
+        # The slot of a case that lists no outputs. The others would silently go unchecked.
+        is_unlisted = [output and output.name for output in outputs] == ["output"]
+        if is_unlisted and isinstance(result, tuple) and len(result) > 1:
+            raise WrongAnswer(f"gave {len(result)} outputs; list them in the case's 'outputs'")
+        return tuple(map(_rounded, self._in_slots(result), outputs))
 
     @staticmethod
     def _as_out(buffers: list[Any]) -> Any:

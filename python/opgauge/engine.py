@@ -51,6 +51,7 @@ class Variant:
     device: str
     cpu_features: tuple[str, ...]
     tensors: str
+    is_reference: bool = False
 
 
 class Engine:
@@ -63,6 +64,7 @@ class Engine:
         self.version = str(version)
         self.framework = framework
         self.variants: list[Variant] = []
+        self.references: list[Variant] = []
 
     def kernel(
         self,
@@ -88,6 +90,11 @@ class Engine:
         """Registers a function that takes descriptors, untimed, and returns the kernel."""
         return self._register(op, True, name, device, cpu_features, tensors)
 
+    def reference(self, op: str, *, tensors: str = "numpy") -> Callable[[Function], Function]:
+        """Registers what an op of your own should give. It is called like a kernel, in a process
+        of its own, and a float64 result is rounded to the output's dtype."""
+        return self._register(op, False, None, "cpu", (), tensors, is_reference=True)
+
     def _register(
         self,
         op: str,
@@ -96,6 +103,7 @@ class Engine:
         device: str,
         cpu_features: str | Iterable[str],
         tensors: str,
+        is_reference: bool = False,
     ) -> Callable[[Function], Function]:
         if not isinstance(op, str):
             raise TypeError('name the op, as in @engine.kernel("ai.onnx.Abs")')
@@ -106,7 +114,10 @@ class Engine:
 
         def register(function: Function) -> Function:
             label = name or str(getattr(function, "__name__", ""))
-            self.variants.append(Variant(op, function, prepares, label, device, features, tensors))
+            variant = Variant(
+                op, function, prepares, label, device, features, tensors, is_reference
+            )
+            (self.references if is_reference else self.variants).append(variant)
             return function
 
         return register

@@ -13,11 +13,17 @@ namespace {
 
 constexpr const char* gpu_engine = "reference-gpu";
 
-WorkerOptions reference_options(const RunOptions& options) {
+// A Python file with reference functions judges by those, and by its kernels for other ops.
+EngineSource judge_named(const std::string& location) {
+  if (location.empty()) return {"reference-cpu"};
+  return {location, location.ends_with(".py") ? "#references-first" : ""};
+}
+
+WorkerOptions reference_options(const RunOptions& options, const std::string& location) {
   WorkerOptions worker = options.worker;
   worker.timeout_s = std::max(600.0, 10 * worker.timeout_s);
   worker.timing.guards = false;
-  worker.in_process = worker.in_process && !EngineSource{options.reference}.is_python();
+  worker.in_process = worker.in_process && !EngineSource{location}.is_python();
   return worker;
 }
 
@@ -76,6 +82,10 @@ bool share_memory(const Tensors& first, const Tensors& second) {
 
 }  // namespace
 
+EngineSource reference_functions_of(const EngineSource& engine) {
+  return {engine.location, engine.name + "#references"};
+}
+
 const EngineDescription& References::Source::start() {
   const Stopwatch watch;
   const bool is_first = costs.startup_ms == 0;
@@ -86,10 +96,12 @@ const EngineDescription& References::Source::start() {
 
 References::References(const RunOptions& options)
     : options_(options),
-      main_{{{options.reference.empty() ? "reference-cpu" : options.reference},
-             reference_options(options)},
+      main_{{judge_named(options.reference), reference_options(options, options.reference)},
             {options.reference.empty() ? "cpu" : options.reference}},
-      gpu_{{{gpu_engine}, reference_options(options)}, {"gpu"}} {
+      gpu_{{{gpu_engine}, reference_options(options, gpu_engine)}, {"gpu"}},
+      own_{{reference_functions_of(options.engine),
+            reference_options(options, options.engine.location)},
+           {}} {
   check_engine_source(main_.worker.source());
 }
 
@@ -104,7 +116,19 @@ bool References::has_separate_gpu() {
   return has_separate_gpu_.value();
 }
 
+bool References::has_own_reference(const Problem& problem) {
+  if (is_known(problem) || !options_.engine.location.ends_with(".py") ||
+      !options_.reference.empty() || options_.verification != VerificationMode::automatic) {
+    return false;
+  }
+  const EngineDescription& description = own_.start();
+  own_.costs.reference = description.name;
+  return std::ranges::any_of(description.variants,
+                             [op = problem.op_name()](const auto& one) { return one.takes(op); });
+}
+
 std::vector<References::Source*> References::sources_for(const Problem& problem) {
+  if (has_own_reference(problem)) return {&own_};
   if (options_.verification == VerificationMode::gpu) return {&gpu_};
   // The GPU reference must not vouch for itself.
   if (options_.verification == VerificationMode::cpu || !options_.reference.empty() ||
@@ -165,8 +189,10 @@ Question References::compute(const Case& the_case, Tensors inputs,
     }
   }
   fail_as(Status::error, "unverifiable: {}{}", fmt::join(reasons, "; "),
-          options_.reference.empty() && !is_known(the_case.problem)
-              ? "; name another judge with --reference, such as onnxruntime"
+          options_.reference.empty() && !is_known(the_case.problem) &&
+                  !has_own_reference(the_case.problem)
+              ? "; name another judge with --reference, such as onnxruntime, or give a Python "
+                "engine an @engine.reference"
               : "");
 }
 
@@ -246,7 +272,8 @@ Question References::ask(const Case& the_case, Tensors inputs) {
 
 std::optional<Question> References::ask_about_draw(const Case& the_case, Tensors inputs) {
   if (options_.verification == VerificationMode::golden ||
-      (options_.reference.empty() && !is_known(the_case.problem))) {
+      (options_.reference.empty() && !is_known(the_case.problem) &&
+       !has_own_reference(the_case.problem))) {
     return std::nullopt;
   }
   std::vector<ReferenceAttempt> unreported;
@@ -268,7 +295,7 @@ std::vector<ReferenceAttempt> References::finish_case(Status outcome) {
 
 std::vector<ReferenceStartup> References::startups() const {
   std::vector<ReferenceStartup> started;
-  for (const Source* source : {&gpu_, &main_}) {
+  for (const Source* source : {&gpu_, &main_, &own_}) {
     if (source->costs.startup_ms > 0) started.push_back(source->costs);
   }
   return started;

@@ -22,6 +22,9 @@ struct ReferenceStartup {
   double compile_ms = 0;
 };
 
+// The `@engine.reference` functions of a Python engine, as an engine of their own.
+EngineSource reference_functions_of(const EngineSource& engine);
+
 class References {
  public:
   explicit References(const RunOptions& options);
@@ -33,6 +36,9 @@ class References {
 
   // For other inputs than the case's. Empty if only stored outputs can judge the case.
   std::optional<Question> ask_about_draw(const Case& the_case, Tensors inputs);
+
+  // True if the engine's own reference function judges: never for an op that opgauge knows.
+  bool has_own_reference(const Problem& problem);
 
   // Gives the attempts on the case's own inputs, now that its outcome is known.
   std::vector<ReferenceAttempt> finish_case(Status outcome);
@@ -58,6 +64,7 @@ class References {
   const RunOptions& options_;
   Source main_;  // the engine that --reference names, or else the CPU reference
   Source gpu_;   // also the device's validator
+  Source own_;   // the reference functions of the engine under test
   std::optional<bool> has_separate_gpu_;
   Tensors held_;  // the expected outputs that gpu_ has in its device's memory
   std::vector<ReferenceAttempt> attempts_;

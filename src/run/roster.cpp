@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "run/reference.hpp"
 #include "worker/installation.hpp"
 
 namespace opgauge {
@@ -20,7 +21,11 @@ std::vector<std::string> baseline_locations(const RunOptions& options) {
   for (const std::string& word : options.baselines) {
     if (word == "none") continue;
     if (word != "auto") {
-      check_engine_source({word});
+      if (word != "reference") {
+        check_engine_source({word});
+      } else if (!options.engine.location.ends_with(".py")) {
+        fail("--baseline reference needs a Python engine with an @engine.reference function");
+      }
       add(word);
       continue;
     }
@@ -45,7 +50,9 @@ Roster::Roster(const RunOptions& options) : engine_(options.engine, with_echo(op
   WorkerOptions apart = options.worker;
   apart.in_process = false;
   for (const std::string& location : baseline_locations(options)) {
-    if (options.benchmark) baselines_.emplace_back(location, apart, location);
+    const EngineSource source =
+        location == "reference" ? reference_functions_of(options.engine) : EngineSource{location};
+    if (options.benchmark) baselines_.emplace_back(source, apart, location);
   }
   if (!options.needs_engine()) return;
   try {

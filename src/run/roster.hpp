@@ -9,8 +9,8 @@ namespace opgauge {
 
 class Baseline {
  public:
-  Baseline(const std::string& location, const WorkerOptions& options, std::string name)
-      : worker({location}, options), name(std::move(name)) {}
+  Baseline(EngineSource source, const WorkerOptions& options, std::string name)
+      : worker(std::move(source), options), name(std::move(name)) {}
 
   Worker worker;
   std::string name;  // distinct within a run
