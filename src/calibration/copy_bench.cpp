@@ -1,5 +1,7 @@
 #include "calibration/copy_bench.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstring>

@@ -1,4 +1,6 @@
 // The CSV file of a device's measurements.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>

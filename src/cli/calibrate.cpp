@@ -1,4 +1,6 @@
 // opgauge calibrate: fits a profile to this machine, or to measurements from a device.
+#include <fmt/ranges.h>
+
 #include <nlohmann/json.hpp>
 
 #include "calibration/device_fit.hpp"
