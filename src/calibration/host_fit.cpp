@@ -107,17 +107,25 @@ HostProfile fit_host_profile(const std::vector<HostSample>& samples, const HostP
   return profile;
 }
 
-ErrorSummary check_predictions(const HostSettings& settings, int copies,
+ErrorSummary check_predictions(const HostSettings& settings, int copies, int passes,
                                const HostProfile& profile) {
   CopyBench bench(settings.most_bytes);
+  // A shared machine changes speed for seconds on end, so a copy's timings lie far apart.
+  std::vector<std::vector<double>> ratios(copies);
+  for (int pass = 0; pass < passes; ++pass) {
+    for (int index = 0; index < copies; ++index) {
+      const std::uint64_t seed = seed_of_copy(settings, Purpose::predicting, index);
+      const CopyPlan plan =
+          choose_plan(bench.load(random_copy(seed, least_copy_bytes, settings.most_bytes), seed),
+                      settings.threads, profile);
+      if (pass == 0) bench.verify(plan);
+      ratios[index].push_back(plan.seconds / bench.time(plan));
+    }
+  }
   std::vector<double> errors;
-  for (int index = 0; index < copies; ++index) {
-    const std::uint64_t seed = seed_of_copy(settings, Purpose::predicting, index);
-    const CopyPlan plan =
-        choose_plan(bench.load(random_copy(seed, least_copy_bytes, settings.most_bytes), seed),
-                    settings.threads, profile);
-    bench.verify(plan);
-    errors.push_back(std::abs(plan.seconds / bench.time(plan) - 1));
+  errors.reserve(copies);
+  for (const std::vector<double>& of_one_copy : ratios) {
+    errors.push_back(std::abs(quantile_of(of_one_copy, 0.5) - 1));
   }
   return summarize_errors(errors);
 }

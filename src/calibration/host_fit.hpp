@@ -28,7 +28,7 @@ model::HostProfile fit_host_profile(const std::vector<HostSample>& samples,
                                     const model::HostProfile& start);
 
 // Predicted against measured time, for the chosen plans of random copies. Verifies each result.
-ErrorSummary check_predictions(const HostSettings& settings, int copies,
+ErrorSummary check_predictions(const HostSettings& settings, int copies, int passes,
                                const model::HostProfile& profile);
 
 struct PlannerCheck {

@@ -117,9 +117,9 @@ void calibrate_host(const CalibrateOptions& options, CalibrationReport& report) 
   const auto samples = calibration::sample_host(settings, options.seconds, start);
   const model::HostProfile profile = calibration::fit_host_profile(samples, start);
   report.add("samples", samples.size(), fmt::format("Fitted {} timings", samples.size()));
-  report.add_error(
-      "unseen_error", "Error outside the fit,",
-      calibration::check_predictions(host_settings(options, 64 << 20), options.copies, profile));
+  report.add_error("unseen_error", "Error outside the fit,",
+                   calibration::check_predictions(host_settings(options, 64 << 20), options.copies,
+                                                  /*passes=*/3, profile));
   write_file_atomically(output, profile_text(profile));
   report.add("profile", output,
              output == active
@@ -136,7 +136,7 @@ void check_host(const CalibrateOptions& options, CalibrationReport& report) {
              fmt::format("Checking the profile '{}' on copies of 4 KiB to {}", profile.name,
                          format_bytes(static_cast<double>(settings.most_bytes))));
   report.add_error("unseen_error", "Error outside the fit,",
-                   calibration::check_predictions(settings, options.copies, profile));
+                   calibration::check_predictions(settings, options.copies, /*passes=*/7, profile));
   const int copies = (options.copies + 1) / 2;
   const calibration::PlannerCheck planner = calibration::check_planner(settings, copies, profile);
   report.add(

@@ -11,6 +11,8 @@ namespace {
 
 // Below this, all lies in the first cache and a choice of tiles gains less than it costs.
 constexpr std::int64_t small_copy_bytes = 16 << 10;
+// Below this, all lies in a core's own caches and prefetches only get in the way.
+constexpr std::int64_t near_copy_bytes = 256 << 10;
 
 struct TileBytes {
   std::int64_t rows;     // written side by side
@@ -36,6 +38,7 @@ class PlanList {
         dense_rows_(view.axes[0].dst == view.width),
         streaming_(allow_streaming && dense_rows_),
         small_(view.elements() * view.width <= small_copy_bytes),
+        beyond_caches_(allow_streaming || view.elements() * view.width > near_copy_bytes),
         by_source_(source_order_of(view)) {
     plans_.reserve(small_ ? 4 : 16);
   }
@@ -99,9 +102,15 @@ class PlanList {
     if (plan.method != TileMethod::interleave) {
       tile_columns = std::min(tile_columns, max_table_entries);
     }
+    // Tiles that span whole laps of all inner axes share their tables.
+    std::int64_t lap = 1;
+    for (int place = 0; place + 1 < plan.column_axes; ++place) {
+      lap *= view_.axes[column_order_[place]].extent;
+    }
+    if (lap > tile_columns) lap = 1;
     plan.tile_rows = evened(tile_rows, plan.rows, line_bytes / width_);
     plan.tile_columns = evened(tile_columns, plan.columns,
-                               plan.method <= TileMethod::gather ? 1 : line_bytes / width_);
+                               plan.method <= TileMethod::gather ? lap : line_bytes / width_);
     auto* next = plan.order.begin() + plan.row_axes;
     std::iota(plan.order.begin(), next, 0);
     next = std::copy_n(column_order_.begin(), plan.column_axes, next);
@@ -110,7 +119,8 @@ class PlanList {
       if (!is_used(plan, axis)) *next++ = static_cast<std::uint8_t>(axis);
     }
     const auto key = [](const CopyPlan& p) {
-      return std::tie(p.method, p.staged, p.streamed, p.tile_rows, p.tile_columns, p.source_order);
+      return std::tie(p.method, p.staged, p.streamed, p.prefetched, p.tile_rows, p.tile_columns,
+                      p.source_order);
     };
     if (plans_.empty() || key(plans_.back()) != key(plan)) plans_.push_back(plan);
   }
@@ -158,12 +168,13 @@ class PlanList {
     if (small_) return;
     add(plan, rows_for(few), columns, true);
     add(plan, rows_for(256), std::max<std::int64_t>(4, 256 / (cell * width_)), false);
+    if (!beyond_caches_ || !moves_lines(width_, view_.axes[0], plans_.back())) return;
+    plan.prefetched = true;
+    add(plan, rows_for(few), columns, true);
+    add(plan, rows_for(2 * few), columns, true);
     plan.streamed = true;
-    if (streaming_ && width_ == widest_element && columns_share_alignment(view_, plans_.back())) {
-      for (const std::int64_t count : {4, 8, 16}) {
-        add(plan, rows_for(count), columns, true);
-      }
-    }
+    if (!streaming_ || !columns_share_alignment(view_, plans_.back())) return;
+    for (const std::int64_t count : {8, 16, 32}) add(plan, rows_for(count), columns, true);
   }
 
   // False unless it found plans that no others could beat.
@@ -203,14 +214,17 @@ class PlanList {
     if (small_) return add_tile({2048, 2048}, true);
     add_tile({line_bytes, 16 << 10}, true);
     add_tile({2048, line_bytes}, false);
-    if (streaming_ && width_ >= 4 && columns_share_alignment(view_, plans_.back())) {
-      plan.streamed = true;
-      add_tile({line_bytes, 16 << 10}, true);
-      // More than 16 rows at once are more streams than the hardware follows.
-      if (width_ == 8) add_tile({2 * line_bytes, 16 << 10}, true);
+    add_tile({4 * line_bytes, 16 << 10}, true);
+    plan.prefetched = true;
+    for (const bool streamed : {false, true}) {
+      if (streamed ? !streaming_ || !columns_share_alignment(view_, plans_.back())
+                   : !beyond_caches_)
+        continue;
+      plan.streamed = streamed;
+      for (const std::int64_t lines : {1, 2, 4}) add_tile({lines * line_bytes, 16 << 10}, true);
     }
     plan.staged = true;
-    plan.streamed = false;
+    plan.prefetched = plan.streamed = false;
     add_tile({256, 256}, true);
     if (!streaming_) return;
     plan.streamed = true;
@@ -227,6 +241,7 @@ class PlanList {
   const bool dense_rows_;
   const bool streaming_;
   const bool small_;
+  const bool beyond_caches_;
   const AxisOrder by_source_;
   AxisOrder column_order_{};
   std::uint64_t columns_ = 0;  // a bit per axis
@@ -255,6 +270,21 @@ bool columns_share_alignment(const CopyView& view, const CopyPlan& plan) {
                      [](const CopyAxis& axis) { return axis.dst % line_bytes == 0; });
 }
 
+Seam seam_of(const CopyView& view, const CopyPlan& plan) {
+  if (plan.staged || !moves_lines(view.width, view.axes[0], plan)) return {};
+  if (view.elements() * view.width <= 2 * small_copy_bytes) return {};
+  std::int64_t apart = 1;
+  for (int place = plan.row_axes; place < plan.row_axes + plan.column_axes; ++place) {
+    const CopyAxis& axis = view.axes[plan.order[place]];
+    if (axis.dst == plan.rows * view.width) {
+      // The first and last column along it go apart from the rest, which must outweigh them.
+      return axis.extent * apart >= 24 && axis.extent >= 3 ? Seam{apart, axis} : Seam{};
+    }
+    apart *= axis.extent;
+  }
+  return {};
+}
+
 bool joins_columns(const CopyView& view, const CopyPlan& plan) {
   const std::int64_t column_bytes = plan.rows * view.width;
   return plan.staged && plan.column_axes > 0 && plan.tile_rows == plan.rows &&
@@ -271,8 +301,10 @@ std::string describe(const CopyPlan& plan) {
   return fmt::format(
       "{} {}x{} of {}x{}, {}{}{} order, {} thread{}", methods[static_cast<int>(plan.method)],
       plan.tile_rows, plan.tile_columns, plan.rows, plan.columns, plan.staged ? "staged, " : "",
-      plan.streamed ? "streamed, " : "", plan.source_order ? "source" : "destination", plan.threads,
-      plan.threads == 1 ? "" : "s");
+      plan.streamed     ? "streamed, "
+      : plan.prefetched ? "prefetched, "
+                        : "",
+      plan.source_order ? "source" : "destination", plan.threads, plan.threads == 1 ? "" : "s");
 }
 
 }  // namespace opgauge::model

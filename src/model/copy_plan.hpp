@@ -37,6 +37,7 @@ struct CopyPlan {
   TileMethod method = TileMethod::runs;
   bool staged = false;        // through a buffer in the cache, which leaves in long runs
   bool streamed = false;      // with stores that bypass the cache
+  bool prefetched = false;    // line by line, some columns ahead; for plans that move lines
   bool source_order = false;  // tiles follow one another in the source, not in the destination
   int threads = 1;
 
@@ -54,6 +55,21 @@ struct CopyPlan {
 
 // Whether every column of every matrix starts at the same place in a cache line.
 bool columns_share_alignment(const CopyView& view, const CopyPlan& plan);
+
+// Whether the kernel finishes each line of the destination in registers.
+constexpr bool moves_lines(std::int64_t width, const CopyAxis& inner, const CopyPlan& plan) {
+  return plan.method == TileMethod::transpose ||
+         (plan.method == TileMethod::gather && width == widest_element && inner.dst == width &&
+          plan.tile_rows >= 8);
+}
+
+// The axis along which one column ends where the next begins, in the middle of a line if the
+// destination is not aligned. The kernel then moves that line in one piece.
+struct Seam {
+  std::int64_t columns_apart = 0;  // zero if the plan has none
+  CopyAxis axis;
+};
+Seam seam_of(const CopyView& view, const CopyPlan& plan);
 
 // Whether a staged tile's columns follow one another in the destination, and leave as one run.
 bool joins_columns(const CopyView& view, const CopyPlan& plan);

@@ -46,7 +46,7 @@ double overfill(double lines, std::int64_t stride, double cache_bytes) {
 
 // Rises from 0 to 1 as there are more streams than a hardware prefetcher follows.
 double crowding(double streams) {
-  return std::clamp(streams / 32 - 0.25, 0.0, 1.0);
+  return std::max(0.0, 1 - 16 / streams);
 }
 
 class Counter {
@@ -65,7 +65,8 @@ class Counter {
         tile_columns_(columns_ / column_tiles_),
         column_visits_(elements_ / tile_rows_),
         column_axis_(plan.column_axes > 0 ? view.axes[plan.order[plan.row_axes]] : CopyAxis{}),
-        aligned_(columns_share_alignment(view, plan)) {
+        aligned_(columns_share_alignment(view, plan)),
+        moves_lines_(moves_lines(view.width, view.axes[0], plan)) {
     counts_.tiles = column_visits_ / tile_columns_;
   }
 
@@ -92,8 +93,10 @@ class Counter {
     while (place < view_.axes.size()) box[plan_.order[place++]] = 1;
 
     count_moves();
-    count_reads(stretches(box, by_source.data(), &CopyAxis::src));
     count_writes(stretches(box, nullptr, &CopyAxis::dst));
+    const Stretches tile = stretches(box, by_source.data(), &CopyAxis::src);
+    for (place = plan_.row_axes; place < view_.axes.size(); ++place) box[plan_.order[place]] = 1;
+    count_reads(tile, stretches(box, by_source.data(), &CopyAxis::src));
     return counts_;
   }
 
@@ -133,8 +136,9 @@ class Counter {
       case TileMethod::gather:
         (tile_rows_ < 8 ? work("gathered_short_element") : work("gathered_column")) =
             tile_rows_ < 8 ? elements_ : column_visits_;
-        (view_.width == widest_element ? work("gathered_16_bytes") : work("gathered_element")) =
-            elements_;
+        (moves_lines_                    ? work("paired_element")
+         : view_.width == widest_element ? work("gathered_16_bytes")
+                                         : work("gathered_element")) = elements_;
         return;
       case TileMethod::transpose:
         return count_transposes();
@@ -147,13 +151,27 @@ class Counter {
     }
   }
 
-  // A table is kept while tiles share it, and is filled a lap of its innermost axis at a time.
+  // Tiles share a table if they span whole laps of all but the outermost axis of its group.
+  bool shares_table(int first_axis, int axes, std::int64_t tile) const {
+    std::int64_t lap = 1;
+    for (int place = first_axis; place + 1 < first_axis + axes; ++place) {
+      lap *= view_.axes[plan_.order[place]].extent;
+    }
+    return tile % lap == 0;
+  }
+
+  // There are two of each table, and each is filled a lap of its innermost axis at a time.
   void count_tables() {
-    const double column_tables = plan_.method == TileMethod::transpose ? 1 : 2;
-    const double column_entries = column_tables * (column_tiles_ > 1 ? column_visits_ : columns_);
-    const double row_entries = plan_.method == TileMethod::runs ? 0
-                               : row_tiles_ > 1                 ? counts_.tiles * tile_rows_
-                                                                : rows_;
+    const auto fills = [&](double tiles, bool shared) {
+      return tiles == 1 || shared ? std::min(2.0, counts_.tiles) : counts_.tiles;
+    };
+    const double column_entries =
+        (plan_.method == TileMethod::transpose ? 1 : 2) * tile_columns_ *
+        fills(column_tiles_, shares_table(plan_.row_axes, plan_.column_axes, plan_.tile_columns));
+    const double row_entries =
+        plan_.method == TileMethod::runs
+            ? 0
+            : tile_rows_ * fills(row_tiles_, shares_table(0, plan_.row_axes, plan_.tile_rows));
     work("table_entry") = column_entries + row_entries;
     work("table_lap") = column_entries / static_cast<double>(column_axis_.extent) +
                         row_entries / static_cast<double>(view_.axes[0].extent);
@@ -173,6 +191,7 @@ class Counter {
     if (inner.dst == view_.width && inner.src == view_.width) {
       work("dense_byte") = bytes_;
       // Its ends take branches that depend on where it lies.
+      if (rows_ * width_ < 32) work("tiny_run") = column_visits_;
       if (is_long_dense_run()) work("ragged_run") = column_visits_;
     } else if (vectors) {
       // The end of a run, short of a vector, goes by elements.
@@ -209,11 +228,12 @@ class Counter {
     if (!plan_.staged && column_axis_.dst % 32 != 0) work("straddling_byte") = bytes;
   }
 
-  void count_reads(const Stretches& tile) {
+  void count_reads(const Stretches& tile, const Stretches& column) {
     const double lines = tile.lines() * counts_.tiles;
     const double jumps = tile.count * counts_.tiles;
     const bool turns = plan_.method == TileMethod::transpose;
-    const bool prefetches = plan_.streamed || is_long_dense_run();
+    const bool prefetches = plan_.prefetched || is_long_dense_run();
+    if (plan_.prefetched) work("prefetch") = bytes_ / line_bytes * (plan_.streamed ? 1 : 2);
     (plan_.staged ? traffic("looked_ahead_line")
      : prefetches ? traffic("prefetched_line")
                   : traffic("read_line")) = lines;
@@ -226,22 +246,23 @@ class Counter {
     const bool cells = view_.axes[0].src == view_.width && plan_.row_axes > 1;
     const std::int64_t stride = view_.axes[cells ? 1 : 0].src;
     if (turns) {
-      // A band reads a line's worth of rows at once, half of them at a time unless it streams.
-      const double streams = std::min(tile.count, line_bytes / width_);
-      const bool direct_stream = plan_.streamed && !plan_.staged;
-      work("read_conflict") = lines * overfill(direct_stream ? streams : streams / 2, stride, l1);
+      // A square reads a line's worth of rows at once, and the next goes on in all of the tile's.
+      const double streams = std::min(column.count, line_bytes / width_);
+      work("read_conflict") = lines * overfill(streams, stride, l1);
       traffic("evicted_read_line") =
-          lines * overfill(plan_.staged ? 2 * tile.count : streams, stride, l2);
-      if (!plan_.staged) traffic("crowded_read_line") = lines * crowding(streams);
-      if (direct_stream) traffic("evicted_prefetch") = lines * overfill(tile.count / 2, stride, l1);
+          lines * overfill((plan_.staged || plan_.prefetched ? 2 : 1) * column.count, stride, l2);
+      if (plan_.prefetched)
+        traffic("evicted_prefetch") = lines * overfill(column.count, stride, l1);
     } else if (std::abs(stride) >= line_bytes && (cells || view_.axes[0].src != view_.width)) {
       // Each column takes a little from each of these lines, and the next comes back for more.
-      const double streams = std::min(tile.count, tile_rows_);
+      const double streams = column.count;
       const double revisits = std::max(0.0, column_visits_ * streams - lines);
       work("element_conflict") = revisits * overfill(streams, stride, l1);
       traffic("evicted_element") = revisits * overfill(streams, stride, l2);
-      if (plan_.method == TileMethod::gather)
-        traffic("crowded_read_line") = lines * crowding(streams);
+    }
+    if (!plan_.staged && (turns || plan_.method == TileMethod::gather)) {
+      (plan_.prefetched ? traffic("crowded_prefetch") : traffic("crowded_read_line")) =
+          lines * crowding(column.pages);
     }
   }
 
@@ -262,16 +283,26 @@ class Counter {
       work("streamed_page") = tile.pages * counts_.tiles;
       work("scattered_streamed_line") = jumps;
       work("conflicting_streamed_line") = jumps * overfill(64, column_axis_.dst, 128 << 10);
-      work("partial_line") = joined ? jumps : shifts ? elements_ / rows_ : column_visits_;
+      const Seam seam = seam_of(view_, plan_);
+      const auto seam_extent = static_cast<double>(seam.axis.extent);
+      work("partial_line") = joined   ? jumps
+                             : shifts ? elements_ / rows_ / seam_extent
+                                      : column_visits_;
       return;
     }
-    (plan_.staged ? traffic("flushed_line") : traffic("write_line")) = lines;
-    traffic("write_jump") = jumps;
+    (plan_.staged       ? traffic("flushed_line")
+     : plan_.prefetched ? traffic("prefetched_write_line")
+                        : traffic("write_line")) = lines;
+    (plan_.prefetched ? traffic("prefetched_write_jump") : traffic("write_jump")) = jumps;
     traffic("write_page") = tile.pages * counts_.tiles;
+    if (plan_.method != TileMethod::runs && row_tiles_ > 1) {
+      if (!aligned_) traffic("ragged_write_jump") = jumps;
+      if (plan_.source_order) counts_.contended_lines = columns_ * (aligned_ ? 1 : 2);
+    }
     if (plan_.staged || plan_.method != TileMethod::transpose) return;
     // A band writes one line of each column, and comes back for the next.
     const double streams = column_axis_.dst <= line_bytes ? 1 : tile_columns_;
-    traffic("crowded_write_line") = lines * crowding(streams / 2);
+    if (!plan_.prefetched) traffic("crowded_write_line") = lines * crowding(streams);
     traffic("evicted_write_line") =
         lines * overfill(streams, column_axis_.dst, static_cast<double>(host().l2_bytes));
     work("write_conflict") =
@@ -293,6 +324,7 @@ class Counter {
   const double column_visits_;
   const CopyAxis column_axis_;
   const bool aligned_;
+  const bool moves_lines_;
   CopyCounts counts_;
 };
 

@@ -52,7 +52,9 @@ struct PricedCopy {
     const double together = std::max(busy, traffic) + profile.overlap * std::min(busy, traffic);
     const double busiest_share = std::ceil(counts.tiles / threads) / counts.tiles;
     const double forks = std::bit_width(static_cast<unsigned>(threads - 1));
-    return 1e-9 * (profile.call + profile.fork * forks + together * std::min(1.0, busiest_share));
+    const double contention = threads > 1 ? profile.contended_line * counts.contended_lines : 0;
+    return 1e-9 * (profile.call + profile.fork * forks + contention +
+                   together * std::min(1.0, busiest_share));
   }
 
   const CopyCounts& counts;
@@ -72,7 +74,7 @@ void visit_candidates(const CopyView& view, int max_threads, const HostProfile& 
   const auto cache = std::min<std::int64_t>(host().last_level_bytes, 96 << 20);
   constexpr double least_bytes_per_thread = 16 << 10;
   for (CopyPlan& plan : single_thread_plans(view, bytes >= cache / 8)) {
-    if (plan.streamed && plan.method != TileMethod::transpose && bytes <= cache / 2) continue;
+    if (plan.streamed && plan.method != TileMethod::transpose && bytes <= cache / 4) continue;
     const CopyCounts counts = count_copy(view, plan);
     const PricedCopy priced(counts, profile);
     const double useful =
@@ -91,6 +93,7 @@ void visit_candidates(const CopyView& view, int max_threads, const HostProfile& 
 std::vector<std::pair<std::string, double*>> named_coefficients(HostProfile& profile) {
   std::vector<std::pair<std::string, double*>> named = {{"call", &profile.call},
                                                         {"fork", &profile.fork},
+                                                        {"contended_line", &profile.contended_line},
                                                         {"work_sharing", &profile.work_sharing},
                                                         {"overlap", &profile.overlap}};
   for (std::size_t kind = 0; kind < profile.work.size(); ++kind) {

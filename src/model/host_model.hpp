@@ -19,12 +19,14 @@ inline constexpr std::string_view work_names[] = {
     "dense_byte",
     "fill_byte",
     "ragged_run",
+    "tiny_run",
     "reversed_byte",
     "stepped_byte",
     "stepped_run",
     "strided_element",
     "gathered_element",
     "gathered_16_bytes",
+    "paired_element",
     "gathered_column",
     "gathered_short_element",
     "transposed_byte_of_1",
@@ -39,6 +41,7 @@ inline constexpr std::string_view work_names[] = {
     "read_conflict",
     "element_conflict",
     "write_conflict",
+    "prefetch",
     "streamed_line",
     "scattered_streamed_line",
     "conflicting_streamed_line",
@@ -48,11 +51,27 @@ inline constexpr std::string_view work_names[] = {
 
 // What costs more with each cache that it misses. Each has a price in nanoseconds per level.
 inline constexpr std::string_view traffic_names[] = {
-    "read_line",          "prefetched_line",  "looked_ahead_line", "read_jump",
-    "prefetched_jump",    "far_jump",         "read_page",         "crowded_read_line",
-    "evicted_read_line",  "evicted_prefetch", "evicted_element",   "write_line",
-    "flushed_line",       "write_jump",       "write_page",        "crowded_write_line",
+    "read_line",
+    "prefetched_line",
+    "looked_ahead_line",
+    "read_jump",
+    "prefetched_jump",
+    "far_jump",
+    "read_page",
+    "crowded_read_line",
+    "evicted_read_line",
+    "evicted_prefetch",
+    "evicted_element",
+    "crowded_prefetch",
+    "write_line",
+    "flushed_line",
+    "write_jump",
+    "write_page",
+    "crowded_write_line",
     "evicted_write_line",
+    "prefetched_write_line",
+    "prefetched_write_jump",
+    "ragged_write_jump",
 };
 
 inline constexpr std::size_t cache_levels = 3;
@@ -70,6 +89,7 @@ struct HostProfile {
   std::string name;  // the CPU that it was fitted on
   double call = 0;
   double fork = 0;  // per doubling of the threads
+  double contended_line = 0;
   double work_sharing = 0;
   double overlap = 1;  // the share of the lesser of work and traffic that the greater does not hide
   WorkVector work{};
@@ -84,8 +104,9 @@ struct CopyCounts {
   WorkVector work{};
   TrafficVector traffic{};
   double tiles = 0;
-  double read_bytes = 0;     // of distinct lines
-  double written_bytes = 0;  // of distinct lines that pass through the caches
+  double contended_lines = 0;  // that two threads take from each other where their shares meet
+  double read_bytes = 0;       // of distinct lines
+  double written_bytes = 0;    // of distinct lines that pass through the caches
 };
 
 CopyCounts count_copy(const CopyView& view, const CopyPlan& plan);

@@ -40,7 +40,8 @@ NamedCoefficients named_coefficients(Profile& profile) {
   return all;
 }
 
-// Fills the coefficients and returns the profile's name.
+// Fills the coefficients and returns the profile's name. The host model gains prices as the kernel
+// gains loops, so one that a host profile lacks keeps its value, if it has one.
 std::string read_profile(std::string_view text, const std::string& place, std::string_view model,
                          const NamedCoefficients& coefficients) {
   Json file;
@@ -75,6 +76,7 @@ std::string read_profile(std::string_view text, const std::string& place, std::s
   }
   for (const auto& [name, value] : coefficients) {
     const auto found = numbers.find(name);
+    if (found == numbers.end() && model == "host" && *value > 0) continue;
     if (found == numbers.end() || !found->is_number()) {
       fail("{}: the coefficient '{}' is missing or not a number", place, name);
     }
@@ -95,8 +97,8 @@ std::string write_profile(std::string_view model, const std::string& name,
   return file.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-HostProfile parse_host_profile(std::string_view text, const std::string& place) {
-  HostProfile profile;
+HostProfile parse_host_profile(std::string_view text, const std::string& place,
+                               HostProfile profile = {}) {
   profile.name = read_profile(text, place, "host", model::named_coefficients(profile));
   return profile;
 }
@@ -143,7 +145,8 @@ const HostProfile& built_in_host_profile() {
 }
 
 HostProfile load_host_profile(const std::filesystem::path& path) {
-  return parse_host_profile(read_file(path, max_profile_bytes), path.string());
+  return parse_host_profile(read_file(path, max_profile_bytes), path.string(),
+                            built_in_host_profile());
 }
 
 std::filesystem::path host_profile_path() {

@@ -93,7 +93,7 @@ void force_target(std::int64_t target) {
 
 TEST(CopyPlans, AllGiveWhatAPlainLoopGivesOnEveryTarget) {
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  std::set<std::tuple<model::TileMethod, bool, bool>> kinds;
+  std::set<std::tuple<model::TileMethod, bool, bool, bool>> kinds;
   for (std::uint64_t seed = 0; seed < 1500; ++seed) {
     const auto [from, to, from_offset, to_offset] = awkward_copy(seed);
     Side source(from, from_offset);
@@ -104,7 +104,7 @@ TEST(CopyPlans, AllGiveWhatAPlainLoopGivesOnEveryTarget) {
     const auto view =
         model::normalize_copy(size_of(from.dtype), from.shape, from.strides, to.strides);
     for (model::CopyPlan plan : model::single_thread_plans(view, true)) {
-      kinds.emplace(plan.method, plan.staged, plan.streamed);
+      kinds.emplace(plan.method, plan.staged, plan.streamed, plan.prefetched);
       plan.threads = seed % 8 == 0 ? 3 : 1;
       for (const std::int64_t target : targets) {
         force_target(target);
@@ -116,7 +116,7 @@ TEST(CopyPlans, AllGiveWhatAPlainLoopGivesOnEveryTarget) {
     }
   }
   force_target(0);
-  EXPECT_EQ(kinds.size(), 13) << "a way of copying went untested";
+  EXPECT_EQ(kinds.size(), 15) << "a way of copying went untested";
 }
 
 }  // namespace

@@ -12,14 +12,24 @@ using model::CopyAxis;
 struct IndexRange {
   std::int64_t first = 0;
   std::int64_t count = 0;
-  bool operator==(const IndexRange&) const = default;
 };
 
 // Axes that are counted through as one, innermost first.
 class AxisGroup {
  public:
   AxisGroup(const model::CopyView& view, const std::uint8_t* order, int rank)
-      : axes_(view.axes.data()), order_(order), rank_(rank) {}
+      : axes_(view.axes.data()), order_(order), rank_(rank) {
+    for (int place = 0; place + 1 < rank; ++place) period_ *= axes_[order[place]].extent;
+  }
+
+  // Whole steps of the outermost axis move all offsets alike. Takes them out of the range, and
+  // returns how far they move.
+  std::int64_t rebase(IndexRange& range, std::int64_t CopyAxis::*stride) const {
+    if (range.first < period_) return 0;
+    const std::int64_t steps = period_ == 1 ? range.first : range.first / period_;
+    range.first -= steps * period_;
+    return steps * axes_[order_[rank_ - 1]].*stride;
+  }
 
   std::int64_t offset(std::int64_t index, std::int64_t CopyAxis::*stride, int from = 0) const {
     std::int64_t sum = 0;
@@ -59,16 +69,22 @@ class AxisGroup {
   const CopyAxis* axes_;
   const std::uint8_t* order_;
   int rank_;
+  std::int64_t period_ = 1;
 };
 
-// The offsets of a group's range, kept while the next tiles have the same.
+// The offsets of a group's range, kept while the next tiles have the same but for their origin.
 class OffsetTable {
  public:
   void forget() { range_ = {}; }
 
-  const std::int64_t* get(const AxisGroup& group, IndexRange range,
-                          std::int64_t CopyAxis::*stride) {
-    if (range != range_) group.fill(range_ = range, stride, offsets_);
+  // Moves `origin` to where the offsets count from.
+  template <class Byte>
+  const std::int64_t* get(const AxisGroup& group, IndexRange range, std::int64_t CopyAxis::*stride,
+                          Byte*& origin) {
+    origin += group.rebase(range, stride);
+    if (range.first != range_.first || range.count > range_.count) {
+      group.fill(range_ = range, stride, offsets_);
+    }
     return offsets_;
   }
 

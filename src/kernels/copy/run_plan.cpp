@@ -22,7 +22,8 @@ struct CopyScratch {
   std::int64_t staging_offsets[model::max_table_entries];
   OffsetTable row_src[2];
   OffsetTable column_src[2];
-  OffsetTable column_dst;
+  OffsetTable column_dst[2];
+  std::int64_t seam_row_src[model::max_table_entries];
 };
 
 CopyScratch& fresh_copy_scratch() {
@@ -30,8 +31,8 @@ CopyScratch& fresh_copy_scratch() {
   for (int side = 0; side < 2; ++side) {
     scratch->row_src[side].forget();
     scratch->column_src[side].forget();
+    scratch->column_dst[side].forget();
   }
-  scratch->column_dst.forget();
   return *scratch;
 }
 
@@ -48,15 +49,7 @@ class TileLoop {
         outer_(view, plan.order.data() + plan.row_axes + plan.column_axes,
                static_cast<int>(view.axes.size()) - plan.row_axes - plan.column_axes),
         joined_(model::joins_columns(view, plan)) {
-    // Shortening the first tile makes all others start on a line of the destination.
-    const auto misalignment =
-        static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(dst_) % model::line_bytes);
-    const bool whole_columns = plan.tile_rows == plan.rows;
-    if ((!whole_columns || streams_lines()) && view.axes[0].dst == view.width &&
-        misalignment % view.width == 0 && model::columns_share_alignment(view, plan)) {
-      const std::int64_t head = (model::line_bytes - misalignment) % model::line_bytes / view.width;
-      if (head != 0 && head < plan.tile_rows) row_shift_ = plan.tile_rows - head;
-    }
+    align_rows();
     row_tiles_ = (plan.rows + row_shift_ + plan.tile_rows - 1) / plan.tile_rows;
     column_tiles_ = (plan.columns + plan.tile_columns - 1) / plan.tile_columns;
   }
@@ -69,12 +62,11 @@ class TileLoop {
     if (first == end) return;
     CopyScratch& scratch = fresh_copy_scratch();
     const std::int64_t pitch = plan_.staged ? prepare_staging(scratch) : 0;
+    if (wrapped_rows_ != 0) prepare_seam(scratch);
     Place place = place_of(first);
     Tile tile = tile_at(place, scratch, first & 1);
     for (std::int64_t index = first; index < end; ++index) {
-      if (plan_.method != TileMethod::interleave) {
-        tile.column_dst = scratch.column_dst.get(columns_, column_range(place), &CopyAxis::dst);
-      }
+      const std::int64_t first_column = column_range(place).first;
       Tile next;
       if (index + 1 < end) {
         advance(place);
@@ -82,10 +74,10 @@ class TileLoop {
       }
       if (plan_.staged) {
         move_staged(tile, next, scratch, pitch);
-      } else if (streams_lines()) {
-        stream_lines(tile, next);
+      } else if (tile.row_src == scratch.seam_row_src) {
+        move_seam(tile, next, first_column);
       } else {
-        (functions_.stream != nullptr ? functions_.stream : functions_.move)(tile);
+        move_direct(tile, next);
       }
       tile = next;
     }
@@ -97,10 +89,25 @@ class TileLoop {
     std::int64_t outer;
     std::int64_t row_tile;
     std::int64_t column_tile;
+    const std::byte* src;  // of the matrix
+    std::byte* dst;
   };
 
-  bool streams_lines() const {
-    return functions_.stream != nullptr && plan_.method != TileMethod::runs;
+  // Makes tiles start on a line of the destination. The rows before the first whole line go with
+  // the end of the column before if there is a seam, and else into a short tile of their own.
+  void align_rows() {
+    const std::int64_t gap = -reinterpret_cast<std::uintptr_t>(dst_) % model::line_bytes;
+    const std::int64_t head = gap / view_.width;
+    if (head == 0 || head >= plan_.tile_rows || gap % view_.width != 0 ||
+        view_.axes[0].dst != view_.width || !model::columns_share_alignment(view_, plan_)) {
+      return;
+    }
+    seam_ = model::seam_of(view_, plan_);
+    if (seam_.columns_apart != 0) {
+      wrapped_rows_ = head;
+    } else if (plan_.tile_rows < plan_.rows || (plan_.prefetched && plan_.streamed)) {
+      row_shift_ = plan_.tile_rows - head;
+    }
   }
 
   // A run goes on in its next rows, so only other methods can follow the source by columns.
@@ -109,8 +116,15 @@ class TileLoop {
   Place place_of(std::int64_t index) const {
     const std::int64_t outer = index / (row_tiles_ * column_tiles_);
     index %= row_tiles_ * column_tiles_;
-    if (columns_first()) return {outer, index / column_tiles_, index % column_tiles_};
-    return {outer, index % row_tiles_, index / row_tiles_};
+    Place place = matrix_at(outer);
+    place.row_tile = columns_first() ? index / column_tiles_ : index % row_tiles_;
+    place.column_tile = columns_first() ? index % column_tiles_ : index / row_tiles_;
+    return place;
+  }
+
+  Place matrix_at(std::int64_t outer) const {
+    return {outer, 0, 0, src_ + outer_.offset(outer, &CopyAxis::src),
+            dst_ + outer_.offset(outer, &CopyAxis::dst)};
   }
 
   void advance(Place& place) const {
@@ -121,7 +135,7 @@ class TileLoop {
     if (columns_first()
             ? wraps(place.column_tile, column_tiles_) && wraps(place.row_tile, row_tiles_)
             : wraps(place.row_tile, row_tiles_) && wraps(place.column_tile, column_tiles_)) {
-      ++place.outer;
+      place = matrix_at(place.outer + 1);
     }
   }
 
@@ -130,32 +144,77 @@ class TileLoop {
     return {first, std::min(plan_.tile_columns, plan_.columns - first)};
   }
 
-  // All but column_dst, which nothing needs ahead of time.
+  IndexRange row_range(std::int64_t row_tile) const {
+    const std::int64_t end = (row_tile + 1) * plan_.tile_rows - row_shift_;
+    const std::int64_t first = std::max<std::int64_t>(0, end - plan_.tile_rows);
+    return {first + wrapped_rows_, std::min(end, plan_.rows) - first};
+  }
+
   Tile tile_at(const Place& place, CopyScratch& scratch, std::int64_t side) const {
-    const std::int64_t row_end = (place.row_tile + 1) * plan_.tile_rows - row_shift_;
-    const std::int64_t first_row = std::max<std::int64_t>(0, row_end - plan_.tile_rows);
-    const IndexRange rows{first_row, std::min(row_end, plan_.rows) - first_row};
+    const IndexRange rows = row_range(place.row_tile);
     const IndexRange columns = column_range(place);
     const CopyAxis& inner = view_.axes[0];
-    Tile tile{.src = src_ + outer_.offset(place.outer, &CopyAxis::src),
-              .dst = dst_ + outer_.offset(place.outer, &CopyAxis::dst) + rows.first * inner.dst,
+    Tile tile{.src = place.src,
+              .dst = place.dst + rows.first * inner.dst,
               .rows = rows.count,
               .columns = columns.count,
               .src_step = inner.src,
               .dst_step = inner.dst};
     if (plan_.method == TileMethod::runs || plan_.method == TileMethod::deinterleave) {
       tile.src += rows.first * inner.src;
+    } else if (rows.first + rows.count > plan_.rows) {
+      tile.row_src = scratch.seam_row_src;
     } else {
-      tile.row_src = scratch.row_src[side].get(rows_, rows, &CopyAxis::src);
+      tile.row_src = scratch.row_src[side].get(rows_, rows, &CopyAxis::src, tile.src);
     }
     if (plan_.method <= TileMethod::gather) {
-      tile.column_src = scratch.column_src[side].get(columns_, columns, &CopyAxis::src);
+      tile.column_src = scratch.column_src[side].get(columns_, columns, &CopyAxis::src, tile.src);
     } else {
       tile.src += columns.first * view_.width;
     }
-    if (plan_.method == TileMethod::interleave)
+    if (plan_.method == TileMethod::interleave) {
       tile.dst += columns.first * plan_.rows * view_.width;
+    } else {
+      tile.column_dst = scratch.column_dst[side].get(columns_, columns, &CopyAxis::dst, tile.dst);
+    }
     return tile;
+  }
+
+  void prepare_seam(CopyScratch& scratch) const {
+    const IndexRange rows = row_range(row_tiles_ - 1);
+    const std::int64_t own = rows.count - wrapped_rows_;
+    std::int64_t* const wrapped = scratch.seam_row_src + own;
+    rows_.fill({rows.first, own}, &CopyAxis::src, scratch.seam_row_src);
+    rows_.fill({0, wrapped_rows_}, &CopyAxis::src, wrapped);
+    for (std::int64_t r = 0; r < wrapped_rows_; ++r) wrapped[r] += seam_.axis.src;
+  }
+
+  // The last rows of this tile are the first of the next column along the seam. The last column
+  // there has no next, and the first has none before it to bring its first rows.
+  void move_seam(const Tile& tile, const Tile& next, std::int64_t first_column) const {
+    const std::int64_t apart = seam_.columns_apart;
+    const std::int64_t lap = apart * seam_.axis.extent;
+    const auto part = [&](std::int64_t first, std::int64_t end) {
+      first = std::clamp<std::int64_t>(first, 0, tile.columns);
+      return columns_of(tile, first, std::clamp<std::int64_t>(end, 0, tile.columns) - first);
+    };
+    for (std::int64_t start = -(first_column % lap); start < tile.columns; start += lap) {
+      if (Tile first = part(start, start + apart); first.columns > 0) {
+        const std::int64_t own = tile.rows - wrapped_rows_;
+        first.src -= seam_.axis.src;
+        first.dst -= (plan_.rows - own) * view_.width;
+        first.row_src += own;
+        first.rows = wrapped_rows_;
+        functions_.move(first);
+      }
+      if (const Tile most = part(start, start + lap - apart); most.columns > 0) {
+        move_direct(most, start + lap < tile.columns ? part(start + lap, tile.columns) : next);
+      }
+      if (Tile last = part(start + lap - apart, start + lap); last.columns > 0) {
+        last.rows -= wrapped_rows_;
+        functions_.move(last);
+      }
+    }
   }
 
   // Returns the distance between staged columns: an odd number of lines, which spreads them over
@@ -220,12 +279,12 @@ class TileLoop {
            (plan_.method == TileMethod::gather ? tile.column_src[column] : column * view_.width);
   }
 
-  // Streams the whole lines of each column. Prefetches run some columns ahead, and from the last
-  // columns on into the next tile.
-  void stream_lines(Tile tile, const Tile& next) const {
+  // Prefetches run some columns ahead, and from the last columns on into the next tile.
+  void move_direct(Tile tile, const Tile& next) const {
+    if (!plan_.prefetched) return functions_.move(tile);
     const std::int64_t line = model::line_bytes / view_.width;
     const bool aligned = reinterpret_cast<std::uintptr_t>(tile.dst) % model::line_bytes == 0;
-    const std::int64_t whole_rows = aligned ? tile.rows / line * line : 0;
+    const std::int64_t whole_rows = aligned || !plan_.streamed ? tile.rows / line * line : 0;
     if (whole_rows < tile.rows) {
       Tile rest = tile;
       rest.rows -= whole_rows;
@@ -235,23 +294,24 @@ class TileLoop {
     }
     if (whole_rows == 0) return;
     tile.rows = whole_rows;
+    tile.access = plan_.streamed ? Access::streamed : Access::prefetched;
 
-    constexpr std::int64_t bytes_ahead = 384;
-    const std::int64_t column_step =
-        tile.columns > 1 ? std::abs(view_.axes[plan_.order[plan_.row_axes]].src) : 0;
-    const std::int64_t distance =
-        std::min(tile.columns, 1 + (bytes_ahead - 1) / std::max<std::int64_t>(1, column_step));
-    const std::int64_t early = (tile.columns - distance) / (line / 4) * (line / 4);
-    const auto stream_part = [&](std::int64_t first, std::int64_t count, const Tile& target,
-                                 std::int64_t target_column) {
+    constexpr std::int64_t bytes_ahead = 4 << 10;
+    const std::int64_t unit = plan_.method == TileMethod::gather ? 1 : line;
+    const std::int64_t distance = (1 + (bytes_ahead - 1) / (tile.rows * view_.width * unit)) * unit;
+    const std::int64_t early = std::max<std::int64_t>(0, tile.columns - distance) / unit * unit;
+    const auto move_part = [&](std::int64_t first, std::int64_t count, const Tile& target,
+                               std::int64_t target_column) {
       Tile part = columns_of(tile, first, count);
-      part.ahead = reinterpret_cast<std::uintptr_t>(part.src) +
-                   column_address(target, target_column) - column_address(tile, first);
+      part.ahead_src = reinterpret_cast<std::uintptr_t>(part.src) +
+                       column_address(target, target_column) - column_address(tile, first);
+      part.ahead_dst = reinterpret_cast<std::uintptr_t>(target.dst);
       part.ahead_row_src = target.row_src;
-      functions_.stream(part);
+      part.ahead_column_dst = target.column_dst + target_column;
+      functions_.move(part);
     };
-    if (early > 0) stream_part(0, early, tile, distance);
-    stream_part(early, tile.columns - early, next.rows >= tile.rows ? next : tile, 0);
+    if (early > 0) move_part(0, early, tile, distance);
+    move_part(early, tile.columns - early, next.rows >= tile.rows ? next : tile, 0);
   }
 
   const model::CopyView& view_;
@@ -263,6 +323,8 @@ class TileLoop {
   const AxisGroup columns_;
   const AxisGroup outer_;
   const bool joined_;
+  model::Seam seam_;
+  std::int64_t wrapped_rows_ = 0;
   std::int64_t row_shift_ = 0;
   std::int64_t row_tiles_ = 0;
   std::int64_t column_tiles_ = 0;

@@ -37,6 +37,7 @@ HWY_INLINE void move_fixed(std::byte* to, const std::byte* from) {
   if constexpr (Bytes >= 16) {
     constexpr std::int64_t step = std::min(Bytes, vector_bytes);
     const hn::FixedTag<std::uint8_t, step> d;
+#pragma GCC unroll 16
     for (std::int64_t i = 0; i < Bytes; i += step) {
       const auto vector = hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(from + i));
       if constexpr (Streams) {
@@ -49,6 +50,23 @@ HWY_INLINE void move_fixed(std::byte* to, const std::byte* from) {
   }
 #endif
   std::memcpy(to, from, Bytes);
+}
+
+// Two pieces of 16 bytes in one store: stores that miss the cache queue up, whatever their width.
+template <bool Streams = false>
+HWY_INLINE void move_pair(std::byte* to, const std::byte* first, const std::byte* second) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (vector_bytes == 32) {
+    const hn::FixedTag<std::uint8_t, vector_bytes> d;
+    const hn::Half<decltype(d)> half;
+    const auto pair = hn::Combine(d, hn::LoadU(half, reinterpret_cast<const std::uint8_t*>(second)),
+                                  hn::LoadU(half, reinterpret_cast<const std::uint8_t*>(first)));
+    if constexpr (Streams) return hn::Stream(pair, d, reinterpret_cast<std::uint8_t*>(to));
+    return hn::StoreU(pair, d, reinterpret_cast<std::uint8_t*>(to));
+  }
+#endif
+  move_fixed<16, Streams>(to, first);
+  move_fixed<16, Streams>(to + 16, second);
 }
 
 // Up to 2 * Half bytes, as two moves that may overlap.
@@ -142,12 +160,42 @@ void move_dense_runs(Tile tile) {
   }
 }
 
+// No store straddles two lines if the runs start at multiples of 16 bytes: where a run ends half
+// way through a vector, and the next follows it, they share a store.
+template <std::int64_t Bytes>
+void move_fixed_runs(Tile tile) {
+  bool begun = false;
+  for (std::int64_t c = 0; c < tile.columns; ++c) {
+    const std::byte* from = tile.src + tile.column_src[c];
+    std::byte* to = tile.dst + tile.column_dst[c];
+    if (bytes_to_boundary(to, 32) != 16) {
+      move_fixed<Bytes>(to, from);
+      continue;
+    }
+    if (!begun) move_fixed<16>(to, from);
+    move_fixed<Bytes - 32>(to + 16, from + 16);
+    begun = c + 1 < tile.columns && tile.column_dst[c + 1] == tile.column_dst[c] + Bytes;
+    if (begun) {
+      move_pair(to + Bytes - 16, from + Bytes - 16, tile.src + tile.column_src[c + 1]);
+    } else {
+      move_fixed<16>(to + Bytes - 16, from + Bytes - 16);
+    }
+  }
+}
+
 // Ignores where lines begin: finding out would cost more than it saves.
 template <std::int64_t Width>
 void move_short_runs(Tile tile) {
   constexpr std::int64_t step = 32;
   const std::int64_t bytes = tile.rows * Width;
   if (bytes < step) return move_dense_runs<Width, false>(tile);
+  if constexpr (Width == model::widest_element) {
+    if (bytes == 32) return move_fixed_runs<32>(tile);
+    if (bytes == 64) return move_fixed_runs<64>(tile);
+    if (bytes == 128) return move_fixed_runs<128>(tile);
+    if (bytes == 256) return move_fixed_runs<256>(tile);
+    if (bytes == 512) return move_fixed_runs<512>(tile);
+  }
   for (std::int64_t c = 0; c < tile.columns; ++c) {
     const std::byte* from = tile.src + tile.column_src[c];
     std::byte* to = tile.dst + tile.column_dst[c];
@@ -213,20 +261,33 @@ void gather_tile(Tile tile) {
   }
 }
 
-inline void stream_gathered_tile(Tile tile) {
+// Elements of 16 bytes, dense in the destination.
+template <Access How>
+void gather_lines_as(Tile tile) {
   constexpr std::int64_t width = model::widest_element;
   constexpr std::int64_t per_line = line_bytes / width;
   for (std::int64_t c = 0; c < tile.columns; ++c) {
     const std::byte* from = tile.src + tile.column_src[c];
-    const std::uintptr_t ahead = tile.ahead + tile.column_src[c];
     std::byte* to = tile.dst + tile.column_dst[c];
-    for (std::int64_t r = 0; r < tile.rows; r += per_line) {
-      prefetch(ahead + tile.ahead_row_src[r]);
-      for (std::int64_t i = r; i < r + per_line; ++i) {
-        move_fixed<width, true>(to + i * width, from + tile.row_src[i]);
-      }
+    const std::uintptr_t ahead_src = tile.ahead_src + tile.column_src[c];
+    const std::uintptr_t ahead_dst =
+        How == Access::prefetched ? tile.ahead_dst + tile.ahead_column_dst[c] : 0;
+    std::int64_t r = 0;
+    for (; r + per_line <= tile.rows; r += per_line) {
+      if constexpr (How != Access::plain) prefetch(ahead_src + tile.ahead_row_src[r]);
+      if constexpr (How == Access::prefetched) prefetch(ahead_dst + r * width);
+      const std::int64_t* row = tile.row_src + r;
+      move_pair<How == Access::streamed>(to + r * width, from + row[0], from + row[1]);
+      move_pair<How == Access::streamed>(to + (r + 2) * width, from + row[2], from + row[3]);
     }
+    for (; r < tile.rows; ++r) std::memcpy(to + r * width, from + tile.row_src[r], width);
   }
+}
+
+inline void gather_lines(Tile tile) {
+  if (tile.access == Access::plain) return gather_lines_as<Access::plain>(tile);
+  if (tile.access == Access::streamed) return gather_lines_as<Access::streamed>(tile);
+  gather_lines_as<Access::prefetched>(tile);
 }
 
 }  // namespace opgauge::kernels::HWY_NAMESPACE::tiles

@@ -8,6 +8,10 @@
 
 namespace opgauge::kernels {
 
+// For methods that move lines. A prefetched tile looks ahead on both sides, and a streamed one in
+// the source. Both need columns of whole lines, and a streamed one aligned lines.
+enum class Access : std::uint8_t { plain, prefetched, streamed };
+
 // Element (r, c) goes from src + row_src[r] + column_src[c] to dst + r * dst_step + column_dst[c].
 // A method that knows a table to be regular does not read it.
 struct Tile {
@@ -20,9 +24,12 @@ struct Tile {
   const std::int64_t* row_src = nullptr;
   const std::int64_t* column_src = nullptr;
   const std::int64_t* column_dst = nullptr;
-  // Stand-ins for src and row_src that give the addresses to prefetch, which need not be valid.
-  std::uintptr_t ahead = 0;
+  Access access = Access::plain;
+  // Stand-ins for src, dst and their tables that give addresses to prefetch, valid or not.
+  std::uintptr_t ahead_src = 0;
+  std::uintptr_t ahead_dst = 0;
   const std::int64_t* ahead_row_src = nullptr;
+  const std::int64_t* ahead_column_dst = nullptr;
 };
 
 // Walks over the source of the next tile: `count` segments, at base + offsets[i].
@@ -40,8 +47,6 @@ using FlushFunction = void (*)(Tile tile, Lookahead next, bool joined);
 
 struct TileFunctions {
   TileFunction move = nullptr;
-  // Null unless the plan streams directly. Except for runs, columns must be whole, aligned lines.
-  TileFunction stream = nullptr;
   FlushFunction flush = nullptr;
   void (*fence)() = nullptr;  // orders streaming stores before later ones
 };

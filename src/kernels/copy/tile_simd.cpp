@@ -43,11 +43,13 @@ TileFunction stepped_runs_for(std::int64_t src_step) {
 
 template <std::int64_t Width>
 TileFunctions functions_for(const model::CopyAxis& inner, const model::CopyPlan& plan) {
-  if (plan.method == TileMethod::gather) return {gather_tile<Width>, stream_gathered_tile};
+  if (plan.method == TileMethod::gather) {
+    return {model::moves_lines(Width, inner, plan) ? gather_lines : gather_tile<Width>};
+  }
   if (plan.method == TileMethod::runs && inner.src == Width && inner.dst == Width) {
+    if (plan.streamed && !plan.staged) return {move_dense_runs<Width, true>};
     const bool is_short = inner.extent * Width <= model::max_short_run_bytes;
-    return {is_short ? move_short_runs<Width> : move_dense_runs<Width, false>,
-            move_dense_runs<Width, true>};
+    return {is_short ? move_short_runs<Width> : move_dense_runs<Width, false>};
   }
   if constexpr (Width < model::widest_element) {
     using T = hwy::UnsignedFromSize<Width>;
@@ -57,10 +59,7 @@ TileFunctions functions_for(const model::CopyAxis& inner, const model::CopyPlan&
                                               deinterleave_tile<T, 4>};
     if (plan.method == TileMethod::interleave) return {interleaves[plan.rows - 2]};
     if (plan.method == TileMethod::deinterleave) return {deinterleaves[plan.columns - 2]};
-    if (plan.method == TileMethod::transpose) {
-      if constexpr (Width >= 4) return {transpose_tile<T>, stream_transposed_tile<T>};
-      return {transpose_tile<T>};
-    }
+    if (plan.method == TileMethod::transpose) return {transpose_tile<T>};
     if (inner.dst == Width) return {stepped_runs_for<T>(inner.src)};
   }
   return {move_strided_runs<Width>};
@@ -73,7 +72,6 @@ TileFunctions tile_functions_for(const model::CopyView& view, const model::CopyP
       tiles::functions_for<1>, tiles::functions_for<2>, tiles::functions_for<4>,
       tiles::functions_for<8>, tiles::functions_for<16>};
   TileFunctions functions = by_width[__builtin_ctzll(view.width)](view.axes[0], plan);
-  if (plan.staged || !plan.streamed) functions.stream = nullptr;
   functions.flush = plan.streamed ? tiles::flush_tile<true> : tiles::flush_tile<false>;
   functions.fence = tiles::fence_streams;
   return functions;

@@ -89,67 +89,86 @@ struct Block {
   }
 };
 
-// Works through squares of one line by one line, so that few lines are in use at once, whatever
-// sets of the cache they fall in. A block at an edge moves back to overlap its neighbour.
+// Rows from `first_row` on. A block at an edge moves back to overlap its neighbour.
 template <class T, std::int64_t Bytes = vector_bytes>
-void transpose_tile(Tile tile) {
+void transpose_blocks(const Tile& shared, std::int64_t first_row) {
   using B = Block<T, Bytes>;
   constexpr std::int64_t width = sizeof(T);
-  constexpr std::int64_t line = line_bytes / width;
-  if (tile.rows < B::rows || tile.columns < B::columns) {
-    if constexpr (Bytes > 16) return transpose_tile<T, 16>(tile);
-    return transpose_elements<width>(tile);
+  const Tile tile = shared;  // which no store can change
+  if constexpr (Bytes > 16) {
+    if (tile.rows < B::rows) return transpose_blocks<T, 16>(tile, first_row);
   }
-  for (std::int64_t band = 0; band < tile.rows; band += line) {
-    const std::int64_t band_end = std::min(band + line, tile.rows);
-    for (std::int64_t square = 0; square < tile.columns; square += line) {
-      const std::int64_t square_end = std::min(square + line, tile.columns);
-      for (std::int64_t row = band; row < band_end; row += B::rows) {
-        const std::int64_t r = std::min(row, tile.rows - B::rows);
-        std::byte* to = tile.dst + r * width;
-        for (std::int64_t column = square; column < square_end; column += B::columns) {
-          const std::int64_t c = std::min(column, tile.columns - B::columns);
-          B block;
-          block.load(tile.src + c * width, tile.row_src + r);
+  if (tile.rows < B::rows) return transpose_elements<width>(tile);
+  for (std::int64_t column = 0; column < tile.columns; column += B::columns) {
+    const std::int64_t c = std::min(column, tile.columns - B::columns);
+    for (std::int64_t row = first_row; row < tile.rows; row += B::rows) {
+      const std::int64_t r = std::min(row, tile.rows - B::rows);
+      B block;
+      block.load(tile.src + c * width, tile.row_src + r);
 #pragma GCC unroll 16
-          for (int i = 0; i < B::columns; ++i) {
-            store_vector(block.column[i], to + tile.column_dst[c + i]);
-          }
-        }
+      for (int i = 0; i < B::columns; ++i) {
+        store_vector(block.column[i], tile.dst + r * width + tile.column_dst[c + i]);
       }
     }
   }
 }
 
-// Each line of the destination is finished in registers and leaves at once.
+template <int Count>
+HWY_INLINE void prefetch_each(std::uintptr_t base, const std::int64_t* offsets) {
+#pragma GCC unroll 16
+  for (int i = 0; i < Count; ++i) prefetch(base + offsets[i]);
+}
+
+template <bool Streams, class B, int Count>
+HWY_INLINE void store_lines(const B (&blocks)[Count], std::byte* dst,
+                            const std::int64_t* column_dst) {
+#pragma GCC unroll 16
+  for (int i = 0; i < B::columns; ++i) {
+    std::byte* to = dst + column_dst[i];
+#pragma GCC unroll 4
+    for (int k = 0; k < Count; ++k) {
+      store_vector<Streams>(blocks[k].column[i], to + k * vector_bytes);
+    }
+  }
+}
+
+// Works through squares of one line by one line, so that few lines are in use at once, whatever
+// sets of the cache they fall in. Each line is finished in registers and leaves at once: stores
+// that come back to a line take up to twice as long.
 template <class T>
-void stream_transposed_tile(Tile tile) {
+void transpose_tile(Tile tile) {
   using B = Block<T, vector_bytes>;
   constexpr std::int64_t width = sizeof(T);
   constexpr std::int64_t line = line_bytes / width;
   constexpr std::int64_t blocks = line / B::rows;
   if (tile.columns < B::columns) return transpose_elements<width>(tile);
-  for (std::int64_t column = 0; column < tile.columns; column += B::columns) {
-    const std::int64_t c = std::min(column, tile.columns - B::columns);
-    for (std::int64_t r = 0; r < tile.rows; r += line) {
-      B block[blocks];
+  const std::int64_t whole_rows = tile.rows / line * line;
+  for (std::int64_t square = 0; square < tile.columns; square += line) {
+    const std::int64_t square_end = std::min(square + line, tile.columns);
+    for (std::int64_t r = 0; r < whole_rows; r += line) {
+      for (std::int64_t column = square; column < square_end; column += B::columns) {
+        const std::int64_t c = std::min(column, tile.columns - B::columns);
+        if (tile.access != Access::plain) {
+          prefetch_each<B::columns>(tile.ahead_src + square * width,
+                                    tile.ahead_row_src + r + column - square);
+        }
+        if (tile.access == Access::prefetched) {
+          prefetch_each<B::columns>(tile.ahead_dst + r * width, tile.ahead_column_dst + c);
+        }
+        B block[blocks];
 #pragma GCC unroll 4
-      for (int i = 0; i < B::columns; ++i) {
-        prefetch(tile.ahead + c * width + tile.ahead_row_src[r + column % line + i]);
-      }
-#pragma GCC unroll 4
-      for (int k = 0; k < blocks; ++k) {
-        block[k].load(tile.src + c * width, tile.row_src + r + k * B::rows);
-      }
-#pragma GCC unroll 4
-      for (int i = 0; i < B::columns; ++i) {
-        std::byte* to = tile.dst + tile.column_dst[c + i] + r * width;
-#pragma GCC unroll 4
-        for (int k = 0; k < blocks; ++k)
-          store_vector<true>(block[k].column[i], to + k * vector_bytes);
+        for (int k = 0; k < blocks; ++k) {
+          block[k].load(tile.src + c * width, tile.row_src + r + k * B::rows);
+        }
+        if (tile.access == Access::streamed) {
+          store_lines<true>(block, tile.dst + r * width, tile.column_dst + c);
+        } else {
+          store_lines<false>(block, tile.dst + r * width, tile.column_dst + c);
+        }
       }
     }
   }
+  if (whole_rows < tile.rows) transpose_blocks<T>(tile, whole_rows);
 }
 
 template <class T, int Count>
@@ -197,11 +216,6 @@ void deinterleave_tile(Tile tile) {
 
 template <class T>
 void transpose_tile(Tile tile) {
-  transpose_elements<sizeof(T)>(tile);
-}
-
-template <class T>
-void stream_transposed_tile(Tile tile) {
   transpose_elements<sizeof(T)>(tile);
 }
 
