@@ -86,13 +86,21 @@ def wait_for_pools_to_sleep() -> None:
 
 
 def time_turn(call: Call) -> float:
-    """Calls for 30 ms, and at least once; the first half warms up."""
+    """Calls for 30 ms, and at least once; the first half warms up.
+
+    Short calls go in batches, since reading the clock can take as long as they do.
+    """
     times: list[float] = []
+    batch = 1
     deadline = time.perf_counter() + 0.03
     while time.perf_counter() < deadline or not times:
         start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
+        for _ in range(batch):
+            call()
+        spent = time.perf_counter() - start
+        times.append(spent / batch)
+        if spent < 1e-4:
+            batch *= 2
     return statistics.median(times[len(times) // 2 :])
 
 

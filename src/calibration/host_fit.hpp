@@ -27,7 +27,8 @@ std::vector<HostSample> sample_host(const HostSettings& settings, double seconds
 model::HostProfile fit_host_profile(const std::vector<HostSample>& samples,
                                     const model::HostProfile& start);
 
-// Predicted against measured time, for the chosen plans of random copies. Verifies each result.
+// Predicted against measured time, for the chosen plans of random copies. Verifies each result,
+// and takes the median of its times in several passes over all copies.
 ErrorSummary check_predictions(const HostSettings& settings, int copies, int passes,
                                const model::HostProfile& profile);
 

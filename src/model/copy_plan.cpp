@@ -139,10 +139,15 @@ class PlanList {
     for (const bool source_order : {false, true}) {
       if (source_order && (same_order || small_)) continue;
       CopyPlan plan = start(TileMethod::runs);
-      while (plan.columns < 256 && grow_columns(plan, source_order)) continue;
       const std::int64_t tile = (16 << 10) / width_;
-      add_direct_and_streamed(plan, tile, tile / plan.rows, source_order);
-      plan.streamed = true;
+      const std::int64_t enough = std::clamp<std::int64_t>(tile / 2 / plan.rows, 16, 256);
+      while (plan.columns < enough && grow_columns(plan, source_order)) continue;
+      // Longer tiles cost less each, but threads need enough of them to share.
+      const std::int64_t direct = std::clamp(view_.elements() / 16, tile, 4 * tile);
+      add(plan, direct, direct / plan.rows, source_order);
+      plan.staged = plan.streamed = true;
+      if (streaming_) add(plan, tile, tile / plan.rows, source_order);
+      plan.staged = false;
       if (streaming_ && contiguous && plan.rows * width_ >= 256) {
         add(plan, 4 * tile, 4 * tile / plan.rows, source_order);
       }
@@ -168,7 +173,7 @@ class PlanList {
     if (small_) return;
     add(plan, rows_for(few), columns, true);
     add(plan, rows_for(256), std::max<std::int64_t>(4, 256 / (cell * width_)), false);
-    if (!beyond_caches_ || !moves_lines(width_, view_.axes[0], plans_.back())) return;
+    if (!beyond_caches_ || !moves_lines(view_, plans_.back())) return;
     plan.prefetched = true;
     add(plan, rows_for(few), columns, true);
     add(plan, rows_for(2 * few), columns, true);
@@ -270,8 +275,23 @@ bool columns_share_alignment(const CopyView& view, const CopyPlan& plan) {
                      [](const CopyAxis& axis) { return axis.dst % line_bytes == 0; });
 }
 
+bool moves_lines(const CopyView& view, const CopyPlan& plan) {
+  return plan.method == TileMethod::transpose ||
+         (plan.method == TileMethod::gather && view.width == widest_element &&
+          view.axes[0].dst == widest_element && plan.tile_rows >= 8);
+}
+
+bool packs_runs(const CopyView& view, const CopyPlan& plan) {
+  const CopyAxis& inner = view.axes[0];
+  const std::int64_t bytes = inner.extent * view.width;
+  return plan.method == TileMethod::runs && !plan.staged && !plan.streamed &&
+         plan.column_axes == 1 && view.width == widest_element && inner.src == view.width &&
+         inner.dst == view.width && bytes >= 32 && bytes <= max_short_run_bytes &&
+         (bytes & (bytes - 1)) == 0 && view.axes[plan.order[1]].dst == bytes;
+}
+
 Seam seam_of(const CopyView& view, const CopyPlan& plan) {
-  if (plan.staged || !moves_lines(view.width, view.axes[0], plan)) return {};
+  if (plan.staged || !moves_lines(view, plan)) return {};
   if (view.elements() * view.width <= 2 * small_copy_bytes) return {};
   std::int64_t apart = 1;
   for (int place = plan.row_axes; place < plan.row_axes + plan.column_axes; ++place) {

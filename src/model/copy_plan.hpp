@@ -57,11 +57,11 @@ struct CopyPlan {
 bool columns_share_alignment(const CopyView& view, const CopyPlan& plan);
 
 // Whether the kernel finishes each line of the destination in registers.
-constexpr bool moves_lines(std::int64_t width, const CopyAxis& inner, const CopyPlan& plan) {
-  return plan.method == TileMethod::transpose ||
-         (plan.method == TileMethod::gather && width == widest_element && inner.dst == width &&
-          plan.tile_rows >= 8);
-}
+bool moves_lines(const CopyView& view, const CopyPlan& plan);
+
+// Whether a tile is dense runs of 32, 64... 512 bytes, at even steps in the source and end to end
+// in the destination.
+bool packs_runs(const CopyView& view, const CopyPlan& plan);
 
 // The axis along which one column ends where the next begins, in the middle of a line if the
 // destination is not aligned. The kernel then moves that line in one piece.

@@ -66,7 +66,7 @@ class Counter {
         column_visits_(elements_ / tile_rows_),
         column_axis_(plan.column_axes > 0 ? view.axes[plan.order[plan.row_axes]] : CopyAxis{}),
         aligned_(columns_share_alignment(view, plan)),
-        moves_lines_(moves_lines(view.width, view.axes[0], plan)) {
+        moves_lines_(moves_lines(view, plan)) {
     counts_.tiles = column_visits_ / tile_columns_;
   }
 
@@ -187,7 +187,7 @@ class Counter {
     const std::int64_t step = inner.src / view_.width;
     const bool vectors = inner.dst == view_.width && view_.width < widest_element &&
                          inner.src % view_.width == 0 && step >= -1 && step <= 4;
-    work("run") = column_visits_;
+    (packs_runs(view_, plan_) ? work("packed_run") : work("run")) = column_visits_;
     if (inner.dst == view_.width && inner.src == view_.width) {
       work("dense_byte") = bytes_;
       // Its ends take branches that depend on where it lies.

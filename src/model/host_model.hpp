@@ -16,6 +16,7 @@ inline constexpr std::string_view work_names[] = {
     "table_entry",
     "table_lap",
     "run",
+    "packed_run",
     "dense_byte",
     "fill_byte",
     "ragged_run",

@@ -29,13 +29,16 @@ AwkwardCopy awkward_copy(std::uint64_t seed) {
   constexpr std::int64_t extents[] = {1, 2, 3, 4, 5, 8, 15, 16, 17, 32, 48, 64, 67, 128, 300, 4500};
   const DType dtype = dtypes[below(4)];
   Shape shape;
+  // Seams and packed runs need columns of whole lines.
+  const bool round = seed % 3 == 0;
   for (std::int64_t rank = 1 + below(6); rank > 0; --rank) {
-    const std::int64_t extent = extents[below(std::size(extents))];
-    if (element_count(shape) * extent <= 60000) shape.push_back(extent);
+    std::int64_t extent = extents[below(std::size(extents))];
+    if (round && extent > 5) extent = 16 * (1 + below(8));
+    if (element_count(shape) * extent <= 90000) shape.push_back(extent);
   }
   // Half of the sides are plain permutations, which the fastest methods need.
   const auto draw_strides = [&](bool may_broadcast) {
-    const bool plain = below(2) == 0;
+    const bool plain = round || below(2) == 0;
     std::vector<std::size_t> order(shape.size());
     std::iota(order.begin(), order.end(), 0);
     for (std::size_t i = order.size(); i > 1; --i) std::swap(order[i - 1], order[below(i)]);
@@ -94,6 +97,8 @@ void force_target(std::int64_t target) {
 TEST(CopyPlans, AllGiveWhatAPlainLoopGivesOnEveryTarget) {
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
   std::set<std::tuple<model::TileMethod, bool, bool, bool>> kinds;
+  int seams = 0;
+  int packed = 0;
   for (std::uint64_t seed = 0; seed < 1500; ++seed) {
     const auto [from, to, from_offset, to_offset] = awkward_copy(seed);
     Side source(from, from_offset);
@@ -105,6 +110,8 @@ TEST(CopyPlans, AllGiveWhatAPlainLoopGivesOnEveryTarget) {
         model::normalize_copy(size_of(from.dtype), from.shape, from.strides, to.strides);
     for (model::CopyPlan plan : model::single_thread_plans(view, true)) {
       kinds.emplace(plan.method, plan.staged, plan.streamed, plan.prefetched);
+      seams += model::seam_of(view, plan).columns_apart != 0;
+      packed += model::packs_runs(view, plan);
       plan.threads = seed % 8 == 0 ? 3 : 1;
       for (const std::int64_t target : targets) {
         force_target(target);
@@ -116,6 +123,8 @@ TEST(CopyPlans, AllGiveWhatAPlainLoopGivesOnEveryTarget) {
     }
   }
   force_target(0);
+  EXPECT_GE(seams, 50);
+  EXPECT_GE(packed, 5);
   EXPECT_EQ(kinds.size(), 15) << "a way of copying went untested";
 }
 

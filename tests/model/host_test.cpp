@@ -4,6 +4,7 @@
 
 #include "calibration/host_fit.hpp"
 #include "calibration/random_copy.hpp"
+#include "core/files.hpp"
 #include "model/profile.hpp"
 
 namespace opgauge::model {
@@ -36,6 +37,15 @@ TEST(HostPlanner, FollowsTheProfile) {
   const CopyPlan other = choose_plan(view, 6, profile);
   EXPECT_FALSE(other.streamed);
   EXPECT_EQ(other.threads, 1);
+}
+
+TEST(HostProfile, TakesTheBuiltInPriceForOneThatItLacks) {
+  const auto path = std::filesystem::path(testing::TempDir()) / "partial_host_profile.json";
+  write_file_atomically(path, R"({"schema": 1, "model": "host", "coefficients": {"fork": 7}})");
+  const HostProfile profile = load_host_profile(path);
+  std::filesystem::remove(path);
+  EXPECT_EQ(profile.fork, 7);
+  EXPECT_EQ(profile.work, built_in_host_profile().work);
 }
 
 TEST(HostFit, RecoversAMachineFromItsTimes) {

@@ -160,27 +160,25 @@ void move_dense_runs(Tile tile) {
   }
 }
 
-// No store straddles two lines if the runs start at multiples of 16 bytes: where a run ends half
-// way through a vector, and the next follows it, they share a store.
+// Runs at even steps that follow one another in the destination, as in a head split. Where that
+// lies half a vector off, the end of one run shares a store with the start of the next, so that
+// no store straddles two lines.
 template <std::int64_t Bytes>
-void move_fixed_runs(Tile tile) {
-  bool begun = false;
-  for (std::int64_t c = 0; c < tile.columns; ++c) {
-    const std::byte* from = tile.src + tile.column_src[c];
-    std::byte* to = tile.dst + tile.column_dst[c];
-    if (bytes_to_boundary(to, 32) != 16) {
-      move_fixed<Bytes>(to, from);
-      continue;
-    }
-    if (!begun) move_fixed<16>(to, from);
-    move_fixed<Bytes - 32>(to + 16, from + 16);
-    begun = c + 1 < tile.columns && tile.column_dst[c + 1] == tile.column_dst[c] + Bytes;
-    if (begun) {
-      move_pair(to + Bytes - 16, from + Bytes - 16, tile.src + tile.column_src[c + 1]);
-    } else {
-      move_fixed<16>(to + Bytes - 16, from + Bytes - 16);
+void move_packed_runs(Tile tile) {
+  const std::int64_t step = tile.columns > 1 ? tile.column_src[1] - tile.column_src[0] : 0;
+  const std::byte* from = tile.src + tile.column_src[0];
+  std::byte* to = tile.dst + tile.column_dst[0];
+  const std::byte* const last = to + (tile.columns - 1) * Bytes;
+  if (bytes_to_boundary(to, 32) != 16) {
+    for (; to != last; from += step, to += Bytes) move_fixed<Bytes>(to, from);
+  } else {
+    move_fixed<16>(to, from);
+    for (; to != last; from += step, to += Bytes) {
+      move_fixed<Bytes - 32>(to + 16, from + 16);
+      move_pair(to + Bytes - 16, from + Bytes - 16, from + step);
     }
   }
+  move_fixed<Bytes>(to, from);
 }
 
 // Ignores where lines begin: finding out would cost more than it saves.
@@ -189,13 +187,6 @@ void move_short_runs(Tile tile) {
   constexpr std::int64_t step = 32;
   const std::int64_t bytes = tile.rows * Width;
   if (bytes < step) return move_dense_runs<Width, false>(tile);
-  if constexpr (Width == model::widest_element) {
-    if (bytes == 32) return move_fixed_runs<32>(tile);
-    if (bytes == 64) return move_fixed_runs<64>(tile);
-    if (bytes == 128) return move_fixed_runs<128>(tile);
-    if (bytes == 256) return move_fixed_runs<256>(tile);
-    if (bytes == 512) return move_fixed_runs<512>(tile);
-  }
   for (std::int64_t c = 0; c < tile.columns; ++c) {
     const std::byte* from = tile.src + tile.column_src[c];
     std::byte* to = tile.dst + tile.column_dst[c];

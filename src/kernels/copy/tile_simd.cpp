@@ -42,12 +42,19 @@ TileFunction stepped_runs_for(std::int64_t src_step) {
 }
 
 template <std::int64_t Width>
-TileFunctions functions_for(const model::CopyAxis& inner, const model::CopyPlan& plan) {
+TileFunctions functions_for(const model::CopyView& view, const model::CopyPlan& plan) {
+  const model::CopyAxis& inner = view.axes[0];
   if (plan.method == TileMethod::gather) {
-    return {model::moves_lines(Width, inner, plan) ? gather_lines : gather_tile<Width>};
+    return {model::moves_lines(view, plan) ? gather_lines : gather_tile<Width>};
   }
   if (plan.method == TileMethod::runs && inner.src == Width && inner.dst == Width) {
     if (plan.streamed && !plan.staged) return {move_dense_runs<Width, true>};
+    if (Width == model::widest_element && model::packs_runs(view, plan)) {
+      constexpr TileFunction packed[] = {move_packed_runs<32>, move_packed_runs<64>,
+                                         move_packed_runs<128>, move_packed_runs<256>,
+                                         move_packed_runs<512>};
+      return {packed[__builtin_ctzll(inner.extent) - 1]};
+    }
     const bool is_short = inner.extent * Width <= model::max_short_run_bytes;
     return {is_short ? move_short_runs<Width> : move_dense_runs<Width, false>};
   }
@@ -71,7 +78,7 @@ TileFunctions tile_functions_for(const model::CopyView& view, const model::CopyP
   constexpr decltype(&tiles::functions_for<1>) by_width[] = {
       tiles::functions_for<1>, tiles::functions_for<2>, tiles::functions_for<4>,
       tiles::functions_for<8>, tiles::functions_for<16>};
-  TileFunctions functions = by_width[__builtin_ctzll(view.width)](view.axes[0], plan);
+  TileFunctions functions = by_width[__builtin_ctzll(view.width)](view, plan);
   functions.flush = plan.streamed ? tiles::flush_tile<true> : tiles::flush_tile<false>;
   functions.fence = tiles::fence_streams;
   return functions;
