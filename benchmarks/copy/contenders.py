@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import importlib.util
+import os
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any, Callable
 
@@ -85,6 +87,16 @@ def wait_for_pools_to_sleep() -> None:
             return
 
 
+def spread_threads() -> None:
+    """Linux may wake a pool on its caller's CPU, which would halve a rival's speed for a turn."""
+    allowed = os.sched_getaffinity(0)
+    others = allowed - {ctypes.CDLL(None).sched_getcpu()}
+    for thread in set(map(int, os.listdir("/proc/self/task"))) - {os.getpid()}:
+        with suppress(OSError):
+            os.sched_setaffinity(thread, others)
+            os.sched_setaffinity(thread, allowed)
+
+
 def time_turn(call: Call) -> float:
     """Calls for 30 ms, and at least once; the first half warms up.
 
@@ -99,6 +111,8 @@ def time_turn(call: Call) -> float:
             call()
         spent = time.perf_counter() - start
         times.append(spent / batch)
+        if len(times) == 1:
+            spread_threads()
         if spent < 1e-4:
             batch *= 2
     return statistics.median(times[len(times) // 2 :])

@@ -46,11 +46,23 @@ Shape random_shape(Dice& dice, std::size_t rank, double elements) {
   return shape;
 }
 
+// Short rows that stay whole while two axes around them change places, as in attention.
+RandomCopy draw_row_swap(Dice& dice, DType dtype, double bytes) {
+  const std::int64_t row_bytes = dice.chance(0.7) ? 32 << dice.below(5) : 16 * (2 + dice.below(30));
+  Shape shape = random_shape(dice, 3, bytes / static_cast<double>(row_bytes));
+  const std::int64_t row = row_bytes / static_cast<std::int64_t>(size_of(dtype));
+  const std::int64_t matrix = shape[1] * shape[2] * row;
+  shape.push_back(row);
+  return {{dtype, shape, {matrix, row, shape[1] * row, 1}},
+          {dtype, shape, {matrix, shape[2] * row, row, 1}}};
+}
+
 RandomCopy draw_copy(Dice& dice, double bytes) {
   constexpr DType dtypes[] = {DType::uint8, DType::uint16, DType::uint32, DType::uint32,
                               DType::uint64};
   const DType dtype = dtypes[dice.below(std::size(dtypes))];
   const double kind = dice.unit();
+  if (kind < 0.1) return draw_row_swap(dice, dtype, bytes);
   const bool permutes = kind < 0.65;
   const bool slices = kind > 0.55 && kind < 0.85;
   const bool broadcasts = kind > 0.9;

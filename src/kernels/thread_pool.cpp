@@ -4,6 +4,7 @@
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -49,6 +50,18 @@ tbb::task_arena& arena_for(int threads) {
   return arenas->try_emplace(threads, threads).first->second;
 }
 
+// In a virtual machine Linux tends to wake a thread on its waker's CPU, since a halted virtual CPU
+// looks busy, and to leave it there for tens of milliseconds. The thread's affinity ends as it was.
+void leave_cpu(int cpu) {
+  cpu_set_t allowed;
+  if (cpu < 0 || sched_getcpu() != cpu || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    return;
+  cpu_set_t others = allowed;
+  CPU_CLR(cpu, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0)
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 struct PoolLoop {
   std::int64_t tasks;
   TaskFunction function;
@@ -92,8 +105,13 @@ void run_tasks(std::int64_t tasks, int threads, TaskFunction function, const voi
   try {
     arena_for(threads).execute([&] {
       tbb::task_group group;
+      const pthread_t caller = pthread_self();
+      const int callers_cpu = sched_getcpu();
       for (int worker = 1; worker < std::min<std::int64_t>(threads, tasks); ++worker) {
-        group.run([&loop, worker] { loop.work(worker); });
+        group.run([&loop, worker, caller, callers_cpu] {
+          if (pthread_equal(pthread_self(), caller) == 0) leave_cpu(callers_cpu);
+          loop.work(worker);
+        });
       }
       loop.work(0);
       group.wait();

@@ -237,7 +237,11 @@ class Counter {
     (plan_.staged ? traffic("looked_ahead_line")
      : prefetches ? traffic("prefetched_line")
                   : traffic("read_line")) = lines;
-    (plan_.staged || prefetches ? traffic("prefetched_jump") : traffic("read_jump")) = jumps;
+    // The hardware learns a steady step between runs, if several share a page.
+    const bool steady = plan_.method == TileMethod::runs && std::abs(column_axis_.src) <= 2048;
+    (plan_.staged || prefetches ? traffic("prefetched_jump")
+     : steady                   ? traffic("steady_jump")
+                                : traffic("read_jump")) = jumps;
     traffic("read_page") = tile.pages * counts_.tiles;
     if (!plan_.source_order) traffic("far_jump") = jumps;
 
@@ -295,6 +299,13 @@ class Counter {
                         : traffic("write_line")) = lines;
     (plan_.prefetched ? traffic("prefetched_write_jump") : traffic("write_jump")) = jumps;
     traffic("write_page") = tile.pages * counts_.tiles;
+    // Runs that take turns at several stretches leave the hardware's prefetcher behind.
+    if (plan_.method == TileMethod::runs && !plan_.staged &&
+        column_axis_.dst > plan_.rows * view_.axes[0].dst + line_bytes) {
+      traffic("scattered_run") = column_visits_;
+      work("run_conflict") = column_visits_ * overfill(std::min(tile.count, 64.0), column_axis_.dst,
+                                                       static_cast<double>(host().l1_bytes));
+    }
     if (plan_.method != TileMethod::runs && row_tiles_ > 1) {
       if (!aligned_) traffic("ragged_write_jump") = jumps;
       if (plan_.source_order) counts_.contended_lines = columns_ * (aligned_ ? 1 : 2);

@@ -42,6 +42,7 @@ inline constexpr std::string_view work_names[] = {
     "read_conflict",
     "element_conflict",
     "write_conflict",
+    "run_conflict",
     "prefetch",
     "streamed_line",
     "scattered_streamed_line",
@@ -64,6 +65,7 @@ inline constexpr std::string_view traffic_names[] = {
     "evicted_prefetch",
     "evicted_element",
     "crowded_prefetch",
+    "steady_jump",
     "write_line",
     "flushed_line",
     "write_jump",
@@ -73,6 +75,7 @@ inline constexpr std::string_view traffic_names[] = {
     "prefetched_write_line",
     "prefetched_write_jump",
     "ragged_write_jump",
+    "scattered_run",
 };
 
 inline constexpr std::size_t cache_levels = 3;
