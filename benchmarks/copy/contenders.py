@@ -19,7 +19,8 @@ Call = Callable[[], object]
 
 
 def opgauge_call(x: Any, axes: list[int], out: Any, threads: int) -> Call:
-    return partial(copy, x.transpose(axes), out, threads=threads)
+    view = x.transpose(axes)
+    return lambda: copy(view, out, threads=threads)
 
 
 def numpy_call(x: Any, axes: list[int], out: Any, threads: int) -> Call:

@@ -292,7 +292,7 @@ bool packs_runs(const CopyView& view, const CopyPlan& plan) {
 
 Seam seam_of(const CopyView& view, const CopyPlan& plan) {
   if (plan.staged || !moves_lines(view, plan)) return {};
-  if (view.elements() * view.width <= 2 * small_copy_bytes) return {};
+  if (view.elements() * view.width <= small_copy_bytes) return {};
   std::int64_t apart = 1;
   for (int place = plan.row_axes; place < plan.row_axes + plan.column_axes; ++place) {
     const CopyAxis& axis = view.axes[plan.order[place]];

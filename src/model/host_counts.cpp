@@ -162,16 +162,19 @@ class Counter {
 
   // There are two of each table, and each is filled a lap of its innermost axis at a time.
   void count_tables() {
-    const auto fills = [&](double tiles, bool shared) {
+    const auto fills = [&](int axes, double tiles, bool shared) {
+      if (axes == 1) return 0.0;  // kept from the last copy
       return tiles == 1 || shared ? std::min(2.0, counts_.tiles) : counts_.tiles;
     };
     const double column_entries =
         (plan_.method == TileMethod::transpose ? 1 : 2) * tile_columns_ *
-        fills(column_tiles_, shares_table(plan_.row_axes, plan_.column_axes, plan_.tile_columns));
+        fills(plan_.column_axes, column_tiles_,
+              shares_table(plan_.row_axes, plan_.column_axes, plan_.tile_columns));
     const double row_entries =
         plan_.method == TileMethod::runs
             ? 0
-            : tile_rows_ * fills(row_tiles_, shares_table(0, plan_.row_axes, plan_.tile_rows));
+            : tile_rows_ * fills(plan_.row_axes, row_tiles_,
+                                 shares_table(0, plan_.row_axes, plan_.tile_rows));
     work("table_entry") = column_entries + row_entries;
     work("table_lap") = column_entries / static_cast<double>(column_axis_.extent) +
                         row_entries / static_cast<double>(view_.axes[0].extent);

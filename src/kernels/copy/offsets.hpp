@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "model/copy_plan.hpp"
 
@@ -29,6 +30,11 @@ class AxisGroup {
     const std::int64_t steps = period_ == 1 ? range.first : range.first / period_;
     range.first -= steps * period_;
     return steps * axes_[order_[rank_ - 1]].*stride;
+  }
+
+  // The distance between all neighbours, if the group is a single axis.
+  std::optional<std::int64_t> even_step(std::int64_t CopyAxis::*stride) const {
+    return rank_ == 1 ? std::optional(axes_[order_[0]].*stride) : std::nullopt;
   }
 
   std::int64_t offset(std::int64_t index, std::int64_t CopyAxis::*stride, int from = 0) const {
@@ -75,14 +81,19 @@ class AxisGroup {
 // The offsets of a group's range, kept while the next tiles have the same but for their origin.
 class OffsetTable {
  public:
-  void forget() { range_ = {}; }
+  // Even steps serve any copy, which spares a small one that is repeated a quarter of its time.
+  void begin_copy() {
+    if (!step_) range_ = {};
+  }
 
   // Moves `origin` to where the offsets count from.
   template <class Byte>
   const std::int64_t* get(const AxisGroup& group, IndexRange range, std::int64_t CopyAxis::*stride,
                           Byte*& origin) {
     origin += group.rebase(range, stride);
-    if (range.first != range_.first || range.count > range_.count) {
+    const std::optional<std::int64_t> step = group.even_step(stride);
+    if (step != step_ || range.first != range_.first || range.count > range_.count) {
+      step_ = step;
       group.fill(range_ = range, stride, offsets_);
     }
     return offsets_;
@@ -90,6 +101,7 @@ class OffsetTable {
 
  private:
   IndexRange range_;
+  std::optional<std::int64_t> step_;
   std::int64_t offsets_[model::max_table_entries];
 };
 

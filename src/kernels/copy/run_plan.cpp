@@ -4,22 +4,17 @@
 #include <algorithm>
 #include <atomic>
 #include <memory>
-#include <utility>
 
 #include "kernels/copy/offsets.hpp"
-#include "kernels/copy/tile.hpp"
+#include "kernels/copy/tile_mover.hpp"
 #include "kernels/thread_pool.hpp"
 
 namespace opgauge::kernels {
 namespace {
 
-using model::TileMethod;
-
 // Too large for a small stack. Only the pages that a copy touches are ever resident.
 struct CopyScratch {
-  alignas(model::line_bytes)
-      std::byte staging[model::max_staged_bytes + 2 * model::line_bytes * model::max_table_entries];
-  std::int64_t staging_offsets[model::max_table_entries];
+  Staging staging;
   OffsetTable row_src[2];
   OffsetTable column_src[2];
   OffsetTable column_dst[2];
@@ -29,9 +24,9 @@ struct CopyScratch {
 CopyScratch& fresh_copy_scratch() {
   thread_local const auto scratch = std::make_unique_for_overwrite<CopyScratch>();
   for (int side = 0; side < 2; ++side) {
-    scratch->row_src[side].forget();
-    scratch->column_src[side].forget();
-    scratch->column_dst[side].forget();
+    scratch->row_src[side].begin_copy();
+    scratch->column_src[side].begin_copy();
+    scratch->column_dst[side].begin_copy();
   }
   return *scratch;
 }
@@ -41,14 +36,13 @@ class TileLoop {
   TileLoop(const model::CopyView& view, const model::CopyPlan& plan, const void* src, void* dst)
       : view_(view),
         plan_(plan),
-        functions_(select_tile_functions(view, plan)),
+        mover_(view, plan),
         src_(static_cast<const std::byte*>(src) + view.src_offset),
         dst_(static_cast<std::byte*>(dst) + view.dst_offset),
         rows_(view, plan.order.data(), plan.row_axes),
         columns_(view, plan.order.data() + plan.row_axes, plan.column_axes),
         outer_(view, plan.order.data() + plan.row_axes + plan.column_axes,
-               static_cast<int>(view.axes.size()) - plan.row_axes - plan.column_axes),
-        joined_(model::joins_columns(view, plan)) {
+               static_cast<int>(view.axes.size()) - plan.row_axes - plan.column_axes) {
     align_rows();
     row_tiles_ = (plan.rows + row_shift_ + plan.tile_rows - 1) / plan.tile_rows;
     column_tiles_ = (plan.columns + plan.tile_columns - 1) / plan.tile_columns;
@@ -61,7 +55,7 @@ class TileLoop {
   void run(std::int64_t first, std::int64_t end) const {
     if (first == end) return;
     CopyScratch& scratch = fresh_copy_scratch();
-    const std::int64_t pitch = plan_.staged ? prepare_staging(scratch) : 0;
+    if (plan_.staged) mover_.prepare(scratch.staging);
     if (wrapped_rows_ != 0) prepare_seam(scratch);
     Place place = place_of(first);
     Tile tile = tile_at(place, scratch, first & 1);
@@ -73,15 +67,15 @@ class TileLoop {
         next = tile_at(place, scratch, (index + 1) & 1);
       }
       if (plan_.staged) {
-        move_staged(tile, next, scratch, pitch);
+        mover_.move_staged(tile, next, scratch.staging);
       } else if (tile.row_src == scratch.seam_row_src) {
-        move_seam(tile, next, first_column);
+        mover_.move_seam(tile, next, first_column, seam_, wrapped_rows_);
       } else {
-        move_direct(tile, next);
+        mover_.move_direct(tile, next);
       }
       tile = next;
     }
-    if (plan_.streamed) functions_.fence();
+    mover_.finish();
   }
 
  private:
@@ -189,140 +183,14 @@ class TileLoop {
     for (std::int64_t r = 0; r < wrapped_rows_; ++r) wrapped[r] += seam_.axis.src;
   }
 
-  // The last rows of this tile are the first of the next column along the seam. The last column
-  // there has no next, and the first has none before it to bring its first rows.
-  void move_seam(const Tile& tile, const Tile& next, std::int64_t first_column) const {
-    const std::int64_t apart = seam_.columns_apart;
-    const std::int64_t lap = apart * seam_.axis.extent;
-    const auto part = [&](std::int64_t first, std::int64_t end) {
-      first = std::clamp<std::int64_t>(first, 0, tile.columns);
-      return columns_of(tile, first, std::clamp<std::int64_t>(end, 0, tile.columns) - first);
-    };
-    for (std::int64_t start = -(first_column % lap); start < tile.columns; start += lap) {
-      if (Tile first = part(start, start + apart); first.columns > 0) {
-        const std::int64_t own = tile.rows - wrapped_rows_;
-        first.src -= seam_.axis.src;
-        first.dst -= (plan_.rows - own) * view_.width;
-        first.row_src += own;
-        first.rows = wrapped_rows_;
-        functions_.move(first);
-      }
-      if (const Tile most = part(start, start + lap - apart); most.columns > 0) {
-        move_direct(most, start + lap < tile.columns ? part(start + lap, tile.columns) : next);
-      }
-      if (Tile last = part(start + lap - apart, start + lap); last.columns > 0) {
-        last.rows -= wrapped_rows_;
-        functions_.move(last);
-      }
-    }
-  }
-
-  // Returns the distance between staged columns: an odd number of lines, which spreads them over
-  // the sets of the cache, unless they are to leave as one run.
-  std::int64_t prepare_staging(CopyScratch& scratch) const {
-    const std::int64_t bytes = plan_.tile_rows * view_.width;
-    const std::int64_t pitch =
-        joined_ ? bytes
-                : ((bytes + model::line_bytes - 1) / model::line_bytes | 1) * model::line_bytes;
-    const std::int64_t count = plan_.method == TileMethod::interleave ? 1 : plan_.tile_columns;
-    for (std::int64_t c = 0; c < count; ++c) scratch.staging_offsets[c] = c * pitch;
-    return pitch;
-  }
-
-  Lookahead lookahead_over(const Tile& next) const {
-    static constexpr std::int64_t origin = 0;
-    const auto base = reinterpret_cast<std::uintptr_t>(next.src);
-    if (next.rows == 0) return {};
-    if (plan_.method == TileMethod::deinterleave) {
-      return {base, &origin, 1, next.rows * next.src_step};
-    }
-    if (plan_.method != TileMethod::runs) {
-      return {base, next.row_src, next.rows, next.columns * view_.width};
-    }
-    if (std::abs(next.src_step) > model::line_bytes) return {};
-    const std::int64_t reach = (next.rows - 1) * next.src_step;
-    return {base + std::min<std::int64_t>(reach, 0), next.column_src, next.columns,
-            std::abs(reach) + view_.width};
-  }
-
-  void move_staged(const Tile& tile, const Tile& next, CopyScratch& scratch,
-                   std::int64_t pitch) const {
-    Tile inward = tile;
-    inward.dst = scratch.staging;
-    inward.column_dst = scratch.staging_offsets;
-    functions_.move(inward);
-
-    Tile outward = tile;
-    outward.src = scratch.staging;
-    outward.src_step = pitch;
-    outward.rows = tile.rows * view_.width;
-    if (plan_.method == TileMethod::interleave) {
-      outward.rows *= std::exchange(outward.columns, 1);
-      outward.column_dst = scratch.staging_offsets;
-    }
-    functions_.flush(outward, lookahead_over(next), joined_);
-  }
-
-  Tile columns_of(Tile tile, std::int64_t first, std::int64_t count) const {
-    if (plan_.method == TileMethod::gather) {
-      tile.column_src += first;
-    } else {
-      tile.src += first * view_.width;
-    }
-    tile.column_dst += first;
-    tile.columns = count;
-    return tile;
-  }
-
-  std::uintptr_t column_address(const Tile& tile, std::int64_t column) const {
-    return reinterpret_cast<std::uintptr_t>(tile.src) +
-           (plan_.method == TileMethod::gather ? tile.column_src[column] : column * view_.width);
-  }
-
-  // Prefetches run some columns ahead, and from the last columns on into the next tile.
-  void move_direct(Tile tile, const Tile& next) const {
-    if (!plan_.prefetched) return functions_.move(tile);
-    const std::int64_t line = model::line_bytes / view_.width;
-    const bool aligned = reinterpret_cast<std::uintptr_t>(tile.dst) % model::line_bytes == 0;
-    const std::int64_t whole_rows = aligned || !plan_.streamed ? tile.rows / line * line : 0;
-    if (whole_rows < tile.rows) {
-      Tile rest = tile;
-      rest.rows -= whole_rows;
-      rest.row_src += whole_rows;
-      rest.dst += whole_rows * view_.width;
-      functions_.move(rest);
-    }
-    if (whole_rows == 0) return;
-    tile.rows = whole_rows;
-    tile.access = plan_.streamed ? Access::streamed : Access::prefetched;
-
-    constexpr std::int64_t bytes_ahead = 4 << 10;
-    const std::int64_t unit = plan_.method == TileMethod::gather ? 1 : line;
-    const std::int64_t distance = (1 + (bytes_ahead - 1) / (tile.rows * view_.width * unit)) * unit;
-    const std::int64_t early = std::max<std::int64_t>(0, tile.columns - distance) / unit * unit;
-    const auto move_part = [&](std::int64_t first, std::int64_t count, const Tile& target,
-                               std::int64_t target_column) {
-      Tile part = columns_of(tile, first, count);
-      part.ahead_src = reinterpret_cast<std::uintptr_t>(part.src) +
-                       column_address(target, target_column) - column_address(tile, first);
-      part.ahead_dst = reinterpret_cast<std::uintptr_t>(target.dst);
-      part.ahead_row_src = target.row_src;
-      part.ahead_column_dst = target.column_dst + target_column;
-      functions_.move(part);
-    };
-    if (early > 0) move_part(0, early, tile, distance);
-    move_part(early, tile.columns - early, next.rows >= tile.rows ? next : tile, 0);
-  }
-
   const model::CopyView& view_;
   const model::CopyPlan& plan_;
-  const TileFunctions functions_;
+  const TileMover mover_;
   const std::byte* const src_;
   std::byte* const dst_;
   const AxisGroup rows_;
   const AxisGroup columns_;
   const AxisGroup outer_;
-  const bool joined_;
   model::Seam seam_;
   std::int64_t wrapped_rows_ = 0;
   std::int64_t row_shift_ = 0;
