@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
+
+# Here and not in a preset, so that pip and a plain cmake build the same code as `make build`.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "C++ flags of a release build")
 project(opgauge VERSION 0.1.0 LANGUAGES C CXX)
 
 option(OPGAUGE_PYTHON "Build the Python package" ON)
@@ -28,4 +31,12 @@ foreach(part IN LISTS libraries parts test_parts)
   add_subdirectory(${folder})
 endforeach()
 
+if(OPGAUGE_SANITIZE)
+  # No C++ test runs the command. `--target opgauge` still builds it.
+  set_target_properties(opgauge opgauge_cli PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
 include(cmake/package.cmake)
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+endif()

@@ -2,7 +2,7 @@
 PYTHON ?= python3
 ARGS ?=
 
-.PHONY: run build test lint sanitize clean
+.PHONY: run build test lint sanitize wheel test-wheel test-conda clean
 
 run: build
 	.venv/bin/opgauge bench $(ARGS)
@@ -12,7 +12,7 @@ build: build/release/build.ninja
 	cmake --install build/release --prefix .venv
 
 # A profile that the user has saved must not change what the tests see.
-test sanitize: export OPGAUGE_HOST_PROFILE = built-in
+test sanitize test-wheel test-conda: export OPGAUGE_HOST_PROFILE = built-in
 
 test: build .venv/test.stamp
 	cmake --build --preset release
@@ -30,8 +30,28 @@ sanitize: .venv/run.stamp
 	cmake --build --preset threads
 	ctest --preset threads
 
+# CXX names the compiler as CMake does, so that ccache sees the commands of the release build.
+wheel: .venv/wheel.stamp
+	rm -rf dist build/unrepaired
+	CXX=$${CXX:-c++} .venv/bin/pip wheel --no-deps --no-build-isolation \
+	  --config-settings build-dir=build/wheel --wheel-dir build/unrepaired .
+	PATH="$$PWD/.venv/bin:$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+
+test-wheel: wheel
+	.venv/bin/python -m venv --clear build/wheel-env
+	build/wheel-env/bin/pip install --quiet "$$(echo dist/*.whl)[dask]" pytest
+	build/wheel-env/bin/python -m pytest tests/package
+
+test-conda: build/conda-env
+	micromamba run --prefix "$$PWD/$<" sh -c 'cmake -S . -B build/conda -G Ninja && \
+	  cmake --build build/conda && ctest --test-dir build/conda --output-on-failure --parallel 2'
+
 clean:
-	rm -rf build .venv
+	rm -rf build dist .venv
+
+build/conda-env: environment.yml
+	rm -rf $@ build/conda
+	micromamba create --quiet --yes --prefix "$$PWD/$@" --file $<
 
 build/release/build.ninja: | .venv/run.stamp
 	cmake --preset release
@@ -39,5 +59,6 @@ build/release/build.ninja: | .venv/run.stamp
 .venv/run.stamp: scripts/setup requirements/run.txt
 	PYTHON=$(PYTHON) scripts/setup run
 
-.venv/test.stamp .venv/lint.stamp: .venv/%.stamp: scripts/setup requirements/%.txt .venv/run.stamp
+.venv/test.stamp .venv/lint.stamp .venv/wheel.stamp: .venv/%.stamp: \
+    scripts/setup requirements/%.txt .venv/run.stamp
 	scripts/setup $*

@@ -3,7 +3,8 @@
 macro(opgauge_missing what debian conda)
   message(FATAL_ERROR "opgauge needs ${what}. Install it with one of:\n"
                       "  apt-get install ${debian}\n"
-                      "  micromamba install -c conda-forge ${conda}")
+                      "  micromamba install -c conda-forge ${conda}\n"
+                      "docs/install.md has the line that installs all of opgauge's libraries.")
 endmacro()
 
 macro(opgauge_require package version debian conda)

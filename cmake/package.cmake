@@ -24,8 +24,11 @@ install(EXPORT opgauge-kernels-targets NAMESPACE opgauge:: DESTINATION ${package
 
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/package/opgauge-config-version.cmake
                                  COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/package/opgauge-config-version.cmake DESTINATION ${package_dir})
-install(DIRECTORY cmake/package/ DESTINATION ${package_dir})
+if(OPGAUGE_CPUINFO AND CPUINFO_INCLUDE_DIR AND CPUINFO_LIBRARY)
+  set(linked_cpuinfo ${CPUINFO_LIBRARY})
+endif()
+configure_file(cmake/opgauge-config.cmake.in package/opgauge-config.cmake @ONLY)
+install(DIRECTORY cmake/package/ ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
 
 include(cmake/package/engine_tests.cmake)
 _opgauge_begin_tests(opgauge share/opgauge/tests)

@@ -11,7 +11,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # The build tree has the install tree's layout, so the command finds its parts in both.
-set(OPGAUGE_PACKAGE_DIR lib/opgauge/python/opgauge)
+if(SKBUILD)
+  set(OPGAUGE_PACKAGE_DIR .)
+else()
+  set(OPGAUGE_PACKAGE_DIR lib/opgauge/python/opgauge)
+endif()
+# The installed command must still find libraries that came from outside the system's folders.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Contraction would make generated inputs differ between machines with and without FMA.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)

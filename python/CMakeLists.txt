@@ -12,6 +12,16 @@ foreach(entry IN LISTS entries)
 endforeach()
 install(DIRECTORY opgauge/ DESTINATION ${OPGAUGE_PACKAGE_DIR} PATTERN __pycache__ EXCLUDE)
 
+# pip would write these. With them pytest finds the plugin wherever Python finds the package.
+if(NOT SKBUILD)
+  set(metadata ${OPGAUGE_PACKAGE_DIR}.dist-info)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${metadata}/METADATA
+       CONTENT "Metadata-Version: 2.1\nName: opgauge\nVersion: ${PROJECT_VERSION}\n")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${metadata}/entry_points.txt
+       CONTENT "[pytest11]\nopgauge.pytest_plugin = opgauge.pytest_plugin\n")
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/${metadata}/ DESTINATION ${metadata})
+endif()
+
 # One folder for each extension module.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${package})
 file(GLOB modules CONFIGURE_DEPENDS native/*/CMakeLists.txt)

@@ -66,6 +66,17 @@ def binary():
     return path.absolute()
 
 
+@pytest.fixture(scope="session")
+def prefix(binary, tmp_path_factory):
+    """The command's installation. A build tree is installed first."""
+    tree = Path(subprocess.check_output([binary, "info", "--prefix"], text=True).strip())
+    if not (tree / "CMakeCache.txt").exists():
+        return tree
+    installed = tmp_path_factory.mktemp("opgauge")
+    subprocess.run(["cmake", "--install", tree, "--prefix", installed], check=True)
+    return installed
+
+
 @pytest.fixture
 def opgauge(binary, tmp_path):
     return Command(binary, tmp_path)

@@ -37,16 +37,6 @@ def build(source, folder, prefix, *definitions):
     return folder
 
 
-@pytest.fixture(scope="module")
-def prefix(binary, tmp_path_factory):
-    tree = binary.parents[1]
-    if not (tree / "CMakeCache.txt").exists():
-        return tree
-    installed = tmp_path_factory.mktemp("opgauge")
-    run("cmake", "--install", tree, "--prefix", installed)
-    return installed
-
-
 def test_the_example_passes_from_its_build_tree_and_its_install_tree(prefix, tmp_path):
     source = shutil.copytree(EXAMPLE, tmp_path / "my source")
     tree = build(source, tmp_path / "my build", prefix)
