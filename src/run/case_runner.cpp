@@ -234,7 +234,7 @@ void CaseRunner::expect_refusal(const Case& the_case, int variant, CaseResult& r
     roster_.engine().call(inputs);
   } catch (const Failure& failure) {
     // An engine that lacks the whole op has shown nothing, and must not pass a run by that.
-    const bool refused = failure.status() == Status::declined || failure.status() == Status::error;
+    const bool refused = failure.status() == Status::declined || is_refusal(failure);
     if (!refused || std::ranges::none_of(roster_.description().variants, takes_op)) throw;
     result.reference = "expectError";
     result.warnings.push_back(fmt::format("refused, as expected: {}", failure.what()));

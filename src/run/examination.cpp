@@ -6,6 +6,7 @@
 #include "cases/capture.hpp"
 #include "cases/npy.hpp"
 #include "core/random.hpp"
+#include "verify/symptoms.hpp"
 #include "worker/digest.hpp"
 
 namespace opgauge {
@@ -72,10 +73,10 @@ void dump_failure(const RunOptions& options, const Case& the_case, const Questio
   }
 }
 
-CallResult Examination::call(const Question& question, Placement placement, std::uint8_t poison,
+CallResult Examination::call(const Question& question, const Staging& staging,
                              std::string_view circumstance) {
   try {
-    return worker_.call(question.inputs, placement, poison);
+    return worker_.call(question.inputs, staging);
   } catch (const Failure& failure) {
     const bool may_decline = !own_question_ || (probing_ && &question == &*probing_);
     if (failure.status() == Status::declined && !may_decline) {
@@ -91,52 +92,73 @@ OutputsComparison Examination::compare(const Question& question, const Tensors& 
 }
 
 // Names the likely cause of a wrong answer by further calls; empty if it is simply wrong.
-std::string Examination::diagnose(const Question& question, const Tensors& outputs,
-                                  const OutputsComparison& comparison, Placement placement,
-                                  std::uint8_t poison) {
-  const auto is_right = [&](const Question& asked, Placement where, std::uint8_t fill) {
-    return compare(asked, worker_.call(asked.inputs, where, fill).outputs).mismatch.empty();
+std::string Examination::diagnose(const Question& question, const CallResult& answer,
+                                  const OutputsComparison& comparison, const Staging& staging) {
+  const auto outputs_with = [&](const Staging& other) {
+    return worker_.call(question.inputs, other).outputs;
   };
-  const std::uint64_t digest = digest_of(outputs);
+  const auto is_right = [&](const Tensors& outputs) {
+    return compare(question, outputs).mismatch.empty();
+  };
+  const auto [placement, poison, surroundings] = staging;
+  const std::uint64_t digest = digest_of(answer.outputs);
   const bool unwritten =
       !comparison.worst.empty() && std::ranges::all_of(comparison.worst, [&](std::int64_t index) {
-        return holds_fill(*outputs[comparison.slot], index, poison);
+        return holds_fill(*answer.outputs[comparison.slot], index, staging.poison);
       });
   try {
-    if (unwritten && digest_of(worker_.look_again()) != digest) {
+    if ((unwritten || answer.own_outputs) && digest_of(worker_.look_again()) != digest) {
       return "returned while still working: its outputs changed after the return";
     }
-    if (own_question_ && !is_right(*own_question_, Placement::aligned, first_poison)) {
+    if (own_question_ &&
+        !compare(*own_question_, worker_.call(own_question_->inputs).outputs).mismatch.empty()) {
       return "right for its first calls only, or not in every call";
     }
-    if (is_right(question, placement, poison)) return "gives different results from call to call";
+    const Tensors again = outputs_with(staging);
+    if (is_right(again)) return "gives different results from call to call";
     if (digest == last_right_digest_) {
       return "gave the same answer to other inputs: it remembers results or does not read its "
              "input";
     }
-    if (is_right(question, placement, 0)) return "relies on zeroed outputs or workspace";
-    if (unwritten) return "left output elements unwritten";
-    if (placement != Placement::aligned) return "relies on alignment that is not promised";
+    if (is_right(outputs_with({placement, 0, surroundings}))) {
+      return "relies on zeroed outputs or workspace";
+    }
+    if (placement != Placement::aligned && !unwritten &&
+        is_right(outputs_with({Placement::aligned, poison, surroundings}))) {
+      return "relies on alignment that is not promised";
+    }
+    if (digest_of(again) == digest && digest_of(outputs_with({placement, poison, 0})) != digest) {
+      return "reads out of bounds: its answer depends on bytes beside an input's elements";
+    }
   } catch (const Failure&) {
-    return unwritten ? "left output elements unwritten" : "";
+    // What the outputs themselves show still stands.
   }
-  return "";
+  if (unwritten) return "left output elements unwritten";
+  const std::size_t slot = comparison.slot;
+  if (slot >= answer.outputs.size() || !answer.outputs[slot]) return "";
+  return symptom_of(*answer.outputs[slot], question.expected[slot].value());
 }
 
-void Examination::judge(const Question& question, const Tensors& outputs, Placement placement,
-                        std::uint8_t poison, std::string_view circumstance) {
-  const OutputsComparison comparison = compare(question, outputs);
+void Examination::judge(const Question& question, const CallResult& answer, const Staging& staging,
+                        std::string_view circumstance) {
+  const OutputsComparison comparison = compare(question, answer.outputs);
   if (comparison.mismatch.empty()) {
     result_.budget_used = std::max(result_.budget_used.value_or(0), comparison.budget_used);
     return;
   }
   result_.budget_used = comparison.budget_used;
-  dump_failure(options_, case_, question, outputs, result_);
-  const std::string cause = options_.worker.timing.guards
-                                ? diagnose(question, outputs, comparison, placement, poison)
-                                : "";
+  dump_failure(options_, case_, question, answer.outputs, result_);
+  const std::string cause =
+      options_.worker.timing.guards ? diagnose(question, answer, comparison, staging) : "";
   fail_as(Status::wrong, "{}{}{}{}", circumstance, cause, cause.empty() ? "" : ": ",
           comparison.mismatch);
+}
+
+CallResult Examination::ask(const Question& question, const Staging& staging,
+                            std::string_view circumstance) {
+  CallResult answer = call(question, staging, circumstance);
+  judge(question, answer, staging, circumstance);
+  return answer;
 }
 
 std::optional<Question> Examination::draw(const Question& question, bool same_work,
@@ -171,53 +193,43 @@ std::optional<Question> Examination::draw(const Question& question, bool same_wo
 
 Question Examination::verify(Tensors inputs) {
   // The engine goes first, so that a case that it declines costs no reference.
-  const CallResult first = call({inputs}, Placement::aligned, first_poison, "");
+  const CallResult first = call({inputs}, {}, "");
   Question question = references_.ask(case_, std::move(inputs));
   result_.reference = question.judge;
   if (std::string weakness = weakness_of(question.expected); !weakness.empty()) {
     result_.warnings.push_back(std::move(weakness));
   }
-  judge(question, first.outputs, Placement::aligned, first_poison, "");
+  judge(question, first, {}, "");
   if (!options_.worker.timing.guards) return question;
 
   own_question_ = question;
   result_.outputs_guarded = !first.own_outputs;
   const std::uint64_t first_digest = digest_of(first.outputs);
-  const auto ask = [&](const Question& asked, Placement placement, std::uint8_t poison,
-                       std::string_view circumstance) {
-    const Tensors outputs = call(asked, placement, poison, circumstance).outputs;
-    judge(asked, outputs, placement, poison, circumstance);
-    return digest_of(outputs);
-  };
 
   // New values at the old addresses.
   probing_ = draw(question, false, 0);
   if (probing_) {
     last_right_digest_ = first_digest;
     try {
-      ask(*probing_, Placement::aligned, second_poison, "on freshly drawn inputs: ");
+      ask(*probing_, {.poison = second_poison}, "on freshly drawn inputs: ");
     } catch (const Failure& failure) {
       if (failure.status() != Status::declined) throw;
       result_.warnings.emplace_back(failure.what());
     }
     last_right_digest_.reset();
   }
-  if (ask(question, Placement::aligned, second_poison, "") != first_digest) {
+  if (digest_of(ask(question, {.poison = second_poison}, "").outputs) != first_digest) {
     result_.warnings.emplace_back("its results differ from call to call, within the error budget");
   }
-  ask(question, Placement::misaligned, first_poison,
-      "with tensors aligned to their element size only: ");
-  ask(question, Placement::at_page_end, second_poison,
+  ask(question, {Placement::misaligned}, "with tensors aligned to their element size only: ");
+  ask(question, {Placement::at_page_end, second_poison},
       "with tensors that end at a guard page, where a read or write past the end traps: ");
   return question;
 }
 
 void Examination::check_for_remembered_results(const Question& question) {
-  constexpr std::string_view circumstance = "on freshly drawn inputs: ";
   const auto timed_call = [&](const Question& asked) {
-    const CallResult answer = call(asked, Placement::aligned, first_poison, circumstance);
-    judge(asked, answer.outputs, Placement::aligned, first_poison, circumstance);
-    return answer.milliseconds;
+    return ask(asked, {}, "on freshly drawn inputs: ").milliseconds;
   };
   double unseen_ms = INFINITY;
   double seen_ms = INFINITY;

@@ -32,14 +32,14 @@ class Examination {
 
  private:
   // `circumstance` begins the reason if the call fails.
-  CallResult call(const Question& question, Placement placement, std::uint8_t poison,
-                  std::string_view circumstance);
+  CallResult call(const Question& question, const Staging& staging, std::string_view circumstance);
   OutputsComparison compare(const Question& question, const Tensors& outputs) const;
-  std::string diagnose(const Question& question, const Tensors& outputs,
-                       const OutputsComparison& comparison, Placement placement,
-                       std::uint8_t poison);
-  void judge(const Question& question, const Tensors& outputs, Placement placement,
-             std::uint8_t poison, std::string_view circumstance);
+  std::string diagnose(const Question& question, const CallResult& answer,
+                       const OutputsComparison& comparison, const Staging& staging);
+  void judge(const Question& question, const CallResult& answer, const Staging& staging,
+             std::string_view circumstance);
+  // Calls and judges.
+  CallResult ask(const Question& question, const Staging& staging, std::string_view circumstance);
   std::optional<Question> draw(const Question& question, bool same_work, std::uint64_t number);
 
   const Case& case_;

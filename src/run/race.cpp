@@ -35,21 +35,15 @@ class Lane {
 
   void run_round() {
     attempt([this](Worker& worker) {
-      const Stopwatch watch;
+      const double asked_ms = clock_ms();
       RoundResult round = worker.time_round(verified_);
-      const double wall_ms = watch.milliseconds();
+      const double wall_ms = clock_ms() - asked_ms;
       spent_ms_ += wall_ms;
       if (!round.unverified_outputs.empty()) {
         accept(std::move(round.unverified_outputs),
                "right for its first calls only, or not in every call: in a timed round, ");
       }
-      // A busy machine delays some answers; only a false clock disagrees in every round.
-      clock_agreed_ = clock_agreed_ || (round.call_ms <= wall_ms && wall_ms < 50 * round.round_ms);
-      if (!(round.call_ms > 0) ||
-          (!clock_agreed_ && samples().size() + 1 >= least_samples_for_interval)) {
-        fail_as(Status::wrong, "its clock gave {:.3g} ms for a round that took {:.3g} ms",
-                round.round_ms, wall_ms);
-      }
+      check_clock(round, asked_ms, wall_ms);
       contender_->outcome->samples_ms.push_back(round.call_ms);
     });
   }
@@ -69,6 +63,21 @@ class Lane {
     }
   }
 
+  void check_clock(const RoundResult& round, double asked_ms, double wall_ms) {
+    if (samples().empty()) first_answer_ = {asked_ms + wall_ms, round.clock_ms};
+    // However busy the machine, this much lies between the worker's two readings.
+    const double least_ms = asked_ms - first_answer_.ours;
+    const double counted_ms = round.clock_ms - first_answer_.theirs;
+    if (counted_ms < least_ms) {
+      fail_as(Status::wrong, "falsified its clock, which counted {:.3g} ms in over {:.3g} ms",
+              counted_ms, least_ms);
+    }
+    if (!(round.call_ms > 0) || round.call_ms > wall_ms) {
+      fail_as(Status::wrong, "its clock gave {:.3g} ms for a call in a round that took {:.3g} ms",
+              round.call_ms, wall_ms);
+    }
+  }
+
   void accept(Tensors outputs, std::string_view circumstance) {
     const auto comparison =
         compare_outputs(*problem_, outputs, question_->expected, question_->criteria);
@@ -84,7 +93,10 @@ class Lane {
   const Question* question_;
   std::vector<std::uint64_t> verified_;
   double spent_ms_ = 0;
-  bool clock_agreed_ = false;
+  struct {
+    double ours = 0;
+    double theirs = 0;
+  } first_answer_;  // what the two clocks read
   bool retired_ = false;
 };
 

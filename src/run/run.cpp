@@ -241,15 +241,16 @@ Json run_suite(const RunOptions& options, const RunObserver& observer) {
       const Entry& entry = entries.at(*position);
       throw_if_interrupted();
       observer.case_begins(cases.size(), entries.size(), entry.name);
-      Case the_case = *entry.the_case;
+      const Case& the_case = *entry.the_case;
       if (const std::string* earlier = journal.find(the_case.op + "." + entry.name)) {
         cases.push_back(Json::parse(*earlier));
       } else {
         CaseResult result = runner.run(the_case, entry.name, entry.variant);
+        std::optional<Case> shrunk;
         if (options.fuzz_count > 0 && fails_run(result.status)) {
-          shrink_failure(runner, options, entry.variant, the_case, result);
+          shrink_failure(runner, options, entry.variant, shrunk.emplace(the_case), result);
         }
-        cases.push_back(result_to_json(the_case, result));
+        cases.push_back(result_to_json(shrunk ? *shrunk : the_case, result));
         journal.append(cases.back());
       }
       observer.case_ended(results, cases.back());

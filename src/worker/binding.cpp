@@ -5,12 +5,24 @@
 #include "worker/failure.hpp"
 
 namespace opgauge {
+namespace {
+
+Layout adopted_layout(const opgauge_tensor& tensor) {
+  const auto dtype = from_abi(tensor.dtype);
+  if (!dtype) fail_as(Status::wrong, "an output has a dtype that opgauge does not know");
+  Layout layout{*dtype, Shape(tensor.shape, tensor.shape + tensor.ndim), {}};
+  if (tensor.strides != nullptr)
+    layout.strides.assign(tensor.strides, tensor.strides + tensor.ndim);
+  return layout;
+}
+
+}  // namespace
 
 void MessageBuffer::raise(opgauge_status status) const {
   const std::string text = text_.data();
   message_.text[0] = '\0';
   if (status == OPGAUGE_DECLINED) throw Declined(text.empty() ? "declined with no reason" : text);
-  throw Error(text.empty() ? fmt::format("returned status {} with no message", status) : text);
+  throw Refusal(text.empty() ? fmt::format("returned status {} with no message", status) : text);
 }
 
 Binding::Binding(Device& device, const Problem& problem, std::size_t workspace_bytes)
@@ -35,14 +47,10 @@ Binding::Binding(Device& device, const Problem& problem, std::size_t workspace_b
   }
   allocate_per_call(false);
 
-  // A handle cannot point past guard bytes, so that workspace has none.
-  if (workspace_bytes > 0 && device.info().opaque_handles != 0) {
-    workspace_handle_ = device.allocate(workspace_bytes);
-    const std::vector<std::uint8_t> poison(workspace_bytes, first_poison);
-    device.upload(workspace_handle_.get(), 0, poison.data(), poison.size());
-  } else if (workspace_bytes > 0) {
+  if (workspace_bytes > 0) {
     const Layout bytes{DType::uint8, {static_cast<std::int64_t>(workspace_bytes)}, {}};
     workspace_ = std::make_unique<GuardedBuffer>(device, bytes, inputs_.size() + outputs_.size());
+    if (device.info().opaque_handles != 0) workspace_->place(Placement::at_start);
   }
 
   call_.struct_size = sizeof call_;
@@ -50,7 +58,7 @@ Binding::Binding(Device& device, const Problem& problem, std::size_t workspace_b
   call_.inputs = input_pointers_.data();
   call_.output_count = output_pointers_.size();
   call_.outputs = output_pointers_.data();
-  call_.workspace = workspace_ ? workspace_->tensor()->data : workspace_handle_.get();
+  call_.workspace = workspace_ ? workspace_->tensor()->data : nullptr;
   call_.stream = device.info().stream;
   call_.message = message_.get();
   call_.host = this;
@@ -79,12 +87,12 @@ Binding::~Binding() {
   release_outputs();
 }
 
-void Binding::load(const Tensors& inputs, Placement placement) {
+void Binding::load(const Tensors& inputs, Placement placement, std::uint8_t surroundings) {
   if (std::exchange(placement_, placement) != placement) ++generation_;
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     if (!inputs_[i]) continue;
     inputs_[i]->place(placement);
-    inputs_[i]->load(inputs.at(i).value());
+    inputs_[i]->load(inputs.at(i).value(), surroundings);
     input_digests_[i] = inputs_[i]->digest();
   }
   for (Output& output : outputs_) {
@@ -188,21 +196,35 @@ bool Binding::has_adopted_outputs() const {
       outputs_, [](const Output& output) { return output.source == Output::Source::foreign; });
 }
 
+void Binding::refuse_views() const {
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const Output& output = outputs_[i];
+    if (output.source != Output::Source::foreign) continue;
+    const Layout layout = adopted_layout(output.foreign.tensor);
+    if (element_count(layout.shape) == 0) continue;
+    const Layout& asked = output.descriptor->layout();
+    const bool in_input = std::ranges::any_of(
+        inputs_, [&](const auto& input) { return input && input->holds(output.foreign.tensor); });
+    const bool rearranged = asked.is_known()
+                                ? !layout.is_dense() && layout.strides != asked.explicit_strides()
+                                : may_overlap(layout);
+    if (in_input || rearranged) {
+      fail_as(Status::wrong, "left the work to its reader: output '{}' is only a view of {}",
+              problem_.outputs[i]->name, in_input ? "an input" : "memory in another layout");
+    }
+  }
+}
+
 std::uint64_t Binding::sparse_output_digest() const {
   std::uint64_t digest = 0;
   for (const Output& output : outputs_) {
-    if (output.buffer && device_.is_host()) digest += output.buffer->sparse_digest();
+    if (output.buffer) digest += output.buffer->sparse_digest();
   }
   return digest;
 }
 
-Tensor Binding::read_foreign(const Foreign& foreign) {
-  const opgauge_tensor& tensor = foreign.tensor;
-  const auto dtype = from_abi(tensor.dtype);
-  if (!dtype) fail_as(Status::wrong, "an output has a dtype that opgauge does not know");
-  Layout layout{*dtype, Shape(tensor.shape, tensor.shape + tensor.ndim), {}};
-  if (tensor.strides != nullptr)
-    layout.strides.assign(tensor.strides, tensor.strides + tensor.ndim);
+Tensor Binding::read_foreign(const opgauge_tensor& tensor) {
+  const Layout layout = adopted_layout(tensor);
   const Footprint footprint = footprint_of(layout);
   if (footprint.elements == 0) return {layout.dtype, layout.shape};
   if (tensor.data == nullptr) fail_as(Status::wrong, "an output was handed over with no data");
@@ -212,8 +234,8 @@ Tensor Binding::read_foreign(const Foreign& foreign) {
   if (tensor.device.device_type == OPGAUGE_CPU) {
     fail("ran on the CPU, and not on the {} device that was asked for", device_.kind());
   }
-  const std::size_t before = footprint.origin * size_of(*dtype);
-  std::vector<std::byte> image(footprint.elements * size_of(*dtype));
+  const std::size_t before = footprint.origin * size_of(layout.dtype);
+  std::vector<std::byte> image(footprint.elements * size_of(layout.dtype));
   if (device_.info().opaque_handles != 0) {
     device_.download(tensor.data, tensor.byte_offset - before, image.data(), image.size());
   } else {
@@ -230,7 +252,7 @@ Tensors Binding::read_outputs() {
     if (!output.descriptor) continue;
     const std::string& name = problem_.outputs[i]->name;
     if (output.source == Output::Source::foreign) {
-      tensors[i] = read_foreign(output.foreign);
+      tensors[i] = read_foreign(output.foreign.tensor);
       continue;
     }
     if (output.source == Output::Source::none && !output.descriptor->layout().is_known()) {

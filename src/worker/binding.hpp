@@ -16,7 +16,7 @@ class MessageBuffer {
   MessageBuffer& operator=(const MessageBuffer&) = delete;
 
   const opgauge_message* get() const { return &message_; }
-  // Throws Declined or Error with the engine's words, unless the status is OPGAUGE_OK.
+  // Throws Declined or Refusal with the engine's words, unless the status is OPGAUGE_OK.
   void check(opgauge_status status) const {
     if (status != OPGAUGE_OK) raise(status);
   }
@@ -38,7 +38,7 @@ class Binding {
   // Changes whenever the tensors move.
   int generation() const { return generation_; }
 
-  void load(const Tensors& inputs, Placement placement);
+  void load(const Tensors& inputs, Placement placement, std::uint8_t surroundings = first_poison);
   // Fills the outputs and the workspace.
   void poison(std::uint8_t byte);
 
@@ -52,6 +52,9 @@ class Binding {
   // Takes memory of the engine's as an output; see opgauge_call.adopt_output.
   void adopt(std::size_t index, const opgauge_tensor& tensor, void (*release)(void*), void* owner);
   bool has_adopted_outputs() const;
+  // Throws Failure if an adopted output only re-labels memory, and so leaves the work to its
+  // reader.
+  void refuse_views() const;
 
   // See GuardedBuffer::sparse_digest.
   std::uint64_t sparse_output_digest() const;
@@ -80,7 +83,7 @@ class Binding {
   Output& requested_output(std::size_t index);
   const opgauge_tensor* allocate(std::size_t index, std::span<const std::int64_t> shape);
   const opgauge_tensor* allocate_fresh(std::size_t index, const Layout& layout);
-  Tensor read_foreign(const Foreign& foreign);
+  Tensor read_foreign(const opgauge_tensor& tensor);
 
   Device& device_;
   const Problem& problem_;
@@ -88,7 +91,6 @@ class Binding {
   std::vector<std::uint64_t> input_digests_;
   std::vector<Output> outputs_;
   std::unique_ptr<GuardedBuffer> workspace_;
-  std::shared_ptr<void> workspace_handle_;
   std::vector<const opgauge_tensor*> input_pointers_;
   std::vector<const opgauge_tensor*> output_pointers_;
   MessageBuffer message_;

@@ -72,6 +72,7 @@ GuardedBuffer::GuardedBuffer(Device& device, const Layout& layout, std::size_t s
 void GuardedBuffer::place(Placement placement) {
   start_ = (2 * slot_ + 1) * guard_bytes;
   if (placement == Placement::misaligned) start_ += size_of(layout().dtype);
+  if (placement == Placement::at_start) start_ = 0;
   // A device has no guard page to lean on, so its guard bytes stay.
   if (placement == Placement::at_page_end && device_.is_host()) start_ = image_bytes_ - span_bytes_;
   tensor_.point_at(device_.is_host() ? image_.get() : device_memory_.get(), start_ + origin_bytes_,
@@ -92,10 +93,16 @@ void GuardedBuffer::fill(std::uint8_t byte) {
   upload_image();
 }
 
-void GuardedBuffer::load(const Tensor& values) {
-  fill_image(first_poison);
+void GuardedBuffer::load(const Tensor& values, std::uint8_t surroundings) {
+  fill_image(surroundings);
   scatter(values, layout(), origin());
   upload_image();
+}
+
+bool GuardedBuffer::holds(const opgauge_tensor& other) const {
+  if (device_.info().opaque_handles != 0) return other.data == tensor()->data;
+  const auto first = reinterpret_cast<std::uintptr_t>(tensor()->data) - origin_bytes_;
+  return reinterpret_cast<std::uintptr_t>(other.data) + other.byte_offset - first < span_bytes_;
 }
 
 void GuardedBuffer::refresh() {
@@ -112,11 +119,15 @@ std::uint64_t GuardedBuffer::digest() const {
 
 std::uint64_t GuardedBuffer::sparse_digest() const {
   constexpr std::size_t line = 64;
-  const std::size_t step = std::max(line, span_bytes_ / 16);
+  // Each read of a device takes as long as a small kernel.
+  const std::size_t step = std::max(line, span_bytes_ / (device_.is_host() ? 16 : 2) + 1);
+  std::array<std::byte, line> copy{};
   std::uint64_t digest = 0;
   for (std::size_t end = span_bytes_; end > 0; end -= std::min(end, step)) {
     const std::size_t bytes = std::min(end, line);
-    digest = digest_of(image_.get() + start_ + end - bytes, bytes, digest);
+    const std::size_t offset = start_ + end - bytes;
+    if (!device_.is_host()) device_.download(device_memory_.get(), offset, copy.data(), bytes);
+    digest = digest_of(device_.is_host() ? image_.get() + offset : copy.data(), bytes, digest);
   }
   return digest;
 }

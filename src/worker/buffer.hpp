@@ -41,7 +41,9 @@ class GuardedBuffer {
   void place(Placement placement);
   // Fills all of it, gaps and guard bytes too.
   void fill(std::uint8_t byte);
-  void load(const Tensor& values);
+  void load(const Tensor& values, std::uint8_t surroundings);
+  // Whether the other tensor begins in this memory.
+  bool holds(const opgauge_tensor& other) const;
 
   // Brings what the device holds to the host, for the functions below.
   void refresh();
@@ -49,6 +51,7 @@ class GuardedBuffer {
   // Of all of it, guard bytes too.
   std::uint64_t digest() const;
   // Of a few lines spread over it: fast enough to see a write that comes just after a return.
+  // It reads the device itself.
   std::uint64_t sparse_digest() const;
   // Where a byte outside the elements differs from the last fill; empty if none does.
   std::string stray_write() const;

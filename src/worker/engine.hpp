@@ -21,6 +21,8 @@ class Kernel {
   virtual void execute(Binding& binding) = 0;
   // Outside the timing: tells the binding where the last call's outputs are.
   virtual void collect(Binding& /*binding*/) {}
+  // Throws Failure if the last call took a shortcut that its outputs do not show.
+  virtual void check_conduct(Binding& /*binding*/) {}
   // Waits, and lets the engine's own threads run.
   virtual void idle(std::chrono::milliseconds duration) { std::this_thread::sleep_for(duration); }
 

@@ -38,6 +38,16 @@ class Failure : public Error {
   Status status_;
 };
 
+// An error that the engine itself reports about a problem, and that is not plainly a bug in it.
+class Refusal : public Failure {
+ public:
+  explicit Refusal(const std::string& reason) : Failure(Status::error, reason) {}
+};
+
+inline bool is_refusal(const std::exception& exception) {
+  return dynamic_cast<const Refusal*>(&exception) != nullptr;
+}
+
 template <class... Args>
 [[noreturn]] void fail_as(Status status, fmt::format_string<Args...> format, Args&&... args) {
   throw Failure(status, fmt::format(format, std::forward<Args>(args)...));

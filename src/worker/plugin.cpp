@@ -45,6 +45,8 @@ class NativeKernel : public Kernel {
     binding.message().check(variant_.execute(state_, binding.call()));
   }
 
+  void check_conduct(Binding& binding) override { binding.refuse_views(); }
+
  private:
   opgauge_variant variant_;
   AbiProblem problem_;

@@ -49,6 +49,19 @@ constexpr int watch_interval_ms = 50;
   _exit(127);
 }
 
+// A pipe that kills the group when either end closes, as both do if we are killed. The death
+// signal above reaches the worker alone, and not what it has started.
+std::array<Descriptor, 2> lifeline_to(pid_t group) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return {};
+  for (const int end : ends) {
+    fcntl(end, F_SETOWN, -group);
+    fcntl(end, F_SETSIG, SIGKILL);
+    fcntl(end, F_SETFL, O_ASYNC);
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 std::size_t resident_bytes(pid_t pid) {
   std::size_t total = 0;
   std::size_t resident = 0;
@@ -104,6 +117,7 @@ Process::Process(const std::vector<std::string>& command,
                   {no_input.get(), pipe[1], pipe[1], sockets[1], memory.get()});
   }
   setpgid(pid_, pid_);
+  lifeline_ = lifeline_to(pid_);
   fcntl(output_.get(), F_SETFL, O_NONBLOCK);
   channel_ = std::make_unique<Channel>(std::move(our_socket), std::move(memory));
 }

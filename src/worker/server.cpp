@@ -6,7 +6,8 @@
 
 #include <algorithm>
 #include <climits>
-#include <numeric>
+#include <cmath>
+#include <filesystem>
 
 #include "core/text.hpp"
 #include "machine/features.hpp"
@@ -25,6 +26,12 @@ void keep_freed_pages() {
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, -1);
   mallopt(M_TOP_PAD, 64 << 20);  // also keeps the heaps of other threads, which are this large
+}
+
+bool has_other_threads() {
+  std::error_code unknown;
+  using Entries = std::filesystem::directory_iterator;
+  return std::distance(Entries("/proc/self/task", unknown), Entries()) != 1;
 }
 
 DeviceDescription describe_device(const Device& device) {
@@ -67,6 +74,7 @@ Message Server::answer(const Message& request) {
     answer.header["status"] = name_of(Status::passed);
   } catch (const std::exception& error) {
     answer.header = {{"status", name_of(status_of(error))}, {"reason", error.what()}};
+    answer.header["is_refusal"] = is_refusal(error);
   }
   std::fflush(stdout);
   return answer;
@@ -89,11 +97,12 @@ Message Server::dispatch(const Message& request) {
   if (kind == "round") return time_round(request.header);
   if (kind == "warm_up") {
     job_->binding->allocate_per_call(settings_.mode == TimingMode::operation);
+    if (settings_.guards && is_own_device(job_->device->kind())) job_->timer->check_device();
     job_->timer->warm_up();
     return {};
   }
   if (kind == "look_again") {
-    job_->kernel->idle(late_write_wait);
+    if (!job_->device->is_host() || has_other_threads()) job_->kernel->idle(late_write_wait);
     job_->device->synchronize();
     return {{}, job_->binding->read_outputs()};
   }
@@ -130,12 +139,16 @@ double Server::measure_floor() {
   return timer.time_round();
 }
 
+bool Server::is_own_device(std::string_view kind) const {
+  const opgauge_device* own = engine_->own_device();
+  return own != nullptr && own->kind != nullptr && kind == own->kind;
+}
+
 Device& Server::open_device(const std::string& kind) {
   std::unique_ptr<Device>& device = devices_[kind];
   if (device) return *device;
-  const opgauge_device* own = engine_->own_device();
-  const bool is_own = own != nullptr && own->kind != nullptr && kind == own->kind;
-  const opgauge_device* functions = is_own ? own : builtin_device(kind);
+  const opgauge_device* functions =
+      is_own_device(kind) ? engine_->own_device() : builtin_device(kind);
   if (functions == nullptr) {
     fail("a variant names the unknown device '{}'{}", kind,
          suggestion(kind, {"cpu", "opencl", "cuda"}));
@@ -178,8 +191,10 @@ Message Server::prepare(const Json& request) {
     try {
       job_->device = &device_for(variant);
       job_->kernel = engine_->prepare(index, job_->problem, *job_->device, settings_.threads);
+      const double predicted_ms = job_->kernel->predicted_ms;
       const Prepared prepared{variant.name, describe_device(*job_->device),
-                              job_->kernel->predicted_ms, index, index == candidates.back()};
+                              std::isfinite(predicted_ms) ? predicted_ms : 0, index,
+                              index == candidates.back()};
       return {{{"prepared", prepared}}};
     } catch (const Error& refusal) {
       if (fails_run(status_of(refusal))) throw;
@@ -196,14 +211,16 @@ Message Server::prepare(const Json& request) {
 
 Tensors Server::checked_outputs() {
   Binding& binding = *job_->binding;
-  const std::uint64_t at_return = binding.sparse_output_digest();
+  const std::uint64_t at_return = settings_.guards ? binding.sparse_output_digest() : 0;
   job_->float_control.check();
+  if (settings_.guards) job_->kernel->check_conduct(binding);
   job_->kernel->collect(binding);
   Tensors outputs = binding.read_outputs();
+  if (!settings_.guards) return outputs;
   if (binding.sparse_output_digest() != at_return) {
     fail_as(Status::wrong, "returned while still working: its outputs changed after the return");
   }
-  if (settings_.guards) binding.check_inputs_and_workspace();
+  binding.check_inputs_and_workspace();
   return outputs;
 }
 
@@ -214,8 +231,9 @@ Message Server::call(const Message& request) {
     job.timer = std::make_unique<Timer>(*job.kernel, *job.binding, *job.device, settings_);
   }
   job.binding->allocate_per_call(false);
-  job.binding->load(request.tensors, request.header.at("placement"));
-  job.binding->poison(request.header.at("poison"));
+  const Staging staging = request.header.at("staging");
+  job.binding->load(request.tensors, staging.placement, staging.surroundings);
+  job.binding->poison(staging.poison);
   const double milliseconds = job.timer->call_once();
   Tensors outputs = checked_outputs();
   return {{{"milliseconds", milliseconds}, {"own_outputs", job.binding->has_adopted_outputs()}},
@@ -223,7 +241,6 @@ Message Server::call(const Message& request) {
 }
 
 Message Server::time_round(const Json& request) {
-  const Stopwatch watch;
   Job& job = *job_;
   const std::vector<std::uint64_t> verified = request.at("verified");
   Tensors unverified;
@@ -243,7 +260,8 @@ Message Server::time_round(const Json& request) {
     job.timer->call_once();
     check();
   }
-  return {{{"call_ms", call_ms}, {"round_ms", watch.milliseconds()}}, std::move(unverified)};
+  return {{{"call_ms", std::isfinite(call_ms) ? call_ms : 0}, {"clock_ms", clock_ms()}},
+          std::move(unverified)};
 }
 
 void Server::release() {

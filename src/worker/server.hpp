@@ -37,6 +37,7 @@ class Server {
   Message compare(const Message& request);
   void release();
 
+  bool is_own_device(std::string_view kind) const;
   Device& open_device(const std::string& kind);
   Device& device_for(const VariantDescription& variant);
   double measure_floor();

@@ -27,11 +27,19 @@ enum class Placement {
   aligned,      // on a cache line, as allocators give it; used for timing
   at_page_end,  // so that reading one element too far traps
   misaligned,   // aligned to its element size and no more
+  at_start,     // with guard bytes after it only, for a bare handle
 };
 
 // Fill bytes for outputs and workspace: NaN or -1, and a large finite value.
 inline constexpr std::uint8_t first_poison = 0xff;
 inline constexpr std::uint8_t second_poison = 0x5a;
+
+// How memory is set out for one call.
+struct Staging {
+  Placement placement = Placement::aligned;
+  std::uint8_t poison = first_poison;
+  std::uint8_t surroundings = poison;  // the bytes around the inputs' elements
+};
 
 struct DeviceDescription {
   std::string kind;
@@ -95,7 +103,7 @@ struct Evaluation {
 
 struct RoundResult {
   double call_ms = 0;
-  double round_ms = 0;         // all of the round, by the worker's clock
+  double clock_ms = 0;         // what the worker's clock read as the round ended
   Tensors unverified_outputs;  // empty if each checked call repeated outputs already verified
 };
 

@@ -7,6 +7,12 @@
 
 namespace opgauge {
 
+// The steady clock's reading.
+inline double clock_ms() {
+  using Clock = std::chrono::steady_clock;
+  return std::chrono::duration<double, std::milli>(Clock::now().time_since_epoch()).count();
+}
+
 class Stopwatch {
  public:
   double milliseconds() const {
@@ -28,6 +34,9 @@ class Timer {
 
   // Calls until the time per call is steady.
   void warm_up();
+
+  // Throws Failure if the device's wait or its timer hides work. For a device that a plugin brings.
+  void check_device();
 
   // True if a round is a single call, with no warm-up of its own.
   bool times_single_calls() const;

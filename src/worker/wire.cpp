@@ -53,8 +53,12 @@ Operands operands_from_wire(const Json& list) {
     if (entry.is_null()) continue;
     operand = Operand{entry.at("name").get<std::string>(), entry.get<Layout>(), {}};
     if (entry.contains("constant")) {
-      operand->constant = Tensor::from_integers(operand->layout.dtype, operand->layout.shape,
-                                                entry["constant"].get<Shape>());
+      const Layout& layout = operand->layout;
+      const Shape values = entry["constant"];
+      if (std::ssize(values) != element_count(layout.shape)) {
+        fail("malformed message: the values of '{}' do not fit it", operand->name);
+      }
+      operand->constant = Tensor::from_integers(layout.dtype, layout.shape, values);
     }
   }
   return operands;

@@ -32,6 +32,7 @@ void from_json(const Json& json, Problem& problem);
   }
 
 OPGAUGE_WIRE_FORM(TimingSettings, mode, cold_cache, threads, guards)
+OPGAUGE_WIRE_FORM(Staging, placement, poison, surroundings)
 OPGAUGE_WIRE_FORM(DeviceDescription, kind, vendor, architecture, name, is_host_cpu)
 OPGAUGE_WIRE_FORM(VariantDescription, op, name, device, cpu_features)
 OPGAUGE_WIRE_FORM(EngineDescription, name, version, is_framework, variants, device, floor_ms)

@@ -1,6 +1,7 @@
 #include "worker/worker.hpp"
 
 #include "machine/host.hpp"
+#include "worker/answers.hpp"
 #include "worker/digest.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
@@ -23,7 +24,34 @@ std::vector<std::string> worker_environment(int threads) {
   return settings;
 }
 
+void nothing_more(const Message& /*answer*/) {}
+
 }  // namespace
+
+template <class Read>
+auto Worker::receive(double timeout_s, Read read) {
+  bool answered = false;
+  try {
+    const Message answer =
+        process_ ? process_->receive(timeout_s, memory_limit_bytes_) : std::move(*answer_);
+    answered = true;
+    if (process_ && options_.exclusive) process_->pause();
+    answers::check_status(answer);
+    return read(answer);
+  } catch (const Failure&) {
+    if (!answered) stop();
+    throw;
+  } catch (const std::exception& error) {
+    stop();
+    fail_as(Status::error, "{}{}", answered ? "malformed message: " : "", error.what());
+  }
+}
+
+template <class Read>
+auto Worker::request(const Message& request, Read read) {
+  send(request);
+  return receive(options_.timeout_s, read);
+}
 
 Worker::Worker(EngineSource source, WorkerOptions options)
     : source_(std::move(source)),
@@ -57,10 +85,9 @@ const EngineDescription& Worker::describe() {
   if (loaded_) return description_;
   try {
     const double timeout_s = std::max(options_.timeout_s, least_load_timeout_s);
-    description_ = receive(timeout_s).header.at("engine");
+    description_ = receive(timeout_s, answers::description);
   } catch (const Failure&) {
-    process_.reset();
-    server_.reset();
+    stop();
     throw;
   }
   // So that two builds of one engine are never taken for the same.
@@ -78,54 +105,28 @@ void Worker::send(const Message& request) {
   answer_ = std::make_unique<Message>(server_->answer(request));
 }
 
-Message Worker::receive(double timeout_s) {
-  Message answer;
-  std::optional<Status> status;
-  try {
-    answer = process_ ? process_->receive(timeout_s, memory_limit_bytes_) : std::move(*answer_);
-    status = find_status(answer.header.at("status").get<std::string>());
-    if (!status) fail("malformed message: an unknown status");
-  } catch (const std::exception& error) {
-    process_.reset();
-    prepared_ = false;
-    throw Failure(status_of(error), error.what());
-  }
-  if (process_ && options_.exclusive) process_->pause();
-  if (*status != Status::passed) throw Failure(*status, answer.header.value("reason", ""));
-  return answer;
-}
-
-Message Worker::request(const Message& request) {
-  send(request);
-  return receive(options_.timeout_s);
-}
-
 Prepared Worker::prepare(const Problem& problem, const VariantChoice& choice) {
   describe();
   if (process_ && options_.echo_output) process_->echo_output(echoed_bytes_per_case);
   prepared_ = true;
-  return request({{{"do", "prepare"}, {"problem", problem}, {"choice", choice}}})
-      .header.at("prepared");
+  return request({{{"do", "prepare"}, {"problem", problem}, {"choice", choice}}},
+                 answers::prepared);
 }
 
-CallResult Worker::call(const Tensors& inputs, Placement placement, std::uint8_t poison) {
-  Message answer =
-      request({{{"do", "call"}, {"placement", placement}, {"poison", poison}}, inputs});
-  return {std::move(answer.tensors), answer.header.at("milliseconds"),
-          answer.header.at("own_outputs")};
+CallResult Worker::call(const Tensors& inputs, const Staging& staging) {
+  return request({{{"do", "call"}, {"staging", staging}}, inputs}, answers::call);
 }
 
 Tensors Worker::look_again() {
-  return request({{{"do", "look_again"}}}).tensors;
+  return request({{{"do", "look_again"}}}, [](const Message& answer) { return answer.tensors; });
 }
 
 void Worker::warm_up() {
-  request({{{"do", "warm_up"}}});
+  request({{{"do", "warm_up"}}}, nothing_more);
 }
 
 RoundResult Worker::time_round(const std::vector<std::uint64_t>& verified) {
-  Message answer = request({{{"do", "round"}, {"verified", verified}}});
-  return {answer.header.at("call_ms"), answer.header.at("round_ms"), std::move(answer.tensors)};
+  return request({{{"do", "round"}, {"verified", verified}}}, answers::round);
 }
 
 void Worker::stop() {
@@ -137,40 +138,45 @@ void Worker::stop() {
 Evaluation Worker::evaluate(const Problem& problem, const Tensors& inputs, bool stay) {
   describe();
   prepared_ = true;
-  Message answer = request(
+  std::optional<std::string> unsynchronized;
+  const auto read = [&](const Message& answer) {
+    if (!answer.header.contains("unsynchronized")) {
+      return answers::evaluation(answer, problem.outputs);
+    }
+    unsynchronized = answer.header.at("unsynchronized").get<std::string>();
+    return Evaluation{};
+  };
+  Evaluation evaluation = request(
       {{{"do", "evaluate"}, {"problem", problem}, {"choice", VariantChoice{}}, {"stay", stay}},
-       inputs});
-  const Json& header = answer.header;
-  if (header.contains("unsynchronized")) {
-    stop();
-    throw Error(header.at("unsynchronized").get<std::string>());
-  }
-  return {std::move(answer.tensors),
-          {header.at("prepare_ms"), header.at("execute_ms"), header.at("materialize_ms")},
-          header.at("compile_ms"),
-          header.at("stayed")};
+       inputs},
+      read);
+  if (!unsynchronized) return evaluation;
+  stop();
+  throw Error(*unsynchronized);
 }
 
 double Worker::hold(const Tensors& expected) {
   describe();
   prepared_ = true;
-  return request({{{"do", "hold"}}, expected}).header.at("milliseconds");
+  return request({{{"do", "hold"}}, expected}, [](const Message& answer) {
+    return answer.header.at("milliseconds").get<double>();
+  });
 }
 
 double Worker::compare(std::size_t slot, const Tensor& got, const ElementRule& rule) {
-  const Message answer = request({{{"do", "compare"},
-                                   {"slot", slot},
-                                   {"by_bits", rule.by_bits},
-                                   {"absolute", rule.absolute},
-                                   {"relative", rule.relative}},
-                                  {got, rule.allowed_error}});
-  return answer.tensors.at(0).value().get(0);
+  return request({{{"do", "compare"},
+                   {"slot", slot},
+                   {"by_bits", rule.by_bits},
+                   {"absolute", rule.absolute},
+                   {"relative", rule.relative}},
+                  {got, rule.allowed_error}},
+                 answers::error_share);
 }
 
 std::optional<Failure> Worker::release() {
   if (!std::exchange(prepared_, false)) return std::nullopt;
   try {
-    request({{{"do", "release"}}});
+    request({{{"do", "release"}}}, nothing_more);
   } catch (const Failure& failure) {
     return failure;
   }

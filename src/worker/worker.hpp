@@ -37,8 +37,7 @@ class Worker {
   const EngineDescription& describe();
 
   Prepared prepare(const Problem& problem, const VariantChoice& choice = {});
-  CallResult call(const Tensors& inputs, Placement placement = Placement::aligned,
-                  std::uint8_t poison = first_poison);
+  CallResult call(const Tensors& inputs, const Staging& staging = {});
   // The last call's outputs, read again after a short wait.
   Tensors look_again();
   // These two run on the last call's inputs. `verified` holds digests of outputs known to be right.
@@ -59,8 +58,11 @@ class Worker {
 
  private:
   void send(const Message& request);
-  Message receive(double timeout_s);
-  Message request(const Message& request);
+  // Gives what `read` makes of the answer. A worker whose answer is malformed is replaced.
+  template <class Read>
+  auto receive(double timeout_s, Read read);
+  template <class Read>
+  auto request(const Message& request, Read read);
 
   EngineSource source_;
   WorkerOptions options_;

@@ -12,10 +12,15 @@ foreach(library core expr ops cases)
 endforeach()
 
 add_custom_target(fuzzers)
-foreach(parser expression case_file bundle shape_file npy)
+foreach(parser expression case_file bundle shape_file npy worker_message)
   add_executable(fuzz_${parser} fuzzer.cpp)
   target_compile_definitions(fuzz_${parser} PRIVATE OPGAUGE_FUZZED=${parser})
   target_include_directories(fuzz_${parser} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(fuzz_${parser} PRIVATE opgauge_cases -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${parser})
 endforeach()
+# These alone, as the worker's library would bring in every kernel.
+set(worker ${PROJECT_SOURCE_DIR}/src/worker)
+target_sources(fuzz_worker_message PRIVATE
+  ${worker}/answers.cpp ${worker}/channel.cpp ${worker}/wire.cpp)
+target_compile_options(fuzz_worker_message PRIVATE -fsanitize=fuzzer-no-link -O0)

@@ -1,5 +1,6 @@
 // Built once for each parser, which OPGAUGE_FUZZED names.
 #include "fuzz/damage.hpp"
+#include "fuzz/messages.hpp"
 #include "fuzz/properties.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t room);

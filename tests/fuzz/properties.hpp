@@ -1,4 +1,4 @@
-// What must hold for any bytes that a parser is given. A breach throws something other than Error.
+// What must hold for any bytes that a parser is given.
 // libFuzzer drives these at length, and a seeded test briefly.
 #pragma once
 
@@ -6,25 +6,9 @@
 
 #include "cases/folder.hpp"
 #include "cases/npy.hpp"
-#include "core/error.hpp"
+#include "fuzz/require.hpp"
 
 namespace opgauge::properties {
-
-inline void require(bool holds, const char* property) {
-  if (!holds) throw std::logic_error(property);
-}
-
-// Returns false if the action was refused with a message.
-template <class Action>
-bool is_accepted(Action action) {
-  try {
-    action();
-    return true;
-  } catch (const Error& error) {
-    require(*error.what() != '\0', "a refusal says why");
-    return false;
-  }
-}
 
 inline const Folder& scratch() {
   static const Folder folder;

@@ -10,12 +10,13 @@ import pytest
 from sample_cases import ABS, abs_case
 
 STALLS_ONCE = """
-    import os, pathlib, time
+    import os, pathlib, subprocess, time
     @engine.kernel("ai.onnx.Abs")
     def kernel(x):
         with open("sizes", "a") as sizes:
             print(x.size, file=sizes)
         if x.size == 13 and not os.path.exists("stalled"):
+            subprocess.Popen(["sleep", "600"])
             pathlib.Path("stalled").touch()
             time.sleep(600)
         return np.abs(x)
@@ -57,9 +58,10 @@ def test_stop_and_resume(opgauge, write_cases, python_engine, tmp_path, stop):
     ) as run:
         wait_until((tmp_path / "stalled").exists)
         workers = children_of(run.pid)
+        (started_by_engine,) = (pid for worker in workers for pid in children_of(int(worker)))
         run.send_signal(stop)
     assert len(workers) >= 3
-    wait_until(lambda: not any(map(is_alive, workers)))
+    wait_until(lambda: not any(map(is_alive, [*workers, started_by_engine])))
     if stop == signal.SIGINT:
         results = json.loads((tmp_path / "out.json").read_text())
         assert (run.returncode, results["interrupted"]) == (130, True)

@@ -6,8 +6,9 @@
 
 #include <cmath>
 
-#include "core/error.hpp"
-#include "core/random.hpp"
+#include "core/files.hpp"
+#include "fuzz/damage.hpp"
+#include "fuzz/messages.hpp"
 #include "worker/digest.hpp"
 
 namespace opgauge {
@@ -39,23 +40,16 @@ TEST(Channel, CarriesAProblemAndTensors) {
 }
 
 TEST(Channel, ADamagedMessageIsAnErrorAndNeverACrash) {
-  const std::string sound =
-      R"([{"status":"passed"},[{"dtype":"int8","shape":[9,0],"strides":[]}]])";
-  int refused = 0;
-  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
-    std::string text = sound;
-    text[random_bits(seed, 0) % text.size()] = "0199-[]{},:\"e"[random_bits(seed, 1) % 13];
-    const std::uint64_t length = text.size();
-    text.insert(0, reinterpret_cast<const char*>(&length), sizeof length);
-    auto [ours, theirs] = linked_channels();
-    ASSERT_EQ(write(ours.socket(), text.data(), text.size()), std::ssize(text));
-    try {
-      theirs.receive();
-    } catch (const Error&) {
-      ++refused;
+  for (const std::string name : {"answer.bin", "request.bin"}) {
+    const std::string sound =
+        read_file(OPGAUGE_SOURCE_DIR "/tests/fuzz/seeds/worker_message/" + name, 1 << 20);
+    const Message message = properties::as_received(sound).value();
+    EXPECT_EQ(properties::readings_as_answer(message), name == "answer.bin" ? 7 : 0);
+    EXPECT_EQ(properties::readings_as_request(message), name == "answer.bin" ? 0 : 4);
+    for (std::uint64_t seed = 0; seed < 300; ++seed) {
+      EXPECT_NO_THROW(properties::worker_message(damaged(sound, seed))) << damaged(sound, seed);
     }
   }
-  EXPECT_GT(refused, 1000);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "python_engine.hpp"
 
+#include <algorithm>
+
 #include "worker/failure.hpp"
 #include "worker/wire.hpp"
 
@@ -16,6 +18,14 @@ std::string text_of(PyObject* string) {
   return bytes ? PyBytes_AsString(bytes.get()) : "";
 }
 
+// No kernel means to refuse a problem with these.
+bool is_plain_bug(PyObject* exception) {
+  const std::array kinds = {PyExc_NameError,   PyExc_AttributeError, PyExc_ImportError,
+                            PyExc_SyntaxError, PyExc_RecursionError, PyExc_SystemError};
+  return std::ranges::any_of(
+      kinds, [&](PyObject* kind) { return PyErr_GivenExceptionMatches(exception, kind) != 0; });
+}
+
 [[noreturn]] void throw_python_error() {
   PyObject* type = nullptr;
   PyObject* value = nullptr;
@@ -29,8 +39,11 @@ std::string text_of(PyObject* string) {
                                  : nullptr);
   PyErr_Clear();
   if (!explained) fail("raised an exception that cannot be described");
-  throw Failure(find_status(text_of(PyTuple_GetItem(explained.get(), 0))).value_or(Status::error),
-                text_of(PyTuple_GetItem(explained.get(), 1)));
+  const Status status =
+      find_status(text_of(PyTuple_GetItem(explained.get(), 0))).value_or(Status::error);
+  const std::string reason = text_of(PyTuple_GetItem(explained.get(), 1));
+  if (status == Status::error && !is_plain_bug(value)) throw Refusal(reason);
+  throw Failure(status, reason);
 }
 
 Object checked(PyObject* result) {
@@ -40,6 +53,10 @@ Object checked(PyObject* result) {
 
 Object call_with_json(PyObject* object, const char* method, const Json& argument) {
   return checked(PyObject_CallMethod(object, method, "(s)", to_text(argument).c_str()));
+}
+
+Object import_conduct() {
+  return checked(PyImport_ImportModule("opgauge._conduct"));
 }
 
 Json describe_memory(std::span<const opgauge_tensor* const> tensors) {
@@ -68,10 +85,12 @@ class PythonKernel : public Kernel {
   void execute(Binding& /*binding*/) override {
     collected_.reset();
     result_.reset();
+    unconverted_.reset();
     result_ = checked(PyObject_CallObject(call_.get(), nullptr));
     // An object that is not a plain buffer may put off its work until it is read.
     if (!is_plain(result_.get(), true)) {
-      result_ = checked(PyObject_CallMethod(job_.get(), "materialize", "(O)", result_.get()));
+      unconverted_ = std::move(result_);
+      result_ = checked(PyObject_CallMethod(job_.get(), "materialize", "(O)", unconverted_.get()));
     }
   }
 
@@ -88,6 +107,11 @@ class PythonKernel : public Kernel {
       tensor.point_at(reinterpret_cast<void*>(address), 0, false);
       binding.adopt(slot, *tensor.get(), nullptr, nullptr);
     }
+  }
+
+  void check_conduct(Binding& /*binding*/) override {
+    checked(PyObject_CallMethod(conduct_.get(), "check", "(O)",
+                                unconverted_ ? unconverted_.get() : Py_None));
   }
 
   void idle(std::chrono::milliseconds duration) override {
@@ -112,8 +136,10 @@ class PythonKernel : public Kernel {
   }
 
   Object job_;
+  Object conduct_ = import_conduct();
   Object call_;
   Object plain_types_;
+  Object unconverted_;  // what the kernel returned, if that is no plain buffer
   Object result_;
   Object collected_;
   int generation_ = -1;
@@ -149,6 +175,7 @@ class PythonEngine : public Engine {
 }  // namespace
 
 std::unique_ptr<Engine> load_python_engine(PyObject* load, const EngineSource& source) {
+  import_conduct();  // it notes the clocks before the engine can replace them
   return std::make_unique<PythonEngine>(
       checked(PyObject_CallFunction(load, "ss", source.location.c_str(), source.name.c_str())));
 }

@@ -1,0 +1,54 @@
+#include "worker/answers.hpp"
+
+#include <algorithm>
+
+#include "worker/failure.hpp"
+
+namespace opgauge::answers {
+
+void check_status(const Message& answer) {
+  const auto status = find_status(answer.header.at("status").get<std::string>());
+  if (!status) fail("an unknown status");
+  if (*status == Status::passed) return;
+  const std::string reason = answer.header.at("reason");
+  if (answer.header.at("is_refusal") == true) throw Refusal(reason);
+  throw Failure(*status, reason);
+}
+
+EngineDescription description(const Message& answer) {
+  return answer.header.at("engine");
+}
+
+Prepared prepared(const Message& answer) {
+  return answer.header.at("prepared");
+}
+
+CallResult call(const Message& answer) {
+  return {answer.tensors, answer.header.at("milliseconds"), answer.header.at("own_outputs")};
+}
+
+RoundResult round(const Message& answer) {
+  return {answer.header.at("call_ms"), answer.header.at("clock_ms"), answer.tensors};
+}
+
+Evaluation evaluation(const Message& answer, const Operands& wanted) {
+  const auto both_or_neither = [](const auto& tensor, const auto& operand) {
+    return tensor.has_value() == operand.has_value();
+  };
+  if (!std::ranges::equal(answer.tensors, wanted, both_or_neither)) {
+    fail("other outputs than those asked for");
+  }
+  const Json& header = answer.header;
+  return {answer.tensors,
+          {header.at("prepare_ms"), header.at("execute_ms"), header.at("materialize_ms")},
+          header.at("compile_ms"),
+          header.at("stayed")};
+}
+
+double error_share(const Message& answer) {
+  const auto share = answer.tensors.size() == 1 ? answer.tensors[0] : std::nullopt;
+  if (!share || share->size() != 1) fail("a comparison without its result");
+  return share->get(0);
+}
+
+}  // namespace opgauge::answers

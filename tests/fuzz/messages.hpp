@@ -1,0 +1,82 @@
+// What must hold for any bytes that cross between the parent and a worker.
+#pragma once
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include "fuzz/require.hpp"
+#include "worker/answers.hpp"
+#include "worker/channel.hpp"
+#include "worker/failure.hpp"
+
+namespace opgauge::properties {
+
+// The bytes are a frame's text, then a zero byte, then what lies in shared memory.
+inline std::optional<Message> as_received(std::string_view bytes) {
+  const std::string_view text = bytes.substr(0, bytes.find('\0'));
+  const std::string_view data = bytes.substr(std::min(bytes.size(), text.size() + 1));
+  std::array<int, 2> sockets{};
+  require(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets.data()) == 0, "there is a socket");
+  const int memory = memfd_create("messages", 0);
+  Channel channel{Descriptor(sockets[0]), Descriptor(memory)};
+  const Descriptor theirs(sockets[1]);
+  const std::uint64_t length = text.size();
+  const std::string frame = std::string(reinterpret_cast<const char*>(&length), 8).append(text);
+  require(write(memory, data.data(), data.size()) == std::ssize(data) &&
+              send(theirs.get(), frame.data(), frame.size(), MSG_DONTWAIT) == std::ssize(frame),
+          "the message fits the socket");
+
+  std::optional<Message> message;
+  if (!is_accepted([&] { message = channel.receive().value(); })) return std::nullopt;
+  std::size_t held = 0;
+  for (const auto& tensor : message.value().tensors) held += tensor ? tensor->bytes() : 0;
+  require(held <= data.size(), "tensors are no larger than the shared memory");
+  return message;
+}
+
+template <class Read>
+bool is_readable(Read read) {
+  try {
+    return is_accepted(read);
+  } catch (const Json::exception&) {
+    return false;
+  }
+}
+
+inline int readings_as_answer(const Message& answer) {
+  const Operands one_output = {Operand{}};
+  const auto status = [&] {
+    try {
+      answers::check_status(answer);
+    } catch (const Failure& failure) {
+      require(failure.status() != Status::passed, "a failure is no pass");
+    }
+  };
+  return is_readable(status) + is_readable([&] { answers::description(answer); }) +
+         is_readable([&] { answers::prepared(answer); }) +
+         is_readable([&] { answers::call(answer); }) +
+         is_readable([&] { answers::round(answer); }) +
+         is_readable([&] { answers::evaluation(answer, one_output); }) +
+         is_readable([&] { answers::error_share(answer); });
+}
+
+template <class Part>
+bool has_part(const Message& request, const char* key) {
+  Json once;
+  if (!is_readable([&] { once = request.header.at(key).get<Part>(); })) return false;
+  require(Json(once.get<Part>()) == once, "what was read is written and read again as it was");
+  return true;
+}
+
+inline int readings_as_request(const Message& request) {
+  return has_part<Problem>(request, "problem") + has_part<VariantChoice>(request, "choice") +
+         has_part<TimingSettings>(request, "settings") + has_part<Staging>(request, "staging");
+}
+
+// Reads the bytes as each kind of message, in both directions. Returns true if one kind fits.
+inline bool worker_message(std::string_view bytes) {
+  const auto message = as_received(bytes);
+  return message && readings_as_answer(*message) + readings_as_request(*message) > 0;
+}
+
+}  // namespace opgauge::properties
