@@ -157,3 +157,12 @@ def test_replay_lines_find_cases_that_depend_on_their_suite(opgauge, python_engi
     assert list(run.cases) == ["a", "a#2"]
     for name, case in run.cases.items():
         assert statuses(opgauge(*shlex.split(case["replay"])[1:])) == {name: "wrong"}
+
+
+def test_a_bundle_cannot_link_to_a_blob_outside_its_folder(opgauge, tmp_path):
+    bundle = shutil.copytree(BUNDLES / "quick" / "Pointwise", tmp_path / "in")
+    blob = bundle / "MulAbs.tensor0.bin"
+    blob.symlink_to(blob.rename(tmp_path / "outside.bin"))
+    run = opgauge("test", bundle, "--engine", "reference-cpu")
+    assert run.only["status"] == "invalid"
+    assert "outside the suite's folder" in run.only["reason"]

@@ -1,6 +1,7 @@
 """A run that is stopped leaves no process behind, and loses at most the case in flight."""
 
 import json
+import shutil
 import signal
 import subprocess
 import time
@@ -96,3 +97,58 @@ def test_descriptors_and_mappings_do_not_pile_up(opgauge, write_cases, python_en
     assert opgauge("test", cases, "--engine", engine).code == 0
     counts = [int(line) for line in (tmp_path / "counts").read_text().split()]
     assert sum(counts[-2:]) < sum(counts[20:22]) + 20
+
+
+@pytest.fixture
+def with_small_disk(opgauge, tmp_path):
+    """Runs a script in which $0 is the command, and a folder has so much room."""
+
+    def run(folder, size, script):
+        words = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+        mount = f"mount -t tmpfs -o size={size} none {folder}"
+        if not shutil.which("unshare") or subprocess.call([*words, mount], cwd=tmp_path) != 0:
+            pytest.skip("needs the right to make a mount namespace")
+        command = [*words, f"{mount}; {script}", opgauge.binary]
+        return subprocess.run(
+            command, cwd=tmp_path, env=opgauge.environment, capture_output=True, text=True
+        )
+
+    return run
+
+
+def test_tensors_may_be_larger_than_dev_shm(with_small_disk, write_cases):
+    write_cases(ABS, abs_case(count=1 << 19))
+    done = with_small_disk("/dev/shm", "1m", '"$0" test cases.json --engine numpy')
+    assert done.returncode == 0, done.stdout
+
+
+def test_a_full_disk_is_named_and_loses_no_finished_case(
+    with_small_disk, write_cases, python_engine, tmp_path
+):
+    (tmp_path / "disk").mkdir()
+    write_cases(ABS, *(abs_case(f"case{size}", size) for size in range(1, 30)))
+    python_engine("""
+        import os
+        @engine.prepare("ai.onnx.Abs")
+        def prepare(x):
+            with open("sizes", "a") as sizes:
+                print(x.shape[0], file=sizes)
+            if x.shape == (3,):
+                os.system("cat /dev/zero > disk/filler")
+            return np.abs
+    """)
+    test = '"$0" test cases.json --engine mine.py --json disk/out.json'
+    steps = [test, f"{test} --resume", f"rm disk/filler; {test} --resume", "cp disk/out.json ."]
+    done = with_small_disk("disk", "1m", "; ".join(steps))
+    assert "No space left on device; make room and continue with --resume" in done.stderr
+    assert "disk/out.json: cannot write: No space left" in done.stderr
+    results = json.loads((tmp_path / "out.json").read_text())
+    assert [case["status"] for case in results["cases"]] == ["passed"] * 29
+    assert len((tmp_path / "sizes").read_text().split()) == 29 + 1
+
+
+def test_a_case_too_large_for_memory_is_skipped_with_its_sizes(opgauge, write_cases):
+    cases = write_cases(ABS, abs_case("huge", 1 << 35), abs_case())
+    run = opgauge("test", cases, "--engine", "reference-cpu")
+    assert (run.code, run.cases["huge"]["status"]) == (0, "skipped")
+    assert "its tensors take 256" in run.cases["huge"]["reason"]
