@@ -1,7 +1,6 @@
 /* A whole engine in C: Abs on dense float32 tensors.
  *
- *   cc -O2 -shared -fPIC -Iinclude examples/abs.c -o abs.so
- *   opgauge bench cases/ai.onnx.Abs --engine abs.so
+ *   opgauge bench cases/ai.onnx.Abs --engine examples/abs.c
  */
 #include <math.h>
 #include <opgauge/engine.h>

@@ -1,7 +1,6 @@
 /* An output whose size depends on the data: the sorted, distinct values of an int32 tensor.
  *
- *   cc -O2 -shared -fPIC -Iinclude examples/unique.c -o unique.so
- *   opgauge bench --engine unique.so
+ *   opgauge bench --engine examples/unique.c
  */
 #include <opgauge/engine.h>
 #include <stdlib.h>

@@ -78,8 +78,10 @@ def prefix(binary, tmp_path_factory):
 
 
 @pytest.fixture
-def opgauge(binary, tmp_path):
-    return Command(binary, tmp_path)
+def opgauge(binary, tmp_path, tmp_path_factory):
+    command = Command(binary, tmp_path)
+    command.environment["XDG_CACHE_HOME"] = str(tmp_path_factory.getbasetemp() / "cache")
+    return command
 
 
 @pytest.fixture

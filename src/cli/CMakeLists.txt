@@ -1,4 +1,4 @@
-opgauge_library(cli DEPENDS opgauge_run opgauge_report opgauge_calibration CLI11::CLI11)
+opgauge_library(cli DEPENDS opgauge_run opgauge_report opgauge_calibration opgauge_starter CLI11::CLI11)
 # Nothing here is worth the half minute that optimising CLI11 takes.
 target_compile_options(opgauge_cli PRIVATE -O0)
 

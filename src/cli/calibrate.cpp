@@ -159,8 +159,8 @@ void add_calibrate_command(CLI::App& app) {
       "calibrate", "Fit the cost model of copies to this machine, or to a device");
   CLI::Option* from =
       command
-          .add_option("--from", options->from, "Fit the NDDMA model to these measurements instead")
-          ->type_name("CSV");
+          .add_option("--from", options->from, "Fit an accelerator's model to this CSV of timings")
+          ->type_name("FILE");
   CLI::Option* check = command
                            .add_flag("--check", options->check,
                                      "Fit nothing; measure the error and the planner's choices")
@@ -178,9 +178,7 @@ void add_calibrate_command(CLI::App& app) {
       ->check(CLI::Range(1, 100000))
       ->capture_default_str()
       ->excludes(from);
-  command
-      .add_option("--threads", options->threads,
-                  "At most this many; the default is every usable CPU")
+  command.add_option("--threads", options->threads, "At most this many; default: every CPU")
       ->check(CLI::Range(1, 4096))
       ->excludes(from);
   command.add_option("--seed", options->seed, "Chooses the random copies")->excludes(from);

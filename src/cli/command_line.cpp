@@ -23,13 +23,30 @@ void check_subcommand(CLI::App& app, const std::string& word) {
   fail("unknown command '{}'{}", word, suggestion(word, names));
 }
 
+// CLI11 would say only that a misspelt flag was not expected.
+void check_flags(const CLI::App& command) {
+  for (const CLI::App* chosen : command.get_subcommands()) check_flags(*chosen);
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+  }
+  for (const std::string& word : command.remaining()) {
+    if (!word.starts_with("--") || word == "--") continue;
+    const std::string flag = word.substr(0, word.find('='));
+    const std::string near = suggestion(flag, flags);
+    fail("unknown flag '{}'{}", flag, near.ends_with('?') ? near : "; --help lists the flags");
+  }
+}
+
 int parse_and_run(const std::vector<std::string>& arguments) {
   CLI::App app(
-      "Verify tensor kernels, time them beside real frameworks, and see how far they are "
-      "from the hardware's limit.",
+      "Verify tensor kernels, time them beside real frameworks, and see how far they are from\n"
+      "the hardware's limit. An engine holds your kernels, and a case is one problem for it.",
       "opgauge");
-  app.set_version_flag("--version", "opgauge " OPGAUGE_VERSION);
+  set_help_format(app);
+  app.set_version_flag("--version", "opgauge " OPGAUGE_VERSION)->description("Show the version");
   app.require_subcommand(1);
+  add_init_command(app);
   add_test_commands(app);
   add_list_command(app);
   add_info_command(app);
@@ -38,16 +55,25 @@ int parse_and_run(const std::vector<std::string>& arguments) {
   add_model_command(app);
   add_calibrate_command(app);
   add_import_command(app);
+  add_schema_command(app);
+  add_completion_command(app);
 
   if (arguments.empty()) {
     fmt::print(stderr, "{}", app.help());
     return 1;
+  }
+  if (arguments[0] == "__complete") {
+    fmt::print("{}", completions(app, {arguments.begin() + 1, arguments.end()}));
+    return 0;
   }
   check_subcommand(app, arguments[0]);
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::RuntimeError& ending) {
     return ending.get_exit_code();
+  } catch (const CLI::ExtrasError& error) {
+    check_flags(app);
+    return app.exit(error) == 0 ? 0 : 1;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 1;
   }

@@ -60,12 +60,14 @@ void add_compare_command(CLI::App& app) {
   const auto options = std::make_shared<CompareOptions>();
   CLI::App& command =
       *app.add_subcommand("compare", "Say what changed between two runs, allowing for drift");
-  command.add_option("old", options->before, "The earlier result file")->required();
-  command.add_option("new", options->after, "The later result file")->required();
+  command.add_option("OLD", options->before, "The earlier result file")
+      ->type_name("FILE")
+      ->required();
+  command.add_option("NEW", options->after, "The later result file")->type_name("FILE")->required();
   const CLI::Option* gate =
       command
           .add_option("--fail-on-regression", options->percent,
-                      "Exit 1 on a new failure, lost support, or a case slower by more than this")
+                      "Exit 1 on a new failure, lost support, or a greater slow-down")
           ->type_name("PERCENT");
   command.add_option("--json", options->json, "Also write JSON; - for standard output alone")
       ->type_name("FILE");

@@ -25,8 +25,10 @@ void add_import_command(CLI::App& app) {
   const auto options = std::make_shared<ImportOptions>();
   CLI::App& import = *app.add_subcommand("import", "Turn another tool's files into cases");
   import.require_subcommand(1);
-  CLI::App& command = *import.add_subcommand("onnx", "ONNX's backend tests, or a whole model");
+  CLI::App& command =
+      *import.add_subcommand("onnx", "Make cases from ONNX's backend tests, or from a model");
   command.add_option("PATH", options->path, "A folder of tests, or a model file")
+      ->type_name("PATH")
       ->required()
       ->check(CLI::ExistingPath);
   command.add_option("--output", options->output, "Where to write the cases")

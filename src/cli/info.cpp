@@ -25,6 +25,7 @@ struct InfoOptions {
   bool prefix = false;
   std::vector<std::string> has;
   std::vector<std::string> disabled_features;
+  std::string engine;
   std::string python;
   std::string json;
 };
@@ -133,13 +134,32 @@ void add_engine_info(Info& info, Worker& worker) {
   }
 }
 
+void add_variant_info(Info& info, Worker& worker) {
+  add_engine_info(info, worker);
+  Json& entry = info.json["engines"].back();
+  if (entry["unavailable"].is_string()) {
+    fail("engine '{}' did not load: {}", worker.source().location,
+         entry["unavailable"].get<std::string>());
+  }
+  entry["variants"] = worker.describe().variants;
+  for (const auto& [op, name, device, features] : worker.describe().variants) {
+    info.row("", fmt::format("{}{} on {}{}{}", op, name.empty() ? "" : " (" + name + ")", device,
+                             features.empty() ? "" : " with ", fmt::join(features, ", ")));
+  }
+}
+
 // Each loads in a worker, as in a run, so a broken installation cannot bring this command down.
-void add_engines_info(Info& info, const std::string& python) {
-  if (!python.empty()) find_python(python);
+void add_engines_info(Info& info, const InfoOptions& chosen) {
+  if (!chosen.python.empty()) find_python(chosen.python);
   catch_interrupts();
   WorkerOptions options;
-  options.python = python;
+  options.python = chosen.python;
   info.title("Engines");
+  if (!chosen.engine.empty()) {
+    check_engine_source({chosen.engine});
+    Worker worker({chosen.engine}, options);
+    return add_variant_info(info, worker);
+  }
   for (const auto& names : {builtin_engine_names(), framework_names()}) {
     for (const std::string& name : names) {
       Worker worker({name}, options);
@@ -160,7 +180,7 @@ void run_info(const InfoOptions& options) {
   if (options.probe) {
     add_probe_info(info);
   } else {
-    add_engines_info(info, options.python);
+    add_engines_info(info, options);
     add_device_info(info);
   }
   if (!options.json.empty()) write_output(options.json, to_text(info.json, 2) + "\n");
@@ -181,10 +201,14 @@ void add_info_command(CLI::App& app) {
                             .add_flag("--prefix", options->prefix,
                                       "Print the folder of the headers and CMake package")
                             ->excludes(probe, json);
+  CLI::Option* engine =
+      command.add_option("--engine", options->engine, "Show this engine's variants, and no others")
+          ->type_name("ENGINE")
+          ->excludes(probe, prefix);
   command.add_option("--has", options->has, "Print nothing; exit 0 if the CPU has all of these")
       ->type_name("A,B")
       ->delimiter(',')
-      ->excludes(probe, json, prefix);
+      ->excludes(probe, json, prefix, engine);
   command
       .add_option("--disable-cpu-features", options->disabled_features,
                   "Act as if the CPU lacked these")

@@ -108,17 +108,17 @@ void add_model_command(CLI::App& app) {
   const auto add_list = [&](const char* flag, std::string& text, const char* help) {
     return command.add_option(flag, text, help)->type_name("LIST");
   };
-  command
-      .add_option("--profile", options->profile,
-                  "A built-in profile, or a file from calibrate --from")
+  command.add_option("--profile", options->profile, "A built-in name, or from calibrate --from")
+      ->type_name("FILE")
       ->capture_default_str();
-  command.add_option("--dtype", options->dtype, "The element type")->required();
+  command.add_option("--dtype", options->dtype, "The element type")->type_name("DTYPE")->required();
   add_list("--dims", options->dims, "The extents that are copied")->required();
   add_list("--src-strides", options->src_strides, "Strides in global memory")->required();
   add_list("--dst-strides", options->dst_strides, "Strides in the local buffer")->required();
   command
       .add_option("--cores", options->cores,
                   "Cores that copy at once; with --plan, the most to use")
+      ->type_name("N")
       ->capture_default_str();
   CLI::Option* full =
       add_list("--full", options->full, "The extents of a whole tile, if --dims is a tail");

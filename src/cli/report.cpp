@@ -50,10 +50,13 @@ void run_report(const ReportOptions& options) {
 void add_report_command(CLI::App& app) {
   const auto options = std::make_shared<ReportOptions>();
   CLI::App& command = *app.add_subcommand("report", "Make one report from result files");
-  command.add_option("results", options->results, "Files written by --json")->required();
+  command.add_option("FILE", options->results, "Result files, written by --json")
+      ->type_name("FILE")
+      ->required();
   command.add_option("--format", options->format, "Default: by the output's extension, else text")
       ->check(CLI::IsMember({"text", "markdown", "csv", "junit", "html"}));
-  command.add_option("-o,--output", options->output, "Default: standard output")->type_name("FILE");
+  command.add_option("-o,--output", options->output, "Where to write; default: standard output")
+      ->type_name("FILE");
   command.callback([options] { run_report(*options); });
 }
 

@@ -12,7 +12,8 @@ void add_suite_options(CLI::App& command, SuiteChoice& choice) {
         ->allow_extra_args(false)
         ->group("Which cases");
   };
-  command.add_option("paths", choice.paths, "Case files or folders; default: the smoke suite")
+  command
+      .add_option("PATH", choice.paths, "Case files or folders; default: the built-in smoke suite")
       ->type_name("PATH");
   add("--filter", selection.filters, "GLOB", "Names that match, with or without the op");
   add("--gtest_filter", selection.gtest_filter, "A:B-C", "Names that match, as in GoogleTest");
@@ -20,10 +21,10 @@ void add_suite_options(CLI::App& command, SuiteChoice& choice) {
   add("--level", selection.level, "LEVEL", "core (the primary cases) or comprehensive");
   add("--tier", selection.tier, "TIER", "quick, standard, comprehensive or full, with those below");
   add("--dtypes", selection.dtypes, "A,B", "Those whose first input has one of these dtypes");
-  add("--tag", selection.tags, "EXPR", "Tags, with and, or and not");
+  add("--tag", selection.tags, "EXPR", "Those whose tags fit, as in 'a and not (b or c)'");
   add("--shape-file", choice.reading.shape_file, "FILE", "Make cases from these shapes");
   add("--test-config", choice.config, "FILE", "The engine's TOML: tolerances and skips");
-  add("--vendor", choice.vendor, "NAME", "Stands for the device's vendor; also OPGAUGE_VENDOR");
+  add("--vendor", choice.vendor, "NAME", "The vendor that skip_native sees; also OPGAUGE_VENDOR");
 
   // The variable beats the flag in both directions.
   const char* variable = std::getenv("OPGAUGE_ALLOW_BUNDLES");

@@ -53,19 +53,22 @@ void declare_flags(CLI::App& command, TypedOptions& options) {
   };
 
   add("--engine,--test-article", run.engine.location, "ENGINE",
-      "A built-in name, a plugin.so or a file.py; default: tuned");
-  add("--test-engine", run.engine.name, "NAME", "One of several engines in that file");
+      "A .c, .cpp, .cu, .py or .so file, or a built-in name; default: tuned");
+  add("--test-engine", run.engine.name, "NAME", "Which engine, if that file holds several");
   add("--baseline", run.baselines, "A,B",
-      "Engines to beat: auto (every framework), none, or a list")
+      "Engines to beat, or none; default: auto, every installed framework")
       ->delimiter(',');
   add("--python", run.worker.python, "PATH", "The interpreter for Python engines");
-  add("--timeout", run.worker.timeout_s, "SECONDS", "For each step of an engine; default: 60")
+  add("--timeout", run.worker.timeout_s, "SECONDS",
+      "The limit for each step of an engine; default: 60")
       ->check(above_zero);
-  add("--memory-limit", options.memory_limit_mib, "MIB", "For each worker; default: what is free")
+  add("--memory-limit", options.memory_limit_mib, "MIB",
+      "The limit for each engine's process; default: what is free")
       ->check(above_zero);
-  add("--threads", run.worker.timing.threads, "N", "For engine and baselines; default: every CPU")
+  add("--threads", run.worker.timing.threads, "N",
+      "The limit for engine and baselines; default: every CPU")
       ->check(CLI::Range(1, 4096).description(""));
-  flag("--in-process", run.worker.in_process, "Run the engine with no worker: for gdb, perf, ncu");
+  flag("--in-process", run.worker.in_process, "Run the engine in this process: for gdb, perf, ncu");
   flag("--all-variants", run.all_variants, "Run every variant, not only the first that accepts");
   add("--disable-cpu-features", options.disabled_features, "A,B", "Act as if the CPU lacked these")
       ->delimiter(',');
@@ -89,18 +92,20 @@ void declare_flags(CLI::App& command, TypedOptions& options) {
   if (!run.benchmark) flag("--benchmark", run.benchmark, "Also time what passes");
   add("--mode", options.mode, "MODE", "What is timed; default: kernel")
       ->check(CLI::IsMember({"kernel", "operator", "wrapper"}));
-  add("--cache", options.cache, "STATE", "Before each timed call; default: warm")
+  add("--cache", options.cache, "STATE", "The cache before each timed call; default: warm")
       ->check(CLI::IsMember({"warm", "cold"}));
-  add("--max-time", run.max_time_s, "SECONDS", "Of timing per case, after 6 rounds; default: 1")
+  add("--max-time", run.max_time_s, "SECONDS",
+      "How long to time a case, once it has 6 rounds; default: 1")
       ->check(above_zero);
 
   group = output_group;
-  add("--seed", run.seed, "N", "For generators that have no seed, and for the extra draws")
+  add("--seed", run.seed, "N", "Fixes the random inputs and the guards' extra ones; default: 0")
       ->check(CLI::Range(0LL, 1LL << 53).description(""));
-  add("--draw-seed", run.draw_seed, "N", "For the extra draws alone; default: random")
+  add("--draw-seed", run.draw_seed, "N", "Fixes the guards' extra inputs alone; default: random")
       ->check(CLI::Range(0LL, 1LL << 53).description(""));
   add("--json", options.json, "FILE", "Write the results; - for standard output alone");
-  add("--gtest_output", options.gtest_output, "json:FILE|xml:FILE", "As in GoogleTest");
+  add("--gtest_output", options.gtest_output, "json:FILE|xml:FILE",
+      "Write the results as GoogleTest does");
   flag("--resume", run.resume, "Keep the cases that a stopped run with this --json FILE finished");
   add("--dump", run.dump_folder, "DIR", "Write a failure's tensors as .npy files");
   add("--capture-bundles", run.capture_folder, "DIR",

@@ -6,6 +6,7 @@
 
 #include "cases/limits.hpp"
 #include "engines/reference_gpu/ops.hpp"
+#include "worker/compiler.hpp"
 #include "worker/timing.hpp"
 
 namespace opgauge {
@@ -103,6 +104,12 @@ References::References(const RunOptions& options)
             reference_options(options, options.engine.location)},
            {}} {
   check_engine_source(main_.worker.source());
+  try {
+    // Now, or it would be compiled in vain for each case.
+    if (is_source_file(options.reference)) main_.start();
+  } catch (const Error& error) {
+    fail("reference '{}' did not load: {}", options.reference, error.what());
+  }
 }
 
 bool References::has_separate_gpu() {

@@ -14,9 +14,9 @@
 #include "run/case_runner.hpp"
 #include "run/journal.hpp"
 #include "run/shrink.hpp"
-#include "worker/digest.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
+#include "worker/plugin_cache.hpp"
 #include "worker/timing.hpp"
 #include "worker/wire.hpp"
 
@@ -155,7 +155,7 @@ std::vector<std::string> input_files(const RunOptions& options, const Suite& sui
 Json identity_of(const RunOptions& options, const std::vector<std::string>& inputs) {
   Json identity = Json::array({describe_settings(options), options.replay_flags, options.purpose});
   if (options.fuzz_count > 0) identity.push_back(options.draw_seed);
-  for (const std::string& file : inputs) identity.push_back(file_fingerprint(file));
+  for (const std::string& file : inputs) identity.push_back(input_fingerprint(file));
   return identity;
 }
 

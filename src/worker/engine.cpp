@@ -37,8 +37,7 @@ void check_engine_source(const EngineSource& source) {
   }
   std::vector<std::string> names = builtin_engine_names();
   for (const std::string& name : framework_names()) names.push_back(name);
-  fail("'{}' is neither a built-in engine nor a .so or .py file{}", location,
-       suggestion(location, names));
+  fail("'{}' is neither a built-in engine nor a file{}", location, suggestion(location, names));
 }
 
 PythonLoader& python_loader() {

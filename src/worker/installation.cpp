@@ -62,8 +62,12 @@ fs::path opgauge_executable() {
   return is_program(installed) ? installed : fs::canonical("/proc/self/exe");
 }
 
+fs::path data_folder() {
+  return installation_prefix() / "share/opgauge";
+}
+
 fs::path builtin_cases_folder() {
-  return installation_prefix() / "share/opgauge/cases";
+  return data_folder() / "cases";
 }
 
 fs::path include_folder() {

@@ -10,6 +10,7 @@ namespace opgauge {
 // Holds bin, include, lib/cmake and share.
 const std::filesystem::path& installation_prefix();
 std::filesystem::path opgauge_executable();
+std::filesystem::path data_folder();  // holds cases, schemas and templates
 std::filesystem::path builtin_cases_folder();
 std::filesystem::path include_folder();
 

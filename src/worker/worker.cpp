@@ -2,6 +2,7 @@
 
 #include "machine/host.hpp"
 #include "worker/answers.hpp"
+#include "worker/compiler.hpp"
 #include "worker/digest.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
@@ -64,6 +65,8 @@ Worker::~Worker() = default;
 void Worker::launch() {
   if (process_ || server_) return;
   loaded_ = false;
+  // Once, so that a worker that replaces a dead one runs the same code.
+  if (!built_ && is_source_file(source_.location)) built_ = build_plugin(source_.location);
   if (options_.in_process) {
     server_ = std::make_unique<Server>();
   } else {
@@ -75,7 +78,7 @@ void Worker::launch() {
     if (options_.echo_output) process_->echo_output(echoed_bytes_per_case);
   }
   send({{{"do", "load"},
-         {"location", source_.location},
+         {"location", built_ ? built_->path : source_.location},
          {"name", source_.name},
          {"settings", options_.timing}}});
 }
@@ -91,7 +94,8 @@ const EngineDescription& Worker::describe() {
     throw;
   }
   // So that two builds of one engine are never taken for the same.
-  if (const std::string contents = file_fingerprint(source_.location); !contents.empty()) {
+  const std::string contents = built_ ? built_->fingerprint : file_fingerprint(source_.location);
+  if (!contents.empty()) {
     description_.version += (description_.version.empty() ? "" : "+") + contents;
   }
   loaded_ = true;

@@ -7,6 +7,7 @@
 #include "device/compare.hpp"
 #include "worker/engine.hpp"
 #include "worker/failure.hpp"
+#include "worker/plugin_cache.hpp"
 
 namespace opgauge {
 
@@ -65,6 +66,7 @@ class Worker {
   auto request(const Message& request, Read read);
 
   EngineSource source_;
+  std::optional<BuiltPlugin> built_;  // if the source is a C, C++ or CUDA file
   WorkerOptions options_;
   std::unique_ptr<Process> process_;
   std::unique_ptr<Server> server_;   // in place of the process, with in_process

@@ -1,0 +1,91 @@
+#include "worker/compiler.hpp"
+
+#include <filesystem>
+
+#include "core/environment.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "machine/host.hpp"
+#include "worker/installation.hpp"
+
+namespace opgauge {
+namespace {
+
+// Those that are set, each after a space.
+std::string values_of(std::initializer_list<const char*> variables) {
+  std::string words;
+  for (const char* variable : variables) {
+    const std::string value = environment_variable(variable);
+    if (!trim(value).empty()) words += " " + std::string(trim(value));
+  }
+  return words;
+}
+
+std::string program_or(const char* variable, const std::string& otherwise) {
+  const std::string chosen = values_of({variable});
+  return chosen.empty() ? otherwise : chosen.substr(1);
+}
+
+// The toolkit's installer leaves nvcc off the PATH.
+std::string default_nvcc() {
+  std::vector<std::string> folders = split(environment_variable("PATH"), ':');
+  for (const std::string& toolkit :
+       {environment_variable("CUDA_HOME"), environment_variable("CUDA_PATH"),
+        std::string("/usr/local/cuda"), std::string("/opt/cuda")}) {
+    if (!toolkit.empty()) folders.push_back(toolkit + "/bin");
+  }
+  for (const std::string& folder : folders) {
+    std::error_code ignored;
+    if (std::filesystem::exists(folder + "/nvcc", ignored)) return shell_quote(folder + "/nvcc");
+  }
+  return "nvcc";
+}
+
+// CPPFLAGS and LDFLAGS are left out: they hold the host compiler's flags, which nvcc refuses.
+Compiler cuda_compiler(const std::string& include) {
+  const std::string own = values_of({"CUDAFLAGS", "NVCCFLAGS"});
+  bool names_a_gpu = false;
+  for (const std::string& word : split(own, ' ')) {
+    for (const char* flag : {"-arch", "--gpu-architecture", "-gencode", "--generate-code"}) {
+      names_a_gpu = names_a_gpu || word.starts_with(flag);
+    }
+  }
+  return {.program = program_or("NVCC", program_or("CUDACXX", default_nvcc())),
+          .variable = "NVCC",
+          .flags = std::string(names_a_gpu ? "-O3" : "-O3 -arch=native") +
+                   " -lineinfo -Xcompiler -fPIC,-fvisibility=hidden " + include + own,
+          .link_flags = "-shared" + values_of({"LDLIBS"}),
+          .dry_run = "--dryrun -E -x cu /dev/null"};
+}
+
+// Without the flag its pragmas would do nothing; with it always, a Clang without libomp would fail.
+bool uses_openmp(const std::string& source) {
+  const std::string text = read_file(source, std::size_t{1} << 30);
+  return text.find("pragma omp") != std::string::npos || text.find("<omp.h>") != std::string::npos;
+}
+
+}  // namespace
+
+bool is_source_file(const std::string& location) {
+  const std::filesystem::path ending = std::filesystem::path(location).extension();
+  return ending == ".c" || ending == ".cpp" || ending == ".cc" || ending == ".cxx" ||
+         ending == ".cu";
+}
+
+Compiler compiler_for(const std::string& source) {
+  const std::string include = "-I" + shell_quote(include_folder().string());
+  if (source.ends_with(".cu")) return cuda_compiler(include);
+  const bool is_c = source.ends_with(".c");
+  std::string flags = host().architecture == "aarch64" ? "-O3 -mcpu=native" : "-O3 -march=native";
+  flags += " -fno-math-errno -g -Wall -fPIC -fvisibility=hidden -pthread ";
+  if (!is_c) flags += "-std=gnu++20 ";
+  if (uses_openmp(source)) flags += "-fopenmp ";
+  const char* variable = is_c ? "CC" : "CXX";
+  return {.program = program_or(variable, is_c ? "cc" : "c++"),
+          .variable = variable,
+          .flags = flags + include + values_of({"CPPFLAGS", is_c ? "CFLAGS" : "CXXFLAGS"}),
+          .link_flags = "-shared -Wl,-z,defs" + values_of({"LDFLAGS", "LDLIBS"}) + " -lm",
+          .dry_run = "'-###' -E -x c /dev/null"};
+}
+
+}  // namespace opgauge

@@ -1,0 +1,21 @@
+// How a single C, C++ or CUDA file is compiled: the compiler and flags, as the shell reads them.
+#pragma once
+
+#include <string>
+
+namespace opgauge {
+
+struct Compiler {
+  std::string program;
+  std::string variable;  // the one that chooses the program
+  std::string flags;
+  std::string link_flags;
+  std::string dry_run;  // arguments that print what "native" means on this machine
+};
+
+bool is_source_file(const std::string& location);
+
+// The user's variables come last, so that they overrule the defaults.
+Compiler compiler_for(const std::string& source);
+
+}  // namespace opgauge

@@ -1,0 +1,121 @@
+"""What `opgauge init` writes must pass, by the commands that it prints."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+OPS = sorted(folder.name for folder in (ROOT / "cases").glob("ai.onnx.*"))
+SOURCES = {"c": "kernel.c", "cpp": "kernel.cpp", "cuda": "kernel.cu", "python": "kernel.py"}
+WARNINGS = "-O1 -Wextra -Wshadow -Werror"
+STRICT = {"CFLAGS": f"-std=c99 -pedantic {WARNINGS}", "CXXFLAGS": WARNINGS}
+needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not on the PATH")
+
+
+def printed_test_command(run):
+    assert run.code == 0, run.stderr
+    (line,) = re.findall(r"^  \S*opgauge (test .*)$", run.stdout, re.MULTILINE)
+    return shlex.split(line)
+
+
+def test_these_tests_cover_every_known_op(opgauge):
+    assert sorted(opgauge("__complete", "init", "--op", "ai").stdout.split()[1:]) == OPS
+
+
+@pytest.mark.parametrize("language", ["c", "cpp", "python"])
+@pytest.mark.parametrize("op", [*OPS, "my.domain.Op"])
+def test_it_passes_its_own_cases(opgauge, op, language):
+    command = printed_test_command(opgauge("init", "--op", op, "--lang", language))
+    # C++ has the same loops as C. What a template accepts of the built-in cases must be right too.
+    if op in OPS and language != "cpp":
+        command.insert(1, ROOT / "cases" / op / "test.json")
+    run = opgauge(*command, env=STRICT)
+    assert run.code == 0, run.stdout + run.stderr
+    assert run.results["warnings"] == []
+    own = [case for case in run.results["cases"] if Path(case["file"]).name == "cases.json"]
+    assert len(own) >= 2
+    assert all(case["verified"] and not case["warnings"] for case in own), run.stdout
+    assert not re.search(r"@\w+@|\n\n\n\n", (opgauge.folder / SOURCES[language]).read_text())
+
+
+@pytest.mark.parametrize("language", ["c", "python"])
+def test_the_reference_of_an_own_op_catches_a_wrong_kernel(opgauge, language):
+    command = printed_test_command(opgauge("init", "--op", "my.domain.Op", "--lang", language))
+    source = opgauge.folder / SOURCES[language]
+    source.write_text(re.sub(r"(\* a(\[i\])?) \+ b", r"\1 - b", source.read_text()))
+    assert {case["status"] for case in opgauge(*command).results["cases"]} == {"wrong"}
+
+
+@needs_nvcc
+@pytest.mark.parametrize("op", ["Attention", "Conv"])
+def test_cuda_compiles_and_passes_or_says_that_there_is_no_gpu(opgauge, op):
+    command = printed_test_command(opgauge("init", "--op", op, "--lang", "cuda"))
+    run = opgauge(*command, env={"NVCCFLAGS": "-Werror all-warnings -arch=sm_80"})
+    assert run.results["engine"]["name"] == f"my-{op.lower()}", run.stderr
+    for case in run.results["cases"]:
+        assert case["verified"] or (
+            case["status"] == "skipped" and "no cuda device" in case["reason"]
+        )
+
+
+@pytest.mark.parametrize("language", ["c", "cpp"])
+def test_the_makefile_builds_a_plugin_and_tests(opgauge, binary, language):
+    run = opgauge("init", "--op", "relu", "--lang", language, "new/my kernel")
+    assert "  cd 'new/my kernel'\n" in run.stdout
+    make = ["make", "-C", opgauge.folder / "new/my kernel", f"OPGAUGE={binary}"]
+    subprocess.run([*make, "kernel.so", "test"], check=True, env=opgauge.environment)
+    cases, plugin = "new/my kernel/cases.json", "new/my kernel/kernel.so"
+    assert opgauge("test", cases, "--engine", plugin).code == 0
+
+
+@pytest.mark.parametrize(("path", "command"), [("", "{binary}"), ("{binary.parent}", "opgauge")])
+def test_the_next_command_works_whether_or_not_it_is_on_the_path(opgauge, binary, path, command):
+    run = opgauge("init", "--op", "Abs", env={"PATH": path.format(binary=binary)})
+    assert f"  {command.format(binary=binary.resolve())} test cases.json" in run.stdout
+
+
+def test_the_cases_name_the_installed_schema(opgauge):
+    opgauge("init", "--op", "Abs")
+    uri = json.loads((opgauge.folder / "cases.json").read_text())["$schema"]
+    prefix = Path(opgauge("info", "--prefix").stdout.strip())
+    schema = prefix / "share/opgauge/schemas/cases.schema.json"
+    assert uri == schema.as_uri()
+    assert schema.read_text() == opgauge("schema", "cases").stdout
+
+
+@pytest.mark.parametrize("name", ["kernel.c", "cases.json", "Makefile"])
+def test_it_overwrites_nothing_and_leaves_nothing(opgauge, name):
+    (opgauge.folder / name).write_text("mine")
+    run = opgauge("init", "--op", "Abs")
+    assert run.code == 1
+    assert f"{name} exists already" in run.stderr
+    assert {file.name: file.read_text() for file in opgauge.folder.iterdir()} == {name: "mine"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--op", "Sofmax"], "did you mean 'Softmax'?"),
+        (["--op", "Frobnicate"], "such as my.domain.MyOp"),
+        (["--op", 'my.do"main.Op'], "no name for an op"),
+        (["--op", "ai.onnx.Conv+ai.onnx.Relu"], "fused"),
+        (["--op", "Abs", "--lang", "rust"], "c,cpp,cuda,python"),
+        (["--op", "Abs", "/dev/null/folder"], "cannot make this folder"),
+    ],
+)
+def test_bad_arguments(opgauge, arguments, message):
+    run = opgauge("init", *arguments)
+    assert run.code == 1
+    assert message in run.stderr
+    assert list(opgauge.folder.iterdir()) == []
+
+
+def test_an_unknown_op_of_onnx_says_that_it_got_an_example(opgauge):
+    run = opgauge("init", "--op", "ai.onnx.Sofmax")
+    assert "as an example" in run.stdout
+    assert "did you mean 'Softmax'?" in run.stdout
