@@ -2,7 +2,7 @@
 PYTHON ?= python3
 ARGS ?=
 
-.PHONY: run build test lint sanitize wheel test-wheel test-conda clean
+.PHONY: run build test lint sanitize wheel test-wheel test-conda gpu clean
 
 run: build
 	.venv/bin/opgauge bench $(ARGS)
@@ -45,6 +45,10 @@ test-wheel: wheel
 test-conda: build/conda-env
 	micromamba run --prefix "$$PWD/$<" sh -c 'cmake -S . -B build/conda -G Ninja && \
 	  cmake --build build/conda && ctest --test-dir build/conda --output-on-failure --parallel 2'
+
+gpu: build
+	cmake --build --preset release --target gpu_kernels_tests
+	.venv/bin/python benchmarks/gpu/measure_gpu.py $(ARGS)
 
 clean:
 	rm -rf build dist .venv

@@ -123,6 +123,28 @@ def compile_plugin(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def built(binary):
+    """Finds a file under OPGAUGE_BUILD_DIR, the binary's own build tree, or build/release."""
+    trees = [os.environ.get("OPGAUGE_BUILD_DIR"), binary.parents[1], ROOT / "build" / "release"]
+    found = [Path(tree) for tree in trees if tree and Path(tree, "tests/device/abacus.so").exists()]
+    assert found, "the test plugins are not built; build them, or set OPGAUGE_BUILD_DIR"
+
+    def find(name):
+        path = found[0].absolute() / "tests" / "device" / name
+        if not path.exists():
+            pytest.skip(f"{path} was not built: its device's headers are missing")
+        return path
+
+    return find
+
+
+@pytest.fixture
+def mock_cuda(built):
+    folders = [str(built("mock_cuda")), os.environ.get("LD_LIBRARY_PATH")]
+    return {"LD_LIBRARY_PATH": ":".join(filter(None, folders))}
+
+
+@pytest.fixture(scope="session")
 def torch_python():
     path = os.environ.get("OPGAUGE_TORCH_PYTHON")
     if not path:

@@ -8,6 +8,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from opgauge._region import Region
+
 _CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "bool": 6}
 # A capsule keeps a pointer to its name, so these must outlive it.
 _PLAIN = b"dltensor"
@@ -51,23 +53,24 @@ class _ManagedVersioned(ctypes.Structure):
     )
 
 
+def width_of(dtype: str) -> int:
+    return 1 if dtype == "bool" else int(dtype.lstrip("bfloatuin")) // 8
+
+
+def check_request(tensor: Any, dl_device: tuple[int, int] | None, copy: bool | None) -> None:
+    if copy or dl_device not in (None, tensor.__dlpack_device__()):
+        raise BufferError("opgauge lends its tensors where they are, and does not copy them")
+
+
 @dataclass(frozen=True)
 class DLPackTensor:
     """Memory that any library's `from_dlpack` can take without a copy."""
 
-    address: int
-    dtype: str
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]  # in elements
-    device_type: int
+    region: Region
     owner: Any = field(default=None, compare=False, repr=False)
 
-    @property
-    def width(self) -> int:
-        return 1 if self.dtype == "bool" else int(self.dtype.lstrip("bfloatuin")) // 8
-
     def __dlpack_device__(self) -> tuple[int, int]:
-        return self.device_type, 0
+        return self.region.device_type, self.region.device_id
 
     def __dlpack__(
         self,
@@ -78,21 +81,21 @@ class DLPackTensor:
         copy: bool | None = None,
     ) -> Any:
         # The harness's copies are complete before a call, so no stream has anything to wait for.
-        if copy or dl_device not in (None, self.__dlpack_device__()):
-            raise BufferError("opgauge lends its tensors where they are, and does not copy them")
+        check_request(self, dl_device, copy)
         versioned = max_version is not None and max_version[0] >= 1
-        managed = _describe(self, versioned)
+        managed = _describe(self.region, versioned)
         return _new_capsule(ctypes.addressof(managed), _VERSIONED if versioned else _PLAIN, None)
 
 
 # Kept for good, since a consumer reads the description until its own tensor dies. A deleter written
 # in Python could be called after the interpreter has gone.
 @functools.cache
-def _describe(lent: DLPackTensor, versioned: bool) -> ctypes.Structure:
+def _describe(lent: Region, versioned: bool) -> ctypes.Structure:
     extents = ctypes.c_int64 * len(lent.shape)
     tensor = _Tensor(
         data=lent.address,
         device_type=lent.device_type,
+        device_id=lent.device_id,
         ndim=len(lent.shape),
         code=_CODES[lent.dtype.rstrip("0123456789")],
         bits=8 * lent.width,
@@ -103,21 +106,23 @@ def _describe(lent: DLPackTensor, versioned: bool) -> ctypes.Structure:
     return _ManagedVersioned(major=1, tensor=tensor) if versioned else _Managed(tensor=tensor)
 
 
-def borrow(value: Any) -> DLPackTensor:
-    """Where another library's tensor lies. The result keeps it alive."""
-    capsule = value.__dlpack__()
+def borrow(value: Any, stream: int | None = None) -> DLPackTensor:
+    """Where another library's tensor lies, ready for `stream`. The result keeps it alive."""
+    capsule = value.__dlpack__() if stream is None else value.__dlpack__(stream=stream)
     tensor = _Tensor.from_address(_capsule_pointer(capsule, _PLAIN))
     kinds = {code: kind for kind, code in _CODES.items()}
     if tensor.code not in kinds or tensor.lanes != 1:
-        raise TypeError(f"an output has DLPack's dtype code {tensor.code}, which opgauge lacks")
+        raise TypeError(f"a tensor has DLPack's dtype code {tensor.code}, which opgauge lacks")
     kind = kinds[tensor.code]
     shape = tuple(tensor.shape[: tensor.ndim])
     dense = (math.prod(shape[axis + 1 :]) for axis in range(tensor.ndim))
-    return DLPackTensor(
+    region = Region(
         (tensor.data or 0) + tensor.byte_offset,
         kind if kind == "bool" else f"{kind}{tensor.bits}",
         shape,
         tuple(tensor.strides[: tensor.ndim] if tensor.strides else dense),
+        tensor.bits // 8,
         tensor.device_type,
-        owner=(value, capsule),
+        tensor.device_id,
     )
+    return DLPackTensor(region, owner=(value, capsule))

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from opgauge._memory import Memory, Region
+from opgauge._memory import Memory
+from opgauge._region import Region
 from opgauge.engine import Decline, Descriptor, Problem, Variant
 
 

@@ -4,51 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import importlib
-import math
 import sys
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from opgauge._dlpack import DLPackTensor, borrow
+from opgauge._dlpack import DLPackTensor, borrow, width_of
+from opgauge._region import CPU, CUDA, Region, region_of_torch
 from opgauge.engine import Decline, Descriptor
-
-_CPU = 1  # DLPack's device types
-_CUDA = 2
-
-
-@dataclass(frozen=True)
-class Region:
-    address: int
-    dtype: str
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]  # in elements
-    width: int
-    device_type: int = _CPU
-
-    def bounds(self) -> tuple[int, int]:
-        if 0 in self.shape:
-            return self.address, self.address
-        reaches = [(n - 1) * s * self.width for n, s in zip(self.shape, self.strides)]
-        return (
-            self.address + sum(min(reach, 0) for reach in reaches),
-            self.address + sum(max(reach, 0) for reach in reaches) + self.width,
-        )
-
-    def overlaps(self, other: Region) -> bool:
-        (low, high), (other_low, other_high) = self.bounds(), other.bounds()
-        return max(low, other_low) < min(high, other_high)
-
-    def repeats_elements(self) -> bool:
-        low, high = self.bounds()
-        return high - low < math.prod(self.shape) * self.width
-
-    def is_dense(self) -> bool:
-        return 0 in self.shape or all(
-            extent == 1 or stride == math.prod(self.shape[axis + 1 :])
-            for axis, (extent, stride) in enumerate(zip(self.shape, self.strides))
-        )
 
 
 def _numpy_dtype(name: str) -> np.dtype[Any]:
@@ -99,8 +62,10 @@ class Memory:
         return _numpy_dtype("int16" if through_integers else descriptor.dtype)
 
     def _region_at(self, descriptor: Descriptor, address: int) -> Region:
-        width = self._dtype(descriptor).itemsize
-        return Region(address, descriptor.dtype, descriptor.shape, descriptor.strides, width)
+        dtype, device_type = descriptor.dtype, CUDA if self._device == "cuda" else CPU
+        return Region(
+            address, dtype, descriptor.shape, descriptor.strides, width_of(dtype), device_type
+        )
 
     def _over(self, memory: Any, offset: int, descriptor: Descriptor) -> Any:
         dtype = self._dtype(descriptor)
@@ -113,10 +78,7 @@ class Memory:
     def view(self, descriptor: Descriptor | None, address: int) -> Any:
         assert descriptor is not None
         if self._lends or self._device == "cuda":
-            device_type = _CUDA if self._device == "cuda" else _CPU
-            lent = DLPackTensor(
-                address, descriptor.dtype, descriptor.shape, descriptor.strides, device_type
-            )
+            lent = DLPackTensor(self._region_at(descriptor, address))
             return lent if self._torch is None else self._torch.from_dlpack(lent)
         low, high = self._region_at(descriptor, address).bounds()
         memory = (ctypes.c_char * max(high - low, 1)).from_address(low)
@@ -138,7 +100,7 @@ class Memory:
             return value
         if _is_torch_tensor(value):
             return value.detach().clone()
-        if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] != _CPU:
+        if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] != CPU:
             return borrow(value)
         if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
             return np.from_dlpack(value)
@@ -168,22 +130,8 @@ class Memory:
     @staticmethod
     def region(value: Any) -> Region:
         if isinstance(value, DLPackTensor):
-            return Region(
-                value.address,
-                value.dtype,
-                value.shape,
-                value.strides,
-                value.width,
-                value.device_type,
-            )
+            return value.region
         if _is_torch_tensor(value):
-            return Region(
-                value.data_ptr(),
-                str(value.dtype).removeprefix("torch."),
-                tuple(value.shape),
-                value.stride(),
-                value.element_size(),
-                _CUDA if value.is_cuda else _CPU,
-            )
+            return region_of_torch(value)
         strides = tuple(stride // value.itemsize for stride in value.strides)
         return Region(value.ctypes.data, value.dtype.name, value.shape, strides, value.itemsize)

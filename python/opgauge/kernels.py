@@ -1,4 +1,4 @@
-"""The tuned kernels, for NumPy arrays and DLPack tensors in the CPU's memory."""
+"""The tuned kernels, for NumPy arrays and DLPack tensors in the CPU's memory or a CUDA device's."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from opgauge import _kernels
+from opgauge import _cuda, _kernels
 
 __all__ = ["copy", "unique"]
 
@@ -26,7 +26,8 @@ def unique(
     """The distinct elements of `x`, or its distinct slices along `axis`, as `numpy.unique`.
 
     Returns the values, or a tuple of them and the requested first indices, inverse and counts.
-    A torch tensor gives torch tensors; anything else gives NumPy arrays.
+    A torch tensor gives torch tensors; anything else gives NumPy arrays. A CUDA tensor gives CUDA
+    tensors of its own library, by work on that library's current stream.
 
     `sorted=False` keeps the order of first appearance. `equal_nan=False` makes each element or
     slice that holds a NaN distinct. `threads` limits the threads; the default is every usable CPU.
@@ -37,6 +38,8 @@ def unique(
             return _kernels.unique(x, False, *options)
         except TypeError:
             pass  # the general path below takes more arrays, and explains the rest
+    if _cuda.holds(x):
+        return _cuda.unique(x, options)
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(x, torch.Tensor):
         return _unique_of_torch(torch, x, options)
@@ -79,11 +82,14 @@ def copy(src: Any, out: Any = None, *, threads: int | None = None) -> Any:
 
     `out` must have the same shape and dtype. Without it the result is new and row-major: a torch
     tensor for a torch tensor, else a NumPy array. The two may overlap, as in `numpy.copyto`.
+    CUDA tensors are copied on their library's current stream, and a new one is of that library.
     `threads` limits the threads; the default is every usable CPU.
     """
     result = _kernels.copy_numpy(src, out, threads)
     if result is not None:
         return result
+    if _cuda.holds(src) or _cuda.holds(out):
+        return _cuda.copy(src, out)
     if out is None:
         torch = sys.modules.get("torch")
         if torch is not None and isinstance(src, torch.Tensor):

@@ -1,95 +1,20 @@
 // The CUDA device through the driver API, and kernels built for it by NVRTC.
 #ifdef OPGAUGE_WITH_CUDA
-#include <cuda.h>
 #include <nvrtc.h>
 
+#include <cstdlib>
 #include <memory>
 
 #include "device/backend.hpp"
-#include "device/shared_library.hpp"
+#include "device/cuda_api.hpp"
+#include "device/queue.hpp"
 
 namespace opgauge {
 namespace {
 
-struct CudaApi {
-  // The driver's name. Plain libcuda.so may be the toolkit's stub, which is only for linking.
-  SharedLibrary library{{"libcuda.so.1"}, "install NVIDIA's driver"};
-  OPGAUGE_IMPORT(cuGetErrorString);
-  OPGAUGE_IMPORT(cuInit);
-  OPGAUGE_IMPORT(cuDriverGetVersion);
-  OPGAUGE_IMPORT(cuDeviceGet);
-  OPGAUGE_IMPORT(cuDeviceGetName);
-  OPGAUGE_IMPORT(cuDeviceGetAttribute);
-  OPGAUGE_IMPORT(cuDevicePrimaryCtxRetain);
-  OPGAUGE_IMPORT(cuCtxSetCurrent);
-  OPGAUGE_IMPORT(cuCtxSynchronize);
-  OPGAUGE_IMPORT(cuStreamCreate);
-  OPGAUGE_IMPORT(cuStreamDestroy);
-  OPGAUGE_IMPORT(cuStreamSynchronize);
-  OPGAUGE_IMPORT(cuMemAlloc);
-  OPGAUGE_IMPORT(cuMemFree);
-  OPGAUGE_IMPORT(cuMemcpyHtoDAsync);
-  OPGAUGE_IMPORT(cuMemcpyDtoHAsync);
-  OPGAUGE_IMPORT(cuEventCreate);
-  OPGAUGE_IMPORT(cuEventDestroy);
-  OPGAUGE_IMPORT(cuEventRecord);
-  OPGAUGE_IMPORT(cuEventSynchronize);
-  OPGAUGE_IMPORT(cuModuleLoadData);
-  OPGAUGE_IMPORT(cuModuleGetFunction);
-  OPGAUGE_IMPORT(cuLaunchKernel);
-  // New headers rename this to a version that older drivers lack; the signature is the same.
-  decltype(&::cuEventElapsedTime) elapsed_time =
-      library.find<decltype(&::cuEventElapsedTime)>("cuEventElapsedTime");
-
-  template <class Exception = Error>
-  void check(CUresult result, std::string_view function) const {
-    if (result == CUDA_SUCCESS) return;
-    if (result == CUDA_ERROR_STUB_LIBRARY) {
-      fail<Declined>("libcuda.so.1 is the toolkit's stub; take its folder off LD_LIBRARY_PATH");
-    }
-    const char* text = nullptr;
-    cuGetErrorString(result, &text);
-    fail<Exception>("{} gave error {} ({})", function, static_cast<int>(result),
-                    text != nullptr ? text : "unknown");
-  }
-};
-
-const CudaApi& cuda_api() {
-  static const CudaApi api;
-  return api;
-}
-
-// The primary context of device 0, which the runtime API and PyTorch also use. It is never
-// released, so loaded kernels stay valid.
-struct CudaContext {
-  CUcontext context = nullptr;
-  std::string name;
-  std::string architecture;
-};
-
-CudaContext retain_cuda_context() {
-  const CudaApi& api = cuda_api();
-  api.check<Declined>(api.cuInit(0), "cuInit");
-  CUdevice device = 0;
-  api.check<Declined>(api.cuDeviceGet(&device, 0), "cuDeviceGet");
-  const auto attribute = [&](CUdevice_attribute which) {
-    int value = 0;
-    api.check(api.cuDeviceGetAttribute(&value, which, device), "cuDeviceGetAttribute");
-    return value;
-  };
-  char name[256] = {};
-  api.check(api.cuDeviceGetName(name, sizeof name - 1, device), "cuDeviceGetName");
-  CudaContext primary{.name = name,
-                      .architecture = fmt::format(
-                          "sm_{}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                          attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))};
-  api.check(api.cuDevicePrimaryCtxRetain(&primary.context, device), "cuDevicePrimaryCtxRetain");
-  return primary;
-}
-
-// Also makes the context current, since an engine may have set another on this thread.
+// Makes device 0's context current, since an engine may have set another on this thread.
 const CudaContext& enter_cuda_context() {
-  static const CudaContext primary = retain_cuda_context();
+  const CudaContext& primary = cuda_context(0);
   cuda_api().check(cuda_api().cuCtxSetCurrent(primary.context), "cuCtxSetCurrent");
   return primary;
 }
@@ -172,16 +97,19 @@ std::vector<std::string> nvrtc_names() {
   } catch (const Declined&) {
     version = CUDA_VERSION;  // Compiling alone needs no driver.
   }
+  const char* toolkit = std::getenv("CUDA_HOME");
   std::vector<std::string> names;
   for (int major = version / 1000; major >= 12; --major) {
     names.push_back(fmt::format("libnvrtc.so.{}", major));
+    names.push_back(
+        fmt::format("{}/lib64/{}", toolkit != nullptr ? toolkit : "/usr/local/cuda", names.back()));
   }
   names.emplace_back("libnvrtc.so.11.2");
   return names;
 }
 
 struct NvrtcApi {
-  SharedLibrary library{nvrtc_names(), "put the CUDA toolkit's lib64 on LD_LIBRARY_PATH"};
+  SharedLibrary library{nvrtc_names(), "install the CUDA toolkit, and set CUDA_HOME"};
   OPGAUGE_IMPORT(nvrtcGetErrorString);
   OPGAUGE_IMPORT(nvrtcCreateProgram);
   OPGAUGE_IMPORT(nvrtcDestroyProgram);
@@ -196,7 +124,16 @@ struct NvrtcApi {
   }
 };
 
+const NvrtcApi& nvrtc_api() {
+  static const NvrtcApi api;
+  return api;
+}
+
 }  // namespace
+
+void require_nvrtc() {
+  nvrtc_api();
+}
 
 const opgauge_device& cuda_device() {
   static constexpr opgauge_device table = DeviceTable<CudaBackend>::of("cuda");
@@ -204,7 +141,7 @@ const opgauge_device& cuda_device() {
 }
 
 std::string compile_with_nvrtc(const std::string& text, const std::string& architecture) {
-  static const NvrtcApi api;
+  const NvrtcApi& api = nvrtc_api();
   nvrtcProgram program = nullptr;
   api.check(api.nvrtcCreateProgram(&program, text.c_str(), "kernel.cu", 0, nullptr, nullptr));
   const std::shared_ptr<nvrtcProgram> owner(&program, api.nvrtcDestroyProgram);
@@ -226,9 +163,7 @@ std::string compile_with_nvrtc(const std::string& text, const std::string& archi
 
 DeviceKernel::Launcher build_for_cuda(const std::string& text) {
   const CudaApi& api = cuda_api();
-  const std::string image = compile_with_nvrtc(text, enter_cuda_context().architecture);
-  CUmodule module = nullptr;
-  api.check(api.cuModuleLoadData(&module, image.data()), "cuModuleLoadData");
+  CUmodule module = load_cuda_module(enter_cuda_context(), text);
   CUfunction function = nullptr;
   api.check(api.cuModuleGetFunction(&function, module, "run"), "cuModuleGetFunction");
 

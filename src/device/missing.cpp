@@ -1,5 +1,6 @@
 // Stands in for the devices whose headers were absent at build time.
 #include "device/backend.hpp"
+#include "device/queue.hpp"
 
 namespace opgauge {
 namespace {
@@ -28,6 +29,9 @@ const opgauge_device& opencl_device() {
 DeviceKernel::Launcher build_for_opencl(const std::string&, std::size_t) {
   throw Declined(without_opencl);
 }
+std::unique_ptr<Queue> queue_on_opencl(void*) {
+  throw Declined(without_opencl);
+}
 #endif
 
 #ifndef OPGAUGE_WITH_CUDA
@@ -37,6 +41,15 @@ const opgauge_device& cuda_device() {
   return missing_device<without_cuda>("cuda");
 }
 DeviceKernel::Launcher build_for_cuda(const std::string&) {
+  throw Declined(without_cuda);
+}
+std::unique_ptr<Queue> queue_on_cuda(int, void*) {
+  throw Declined(without_cuda);
+}
+std::shared_ptr<void> allocate_on_cuda(int, std::size_t) {
+  throw Declined(without_cuda);
+}
+void require_nvrtc() {
   throw Declined(without_cuda);
 }
 std::string compile_with_nvrtc(const std::string&, const std::string&) {

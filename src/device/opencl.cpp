@@ -77,27 +77,9 @@ class OpenClBackend {
 };
 
 OpenClObject<cl_kernel> compile_opencl(const std::string& text) {
-  const OpenClApi& api = opencl_api();
   const OpenClContext& shared = opencl_context();
   if (!shared.has_float64) fail<Declined>("{} has no float64 (cl_khr_fp64)", shared.name);
-
-  cl_int status = CL_SUCCESS;
-  const char* source = text.c_str();
-  cl_program created = api.clCreateProgramWithSource(shared.context, 1, &source, nullptr, &status);
-  check_opencl(status, "clCreateProgramWithSource");
-  const OpenClObject<cl_program> program(created, api.clReleaseProgram);
-  if (api.clBuildProgram(created, 1, &shared.device, "-cl-std=CL1.2", nullptr, nullptr) !=
-      CL_SUCCESS) {
-    std::size_t size = 0;
-    api.clGetProgramBuildInfo(created, shared.device, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
-    std::vector<char> log(size + 1);
-    api.clGetProgramBuildInfo(created, shared.device, CL_PROGRAM_BUILD_LOG, size, log.data(),
-                              nullptr);
-    fail("a kernel does not compile for {}:\n{}", shared.name, log.data());
-  }
-  cl_kernel kernel = api.clCreateKernel(created, "run", &status);
-  check_opencl(status, "clCreateKernel");
-  return {kernel, api.clReleaseKernel};
+  return make_opencl_kernel(build_opencl_program(text).get(), "run");
 }
 
 void launch_opencl(cl_kernel kernel, const Launch& launch) {

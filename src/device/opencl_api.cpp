@@ -45,9 +45,14 @@ std::vector<OpenClContext> list_opencl_devices() {
       if (api.clGetDeviceIDs(platform, type, most, devices, &count) != CL_SUCCESS) continue;
       for (cl_device_id device : std::span(devices, std::min(count, most))) {
         const std::string extensions = opencl_text(device, CL_DEVICE_EXTENSIONS);
+        cl_uint compute_units = 1;
+        check_opencl(api.clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof compute_units,
+                                         &compute_units, nullptr),
+                     "clGetDeviceInfo");
         found.push_back({.device = device,
                          .name = opencl_text(device, CL_DEVICE_NAME),
                          .vendor = short_vendor(opencl_text(device, CL_DEVICE_VENDOR)),
+                         .compute_units = static_cast<int>(compute_units),
                          .is_cpu = type == CL_DEVICE_TYPE_CPU,
                          .has_float64 = extensions.find("cl_khr_fp64") != std::string::npos});
       }
@@ -123,6 +128,34 @@ OpenClObject<cl_command_queue> make_opencl_queue() {
             opencl_api().clFinish(done);
             opencl_api().clReleaseCommandQueue(done);
           }};
+}
+
+OpenClObject<cl_program> build_opencl_program(const std::string& text) {
+  const OpenClApi& api = opencl_api();
+  const OpenClContext& shared = opencl_context();
+  cl_int status = CL_SUCCESS;
+  const char* source = text.c_str();
+  cl_program created = api.clCreateProgramWithSource(shared.context, 1, &source, nullptr, &status);
+  check_opencl(status, "clCreateProgramWithSource");
+  OpenClObject<cl_program> program(created, api.clReleaseProgram);
+  if (api.clBuildProgram(created, 1, &shared.device, "-cl-std=CL1.2", nullptr, nullptr) !=
+      CL_SUCCESS) {
+    std::size_t size = 0;
+    api.clGetProgramBuildInfo(created, shared.device, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+    std::vector<char> log(size + 1);
+    api.clGetProgramBuildInfo(created, shared.device, CL_PROGRAM_BUILD_LOG, size, log.data(),
+                              nullptr);
+    fail("a kernel does not compile for {}:\n{}", shared.name, log.data());
+  }
+  return program;
+}
+
+OpenClObject<cl_kernel> make_opencl_kernel(cl_program program, const char* name) {
+  const OpenClApi& api = opencl_api();
+  cl_int status = CL_SUCCESS;
+  cl_kernel kernel = api.clCreateKernel(program, name, &status);
+  check_opencl(status, "clCreateKernel");
+  return {kernel, api.clReleaseKernel};
 }
 
 void check_opencl(cl_int status, std::string_view function) {

@@ -23,6 +23,7 @@ struct OpenClApi {
   OPGAUGE_IMPORT(clReleaseMemObject);
   OPGAUGE_IMPORT(clEnqueueWriteBuffer);
   OPGAUGE_IMPORT(clEnqueueReadBuffer);
+  OPGAUGE_IMPORT(clEnqueueCopyBuffer);
   OPGAUGE_IMPORT(clEnqueueMarkerWithWaitList);
   OPGAUGE_IMPORT(clEnqueueNDRangeKernel);
   OPGAUGE_IMPORT(clFinish);
@@ -45,6 +46,7 @@ struct OpenClContext {
   cl_context context = nullptr;
   std::string name;
   std::string vendor;
+  int compute_units = 1;
   bool is_cpu = false;
   bool has_float64 = false;
 };
@@ -57,6 +59,9 @@ const OpenClApi& opencl_api();
 const OpenClContext& opencl_context();
 
 OpenClObject<cl_command_queue> make_opencl_queue();
+// Throws Error with the compiler's log.
+OpenClObject<cl_program> build_opencl_program(const std::string& text);
+OpenClObject<cl_kernel> make_opencl_kernel(cl_program program, const char* name);
 void check_opencl(cl_int status, std::string_view function);
 
 }  // namespace opgauge

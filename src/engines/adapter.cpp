@@ -47,6 +47,24 @@ Problem problem_from_abi(const opgauge_problem& abi) {
   return problem;
 }
 
+UniqueOptions unique_options(const opgauge_problem& abi) {
+  const Node node = problem_from_abi(abi).nodes.at(0);
+  const UniqueOptions options{
+      .axis = node.attribute<std::int64_t>("axis"),
+      .sorted = node.attribute<std::int64_t>("sorted").value_or(1) != 0,
+      .equal_nan = node.attribute<std::int64_t>("equal_nan").value_or(1) != 0,
+      .return_index = node.requests(1),
+      .return_inverse = node.requests(2),
+      .return_counts = node.requests(3),
+      .threads = abi.threads};
+  for (const opgauge_tensor* output : std::span(abi.outputs, abi.output_count)) {
+    if (output != nullptr && !layout_of(*output).is_dense()) {
+      fail<Declined>("Unique gives dense outputs only");
+    }
+  }
+  return options;
+}
+
 Layout layout_of(const opgauge_tensor& tensor) {
   Layout layout{from_abi(tensor.dtype).value(), Shape(tensor.shape, tensor.shape + tensor.ndim),
                 Shape(tensor.strides, tensor.strides + tensor.ndim)};

@@ -5,10 +5,13 @@
 
 #include "core/error.hpp"
 #include "core/problem.hpp"
+#include "opgauge/unique.hpp"
 
 namespace opgauge {
 
 Problem problem_from_abi(const opgauge_problem& problem);
+// For a problem of one Unique. Throws Declined if an output is to have strides.
+UniqueOptions unique_options(const opgauge_problem& problem);
 Layout layout_of(const opgauge_tensor& tensor);
 TensorView view_of(const opgauge_tensor& tensor);
 MutableTensorView mutable_view_of(const opgauge_tensor& tensor);

@@ -20,6 +20,7 @@ const std::deque<BuiltinEngine>& builtin_engines() {
   static const std::deque<BuiltinEngine> engines = [] {
     std::deque<BuiltinEngine> list;
     list.push_back({"tuned", {tuned_unique_variants(), tuned_copy_variants()}});
+    list.push_back({"tuned-gpu", {tuned_gpu_variants()}});
     list.push_back({"reference-cpu", {reference_cpu_variants()}});
     list.push_back({"reference-gpu", {reference_gpu_variants()}});
     return list;

@@ -16,6 +16,7 @@ std::vector<std::string> builtin_engine_names();
 // Each is defined in the file of its name.
 std::vector<opgauge_variant> tuned_unique_variants();
 std::vector<opgauge_variant> tuned_copy_variants();
+std::vector<opgauge_variant> tuned_gpu_variants();
 std::vector<opgauge_variant> reference_cpu_variants();
 std::vector<opgauge_variant> reference_gpu_variants();
 

@@ -10,21 +10,7 @@ namespace {
 
 class TunedUnique {
  public:
-  TunedUnique(const opgauge_problem& abi, opgauge_plan& /*plan*/) {
-    const Node node = problem_from_abi(abi).nodes.at(0);
-    options_ = {.axis = node.attribute<std::int64_t>("axis"),
-                .sorted = node.attribute<std::int64_t>("sorted").value_or(1) != 0,
-                .equal_nan = node.attribute<std::int64_t>("equal_nan").value_or(1) != 0,
-                .return_index = node.requests(1),
-                .return_inverse = node.requests(2),
-                .return_counts = node.requests(3),
-                .threads = abi.threads};
-    for (const opgauge_tensor* output : std::span(abi.outputs, abi.output_count)) {
-      if (output != nullptr && !layout_of(*output).is_dense()) {
-        fail<Declined>("Unique gives dense outputs only");
-      }
-    }
-  }
+  TunedUnique(const opgauge_problem& abi, opgauge_plan& /*plan*/) : options_(unique_options(abi)) {}
 
   void execute(const opgauge_call& call) const {
     UniqueResult result = unique(view_of(*call.inputs[0]), options_);

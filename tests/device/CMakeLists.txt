@@ -27,9 +27,18 @@ endif()
 
 if(OPGAUGE_CUDA AND OPGAUGE_CUDA_INCLUDE_DIR)
   device_test_plugin(mock_cuda mock_cuda.cpp)
-  target_include_directories(device_mock_cuda SYSTEM PRIVATE ${OPGAUGE_CUDA_INCLUDE_DIR})
-  set_target_properties(device_mock_cuda PROPERTIES
-    OUTPUT_NAME libcuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY mock_cuda)
+  device_test_plugin(mock_nvrtc mock_nvrtc.cpp)
+  foreach(mock device_mock_cuda device_mock_nvrtc)
+    target_include_directories(${mock} SYSTEM PRIVATE ${OPGAUGE_CUDA_INCLUDE_DIR})
+    set_target_properties(${mock} PROPERTIES LIBRARY_OUTPUT_DIRECTORY mock_cuda)
+  endforeach()
+  set_target_properties(device_mock_cuda PROPERTIES OUTPUT_NAME libcuda SUFFIX .so.1)
+  # A version that no toolkit has, and that the mock driver reports as its own.
+  set_target_properties(device_mock_nvrtc PROPERTIES OUTPUT_NAME libnvrtc SUFFIX .so.99)
+  target_compile_options(device_mock_cuda PRIVATE -O1)
+  target_compile_definitions(device_mock_cuda PRIVATE MOCK_COMPILER="${CMAKE_CXX_COMPILER}"
+    MOCK_PRELUDE="${CMAKE_CURRENT_SOURCE_DIR}/plugins/cuda_on_host.hpp")
+  target_link_libraries(device_mock_cuda PRIVATE ${CMAKE_DL_LIBS})
   add_test(NAME device_on_mock_cuda
            COMMAND device_tests --gtest_brief=1 --gtest_filter=BuiltinDevice.*/cuda)
   set_tests_properties(device_on_mock_cuda PROPERTIES

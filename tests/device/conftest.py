@@ -1,27 +1,8 @@
 """Fixtures for the plugins that CMake builds from ./plugins."""
 
 import os
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-@pytest.fixture(scope="session")
-def built(binary):
-    """Finds a file under OPGAUGE_BUILD_DIR, the binary's own build tree, or build/release."""
-    trees = [os.environ.get("OPGAUGE_BUILD_DIR"), binary.parents[1], ROOT / "build" / "release"]
-    found = [Path(tree) for tree in trees if tree and Path(tree, "tests/device/abacus.so").exists()]
-    assert found, "the test plugins are not built; build them, or set OPGAUGE_BUILD_DIR"
-
-    def find(name):
-        path = found[0].absolute() / "tests" / "device" / name
-        if not path.exists():
-            pytest.skip(f"{path} was not built: its device's headers are missing")
-        return path
-
-    return find
 
 
 @pytest.fixture
@@ -56,12 +37,6 @@ def gpu(opencl, built):
         "OPENCL_LAYERS": layer,
         **{f"GPU_{name.upper()}": str(value) for name, value in settings.items()},
     }
-
-
-@pytest.fixture
-def mock_cuda(built):
-    folders = [str(built("mock_cuda")), os.environ.get("LD_LIBRARY_PATH")]
-    return {"LD_LIBRARY_PATH": ":".join(filter(None, folders))}
 
 
 @pytest.fixture

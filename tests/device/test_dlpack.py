@@ -13,14 +13,18 @@ DEVICE_ARRAYS = """
 import dataclasses
 from opgauge._dlpack import borrow
 
+def moved(lent, device_type):
+    region = dataclasses.replace(lent.region, device_type=device_type)
+    return dataclasses.replace(lent, region=region)
+
 def on_host(tensor):
     lent = borrow(tensor)
-    assert tensor.__dlpack_device__() == (2, 0) and lent.device_type == 2
-    return np.from_dlpack(dataclasses.replace(lent, device_type=1))
+    assert tensor.__dlpack_device__() == (2, 0) == lent.__dlpack_device__()
+    return np.from_dlpack(moved(lent, 1))
 
 class DeviceArray:
     def __init__(self, array):
-        self.lent = dataclasses.replace(borrow(array), device_type=2)
+        self.lent = moved(borrow(array), 2)
         self.__dlpack__ = self.lent.__dlpack__
         self.__dlpack_device__ = self.lent.__dlpack_device__
 """

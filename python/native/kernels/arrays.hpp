@@ -8,6 +8,7 @@
 
 #include "numpy_arrays.hpp"
 #include "opgauge/tensor.hpp"
+#include "opgauge/unique.hpp"
 
 namespace opgauge::python {
 
@@ -25,9 +26,14 @@ Borrowed<void> borrow_writable(nb::handle object, const char* name);
 // Nothing for None. Takes what operator.index takes.
 std::optional<int> optional_integer(nb::handle object, const char* name);
 
-// One for each kernel, and one for the cost model.
+UniqueOptions unique_options_of(nb::handle return_index, nb::handle return_inverse,
+                                nb::handle return_counts, nb::handle axis, nb::handle equal_nan,
+                                nb::handle sorted, nb::handle threads);
+
+// One for each kernel, one for both on CUDA, and one for the cost model.
 void bind_unique(nb::module_& module);
 void bind_copy(nb::module_& module);
+void bind_cuda(nb::module_& module);
 void bind_model(nb::module_& module);
 
 }  // namespace opgauge::python

@@ -14,13 +14,8 @@ bool truth_of(nb::handle value) {
 nb::object call_unique(nb::handle x, bool holds_bfloat16, nb::handle return_index,
                        nb::handle return_inverse, nb::handle return_counts, nb::handle axis,
                        nb::handle equal_nan, nb::handle sorted, nb::handle threads) {
-  const UniqueOptions options{optional_integer(axis, "unique: axis"),
-                              truth_of(sorted),
-                              truth_of(equal_nan),
-                              truth_of(return_index),
-                              truth_of(return_inverse),
-                              truth_of(return_counts),
-                              optional_integer(threads, "unique: threads").value_or(0)};
+  const UniqueOptions options = unique_options_of(return_index, return_inverse, return_counts, axis,
+                                                  equal_nan, sorted, threads);
   std::optional<NumpyArray> array;
   if (NumpyArray::is_one(x)) array.emplace(x);
   Borrowed<const void> input;
@@ -53,6 +48,18 @@ nb::object call_unique(nb::handle x, bool holds_bfloat16, nb::handle return_inde
 }
 
 }  // namespace
+
+UniqueOptions unique_options_of(nb::handle return_index, nb::handle return_inverse,
+                                nb::handle return_counts, nb::handle axis, nb::handle equal_nan,
+                                nb::handle sorted, nb::handle threads) {
+  return {optional_integer(axis, "unique: axis"),
+          truth_of(sorted),
+          truth_of(equal_nan),
+          truth_of(return_index),
+          truth_of(return_inverse),
+          truth_of(return_counts),
+          optional_integer(threads, "unique: threads").value_or(0)};
+}
 
 void bind_unique(nb::module_& module) {
   const auto any = nb::arg().none();

@@ -15,6 +15,10 @@ from opgauge.engines._nodes import Kernel, Step
 Tensor = Any
 
 
+def _numbers_for(items: Tensor) -> Tensor:
+    return torch.arange(len(items), device=items.device)
+
+
 def unique(step: Step) -> Kernel:
     axis = step.get("axis")
     in_order_seen = not step.get("sorted", 1)
@@ -31,13 +35,13 @@ def unique(step: Step) -> Kernel:
         if needs_index:
             # torch.unique gives no first index.
             index = inverse.new_empty(values.shape[axis or 0]).scatter_reduce_(
-                0, inverse, torch.arange(len(inverse)), "amin", include_self=False
+                0, inverse, _numbers_for(inverse), "amin", include_self=False
             )
             if in_order_seen:
                 index, order = index.sort()
                 values = values.index_select(axis or 0, order)
                 if step.wants(2):
-                    places = torch.empty_like(order).scatter_(0, order, torch.arange(len(order)))
+                    places = torch.empty_like(order).scatter_(0, order, _numbers_for(order))
                     inverse = places[inverse]
                 if counts is not None:
                     counts = counts[order]

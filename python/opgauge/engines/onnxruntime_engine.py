@@ -13,6 +13,7 @@ import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
 import opgauge
+from opgauge._region import is_dense
 from opgauge.engines import _onnx_model as onnx_model
 from opgauge.engines._nodes import Kernel, as_tuple
 
@@ -191,15 +192,6 @@ def _bound_kernel(session: Any, model: _Model) -> Kernel:
     return kernel
 
 
-def _is_dense(descriptor: opgauge.Descriptor) -> bool:
-    expected = 1
-    for extent, stride in zip(reversed(descriptor.shape), reversed(descriptor.strides)):
-        if extent != 1 and stride != expected:
-            return False
-        expected *= extent
-    return True
-
-
 @engine.prepare("*")
 def prepare(*_: object, problem: opgauge.Problem, threads: int) -> Kernel:
     model = _Model(problem)
@@ -210,7 +202,7 @@ def prepare(*_: object, problem: opgauge.Problem, threads: int) -> Kernel:
     declared = [(f"tensor({_TYPE_NAMES.get(d.dtype, d.dtype)})", tuple(d.shape)) for d in outputs]
     if (
         inferred == declared
-        and all(_is_dense(buffer) and 0 not in buffer.shape for buffer in buffers)
+        and all(is_dense(b.shape, b.strides) and 0 not in b.shape for b in buffers)
         and all(model.dtypes[n] == model.descriptors[n].dtype for n in model.feeds)
     ):
         return _bound_kernel(session, model)

@@ -31,7 +31,22 @@ def _rehearse(kernel: Kernel, step: Step) -> list[Operand | None]:
     ]
 
 
+_PYTORCH = Framework("PyTorch", BUILDERS, _rehearse, rehearses_last=True)
+
+
 @engine.prepare("*", tensors="torch")
 def prepare(*_: object, problem: opgauge.Problem, threads: int) -> Kernel:
     torch.set_num_threads(threads)
-    return prepare_nodes(Framework("PyTorch", BUILDERS, _rehearse, rehearses_last=True), problem)
+    return prepare_nodes(_PYTORCH, problem)
+
+
+def prepare_on_cuda(*_: object, problem: opgauge.Problem) -> Kernel:
+    # TF32, which cuDNN uses by default, is not float32 to the error budget.
+    torch.backends.cudnn.allow_tf32 = False
+    with torch.device("cuda"):  # for the constants and the rehearsal
+        return prepare_nodes(_PYTORCH, problem)
+
+
+# A baseline takes the device of the engine under test; otherwise the first variant runs.
+if torch.cuda.is_available() and torch.version.cuda:
+    engine.prepare("*", device="cuda", tensors="torch")(prepare_on_cuda)

@@ -1,5 +1,6 @@
-// Stands in for libcuda.so.1, with the real header's signatures. Its memory is the host's, and it
-// runs no kernel. It holds copies back until they are waited for, and insists on a current context.
+// Stands in for libcuda.so.1, with the real header's signatures. Its memory is the host's, and so
+// are its cores. It holds each stream's work back until that stream is waited for, and insists on a
+// current context.
 #pragma GCC visibility push(default)
 #include <cuda.h>
 #pragma GCC visibility pop
@@ -9,10 +10,18 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <map>
 #include <vector>
+
+#include "mock_kernels.hpp"
 
 struct CUctx_st {};
 struct CUstream_st {};
+struct CUmemPoolHandle_st {};
+struct CUfunc_st {
+  void* library;
+  std::string name;
+};
 struct CUevent_st {
   std::chrono::steady_clock::time_point time;
 };
@@ -20,15 +29,17 @@ struct CUevent_st {
 namespace {
 
 CUctx_st primary;
-thread_local CUcontext current = nullptr;
-std::vector<std::function<void()>> queued;
+CUmemPoolHandle_st pool;
+thread_local std::vector<CUcontext> contexts;
+std::map<CUstream, std::vector<std::function<void()>>> queued;
 
 CUresult in_context() {
-  return current == &primary ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+  return !contexts.empty() && contexts.back() == &primary ? CUDA_SUCCESS
+                                                          : CUDA_ERROR_INVALID_CONTEXT;
 }
 
-CUresult enqueue(std::function<void()> work) {
-  queued.push_back(std::move(work));
+CUresult enqueue(CUstream stream, std::function<void()> work) {
+  queued[stream].push_back(std::move(work));
   return in_context();
 }
 
@@ -47,7 +58,7 @@ CUresult cuInit(unsigned) {
   return CUDA_SUCCESS;
 }
 CUresult cuDriverGetVersion(int* version) {
-  return give(version, CUDA_VERSION);
+  return give(version, 99000);
 }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return give(device, ordinal);
@@ -57,17 +68,28 @@ CUresult cuDeviceGetName(char* name, int capacity, CUdevice) {
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
+  if (which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) return give(value, 2);
   return give(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0);
 }
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) {
   return give(context, &primary);
 }
 CUresult cuCtxSetCurrent(CUcontext context) {
-  return give(&current, context);
+  if (!contexts.empty()) contexts.pop_back();
+  return cuCtxPushCurrent(context);
+}
+CUresult cuCtxPushCurrent(CUcontext context) {
+  contexts.push_back(context);
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  if (contexts.empty()) return CUDA_ERROR_INVALID_CONTEXT;
+  *context = contexts.back();
+  contexts.pop_back();
+  return CUDA_SUCCESS;
 }
 CUresult cuCtxSynchronize() {
-  for (const auto& work : queued) work();
-  queued.clear();
+  while (!queued.empty()) cuStreamSynchronize(queued.begin()->first);
   return in_context();
 }
 
@@ -76,11 +98,19 @@ CUresult cuStreamCreate(CUstream* stream, unsigned) {
   return in_context();
 }
 CUresult cuStreamDestroy(CUstream stream) {
+  cuStreamSynchronize(stream);
   delete stream;
   return CUDA_SUCCESS;
 }
-CUresult cuStreamSynchronize(CUstream) {
-  return cuCtxSynchronize();
+CUresult cuStreamSynchronize(CUstream stream) {
+  for (const auto& work : queued[stream]) work();
+  queued.erase(stream);
+  return in_context();
+}
+CUresult cuStreamQuery(CUstream stream) {
+  if (!queued.contains(stream)) return in_context();
+  cuStreamSynchronize(stream);
+  return CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuMemAlloc(CUdeviceptr* pointer, size_t bytes) {
@@ -92,11 +122,33 @@ CUresult cuMemFree(CUdeviceptr pointer) {
   std::free(reinterpret_cast<void*>(pointer));
   return CUDA_SUCCESS;
 }
-CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream) {
-  return enqueue([=] { std::memcpy(reinterpret_cast<void*>(to), from, bytes); });
+CUresult cuMemPoolCreate(CUmemoryPool* created, const CUmemPoolProps*) {
+  return give(created, &pool);
 }
-CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream) {
-  return enqueue([=] { std::memcpy(to, reinterpret_cast<void*>(from), bytes); });
+CUresult cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, void*) {
+  return CUDA_SUCCESS;
+}
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr* pointer, size_t bytes, CUmemoryPool, CUstream) {
+  return cuMemAlloc(pointer, bytes);
+}
+CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream stream) {
+  return enqueue(stream, [=] { cuMemFree(pointer); });
+}
+CUresult cuMemHostAlloc(void** memory, size_t bytes, unsigned) {
+  *memory = std::malloc(bytes);
+  return in_context();
+}
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* pointer, void* memory, unsigned) {
+  return give(pointer, reinterpret_cast<CUdeviceptr>(memory));
+}
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+  return enqueue(stream, [=] { std::memcpy(reinterpret_cast<void*>(to), from, bytes); });
+}
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  return enqueue(stream, [=] { std::memcpy(to, reinterpret_cast<void*>(from), bytes); });
+}
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  return cuMemcpyDtoHAsync(reinterpret_cast<void*>(to), from, bytes, stream);
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned) {
@@ -107,9 +159,9 @@ CUresult cuEventDestroy(CUevent event) {
   delete event;
   return CUDA_SUCCESS;
 }
-CUresult cuEventRecord(CUevent event, CUstream) {
+CUresult cuEventRecord(CUevent event, CUstream stream) {
   const auto now = std::chrono::steady_clock::now();
-  return enqueue([=] { event->time = now; });
+  return enqueue(stream, [=] { event->time = now; });
 }
 CUresult cuEventSynchronize(CUevent) {
   return cuCtxSynchronize();
@@ -123,13 +175,20 @@ extern "C" __attribute__((visibility("default"))) CUresult cuEventElapsedTime(fl
               std::chrono::duration<float, std::milli>(end->time - start->time).count());
 }
 
-CUresult cuModuleLoadData(CUmodule*, const void*) {
-  return CUDA_ERROR_NOT_SUPPORTED;
+// The image is the text, which the mock NVRTC passes on.
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  const std::string text = static_cast<const char*>(image);
+  if (text.find("GROUP_KERNEL") == std::string::npos) return CUDA_ERROR_NOT_SUPPORTED;
+  *module = static_cast<CUmodule>(mock::compile(text));
+  return *module != nullptr ? in_context() : CUDA_ERROR_INVALID_IMAGE;
 }
-CUresult cuModuleGetFunction(CUfunction*, CUmodule, const char*) {
-  return CUDA_ERROR_NOT_SUPPORTED;
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  if (::dlsym(module, name) == nullptr) return CUDA_ERROR_NOT_FOUND;
+  return give(function, new CUfunc_st{module, name});
 }
-CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                        unsigned, CUstream, void**, void**) {
-  return CUDA_ERROR_NOT_SUPPORTED;
+CUresult cuLaunchKernel(CUfunction function, unsigned groups, unsigned, unsigned, unsigned threads,
+                        unsigned, unsigned, unsigned, CUstream stream, void** parameters, void**) {
+  if (groups == 0 || groups > INT32_MAX || threads > 1024) return CUDA_ERROR_INVALID_VALUE;
+  return enqueue(stream,
+                 mock::bind(function->library, function->name, groups, threads, parameters));
 }

@@ -1,0 +1,57 @@
+"""The tuned-gpu engine through the command, on whichever device the machine has."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+OPS = ["Unique", "Transpose", "Slice", "Expand"]
+TESTS = [ROOT / "cases" / f"ai.onnx.{op}" / "test.json" for op in OPS]
+
+
+def statuses(run):
+    found = {case["status"] for case in run.results["cases"]}
+    if found == {"skipped"}:
+        pytest.skip(run.results["cases"][0]["reason"])
+    return found
+
+
+def test_passes_the_cases_of_its_ops(opgauge):
+    strided = ROOT / "cases" / "ai.onnx.Unique" / "strided.json"
+    run = opgauge("test", *TESTS, strided, "--engine", "tuned-gpu")
+    assert statuses(run) == {"passed"}, run.stdout
+
+
+def test_passes_random_cases(opgauge):
+    run = opgauge("test", *TESTS, "--engine", "tuned-gpu", "--fuzz", 120, "--seed", 1)
+    assert statuses(run) == {"passed"}, run.stdout
+
+
+def test_runs_on_cuda_before_opencl(opgauge, write_cases, mock_cuda):
+    x = {"dtype": "int32", "shape": [40, 50], "strides": [1, 41], "dist": "distinct", "count": 9}
+    case = {"name": "a", "inputs": {"x": x}, "outputs": {"inverse_indices": {}, "counts": {}}}
+    cases = write_cases("ai.onnx.Unique", case)
+    run = opgauge("test", cases, "--engine", "tuned-gpu", env=mock_cuda)
+    assert (run.only["variant"], run.only["verified"]) == ("cuda", True), run.only["reason"]
+
+
+def test_the_benchmark_prints_each_figure_beside_its_target(binary, opgauge, tmp_path):
+    statuses(opgauge("test", TESTS[-1], "--engine", "tuned-gpu"))
+    hptt = tmp_path / "hptt.json"
+    case = {"id": 7, "row_major_shape": [40, 8, 48], "row_major_axes": [2, 1, 0]}
+    hptt.write_text(json.dumps({"cases": [case]}))
+    command = [sys.executable, ROOT / "benchmarks" / "gpu" / "measure_gpu.py", "large", "hptt"]
+    command += [f"--opgauge={binary}", f"--hptt={hptt}", "--elements=2048", "--max-time=0.01"]
+    command += [f"--filter={name}" for name in ["a", "int32-8-*", "hptt*", "dense*"]]
+    done = subprocess.run(command, env=opgauge.environment, capture_output=True, text=True)
+    if "needs a PyTorch that can use CUDA" in done.stderr:
+        pytest.skip(done.stderr.splitlines()[-1])
+    assert done.returncode == 0, done.stderr
+    *_, unique, transposes = (line.split(" | ") for line in done.stdout.splitlines())
+    assert (unique[0], unique[3]) == ("| 2048 elements, 1 of 1", "2.00x")
+    assert transposes[0].endswith("1 of 1")
+    assert transposes[3] == "80%"
+    assert float(unique[2].removesuffix("x")) > 0
