@@ -38,7 +38,8 @@ class Mutation {
       const Shape shape = changed_shape(input->layout.shape);
       if (!is_small(shape)) return {};
       const DType dtype = input->layout.dtype == old_dtype ? new_dtype : input->layout.dtype;
-      draft_.set_input(slot, values_for(dtype, shape, role_of(draft_.problem, int(slot))));
+      draft_.set_input(
+          slot, values_for(dtype, shape, role_of(draft_.problem, int(slot)), may_be_special(slot)));
       input->layout.strides = one_in(3) ? awkward_strides(shape, true) : Shape{};
     }
     std::optional<Case> made = draft_.finish(name);
@@ -115,10 +116,19 @@ class Mutation {
     return strides;
   }
 
-  Tensor values_for(DType dtype, const Shape& shape, Role role) {
+  // Where an infinity or NaN meets padding, a mask or a factor that rounds to zero, the answer
+  // depends on the order of evaluation, and no engine can be called wrong.
+  bool may_be_special(std::size_t slot) const {
+    return std::ranges::none_of(draft_.problem.nodes, [slot](const Node& node) {
+      const bool has_weights = node.op.ends_with(".Conv") || node.op.ends_with("Normalization");
+      return node.op.ends_with(".Attention") || (has_weights && slot > 0);
+    });
+  }
+
+  Tensor values_for(DType dtype, const Shape& shape, Role role, bool may_be_special) {
     constexpr std::array<double, 6> special = {0.0, -0.0, INFINITY, -INFINITY, NAN, 1e-40};
     Tensor values(dtype, shape);
-    const bool has_specials = role == Role::data && one_in(4);
+    const bool has_specials = role == Role::data && one_in(4) && may_be_special;
     const std::size_t levels = one_in(2) ? 2 + below(6) : 1 << 20;
     for (std::int64_t i = 0; i < values.size(); ++i) {
       const double unit = static_cast<double>(below(levels)) / static_cast<double>(levels - 1);

@@ -53,6 +53,12 @@ void check_masks(const Node& node, const Operands& inputs, AttentionGeometry& si
   if (layout_at(inputs, 6).shape != Shape{sizes.batch}) {
     fail("nonpad_kv_seqlen needs shape [{}]", sizes.batch);
   }
+  const auto& lengths = inputs[6].value().constant;
+  for (const std::int64_t length : lengths ? lengths->to_integers() : Shape{}) {
+    if (length < 0 || length > sizes.keys) {
+      fail("nonpad_kv_seqlen holds {}, and there are {} keys", length, sizes.keys);
+    }
+  }
   if (has_input(inputs, 4)) fail("nonpad_kv_seqlen does not go with past_key");
   if (sizes.causal) {
     fail<Declined>("ONNX releases disagree on the causal mask beside nonpad_kv_seqlen");
