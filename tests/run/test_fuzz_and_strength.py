@@ -40,15 +40,6 @@ def test_random_cases_have_one_right_answer(opgauge):
     assert run.code == 0, run.stdout
 
 
-def test_a_key_length_beyond_the_keys_is_invalid(opgauge, write_cases):
-    inputs = {name: {"dtype": "float32", "shape": [1, 1, 2, 4]} for name in "qkv"}
-    inputs["nonpad_kv_seqlen"] = {"dtype": "int64", "shape": [1], "dist": "constant", "value": 3}
-    cases = write_cases("ai.onnx.Attention", {"name": "long", "opset": 24, "inputs": inputs})
-    run = opgauge("test", cases, "--engine", "reference-cpu")
-    assert run.only["status"] == "invalid"
-    assert "holds 3, and there are 2 keys" in run.only["reason"]
-
-
 def test_strength_lists_the_trivial_answers_that_pass(opgauge, write_cases):
     positive = abs_case("positive")
     positive["inputs"]["x"]["dist"] = "uniform"

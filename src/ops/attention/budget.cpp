@@ -65,7 +65,8 @@ class WeightErrors {
     const std::int64_t i = row * sizes_.keys + key;
     const double magnitudes = sizes_.scale * q.length * k.length;  // by Cauchy and Schwarz
     const double score = std::abs(block.steps[0][i]);
-    double error = dot_error_(magnitudes, score) + attribute_roundoff * score +
+    // ONNX works the scale out in float32: a root, a quotient, and a root that is used twice.
+    double error = dot_error_(magnitudes, score) + 4 * attribute_roundoff * score +
                    (q.error + k.error) * (spread_ * magnitudes + score / 2);
     if (step >= 1 && sizes_.softcap > 0) error += 8 * stored_ * std::abs(block.steps[1][i]);
     if (step >= 2 && key < sizes_.mask_keys) {
