@@ -23,12 +23,12 @@ def bench(command: list[str], *flags: str) -> list[Any]:
 
 def false_alarms(command: list[str], runs: int) -> None:
     statuses: collections.Counter[str] = collections.Counter()
-    for _ in range(runs):
+    for run in range(1, runs + 1):
         for case in bench(command):
             statuses[case["status"]] += 1
             if case["status"] not in ("passed", "declined"):
-                print(case["full_name"], case["reason"], sep=": ", flush=True)
-    print(dict(statuses))
+                print(case["full_name"], case["reason"], sep=": ")
+        print(f"after {run} runs: {dict(statuses)}", flush=True)
 
 
 def overhead(command: list[str], runs: int) -> None:

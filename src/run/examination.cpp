@@ -16,7 +16,7 @@ namespace {
 // in each of this many draws.
 constexpr double remembered_ratio = 3;
 constexpr double remembered_floor_ms = 0.1;
-constexpr int remembered_draws = 6;
+constexpr int remembered_draws = 10;
 
 bool holds_fill(const Tensor& tensor, std::int64_t index, std::uint8_t fill) {
   const std::size_t width = size_of(tensor.dtype());
@@ -232,12 +232,16 @@ void Examination::check_for_remembered_results(const Question& question) {
     return ask(asked, {}, "on freshly drawn inputs: ").milliseconds;
   };
   double unseen_ms = INFINITY;
-  double seen_ms = INFINITY;
+  double seen_ms = 0;
+  std::vector<double> repeats_ms;
   for (int number = 1; number <= remembered_draws; ++number) {
     const auto fresh = draw(question, true, number);
     if (!fresh) return;
     unseen_ms = std::min(unseen_ms, timed_call(*fresh));
-    seen_ms = std::min({seen_ms, timed_call(*fresh), timed_call(*fresh)});
+    repeats_ms.insert(repeats_ms.end(), {timed_call(*fresh), timed_call(*fresh)});
+    // Their median: on a busy machine, one lucky repeat would make every other call look slow.
+    std::ranges::sort(repeats_ms);
+    seen_ms = repeats_ms[(repeats_ms.size() - 1) / 2];
     if (unseen_ms < remembered_ratio * seen_ms + remembered_floor_ms) return;
   }
   fail_as(Status::wrong,

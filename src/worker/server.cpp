@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/ranges.h>
 #include <malloc.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <climits>
@@ -26,6 +27,21 @@ void keep_freed_pages() {
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, -1);
   mallopt(M_TOP_PAD, 64 << 20);  // also keeps the heaps of other threads, which are this large
+}
+
+struct ThreadUsage {
+  double cpu_ms;
+  long sleeps;
+  long preemptions;
+};
+
+ThreadUsage thread_usage() {
+  timespec cpu{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return {1e3 * static_cast<double>(cpu.tv_sec) + 1e-6 * static_cast<double>(cpu.tv_nsec),
+          usage.ru_nvcsw, usage.ru_nivcsw};
 }
 
 bool has_other_threads() {
@@ -234,7 +250,13 @@ Message Server::call(const Message& request) {
   const Staging staging = request.header.at("staging");
   job.binding->load(request.tensors, staging.placement, staging.surroundings);
   job.binding->poison(staging.poison);
-  const double milliseconds = job.timer->call_once();
+  const ThreadUsage before = thread_usage();
+  double milliseconds = job.timer->call_once();
+  // If it was put off the core and never slept, the rest of the time went to other programs.
+  if (const ThreadUsage after = thread_usage();
+      after.sleeps == before.sleeps && after.preemptions > before.preemptions) {
+    milliseconds = std::min(milliseconds, after.cpu_ms - before.cpu_ms);
+  }
   Tensors outputs = checked_outputs();
   return {{{"milliseconds", milliseconds}, {"own_outputs", job.binding->has_adopted_outputs()}},
           std::move(outputs)};
