@@ -40,6 +40,13 @@ def test_random_cases_have_one_right_answer(opgauge):
     assert run.code == 0, run.stdout
 
 
+def test_numpy_averages_an_axis_that_is_only_padding(opgauge, write_cases):
+    attrs = {"count_include_pad": 1, "kernel_shape": [1, 3], "pads": [1, 1, 1, 1]}
+    inputs = {"x": {"dtype": "float32", "shape": [1, 1, 0, 1]}}
+    cases = write_cases("ai.onnx.AveragePool", {"name": "a", "attrs": attrs, "inputs": inputs})
+    assert opgauge("test", cases, "--engine", "numpy").only["reason"] is None
+
+
 def test_strength_lists_the_trivial_answers_that_pass(opgauge, write_cases):
     positive = abs_case("positive")
     positive["inputs"]["x"]["dist"] = "uniform"

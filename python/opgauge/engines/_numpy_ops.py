@@ -242,7 +242,8 @@ def average_pool(step: Step) -> Kernel:
     counted = np.ones((1, 1, *step[0].shape[2:]))
     counting = window
     if step.get("count_include_pad", 0):
-        counted = np.pad(counted, [(0, 0), (0, 0), *zip(window.before, window.after)], "edge")
+        pads = [(0, 0), (0, 0), *zip(window.before, window.after)]
+        counted = np.pad(counted, pads, constant_values=1)
         none = [0] * len(window.kernel)
         counting = dataclasses.replace(window, before=none, after=none)
     counts = np.maximum(_fold(np.add, _taps(counting)(counted, 0), working), 1)
