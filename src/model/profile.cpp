@@ -1,9 +1,9 @@
 #include "model/profile.hpp"
 
 #include <cctype>
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/json.hpp"
@@ -101,11 +101,6 @@ HostProfile parse_host_profile(std::string_view text, const std::string& place,
                                HostProfile profile = {}) {
   profile.name = read_profile(text, place, "host", model::named_coefficients(profile));
   return profile;
-}
-
-std::string environment_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
 }
 
 }  // namespace
