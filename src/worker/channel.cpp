@@ -25,9 +25,21 @@ bool transfer_all(std::size_t bytes, Step step) {
   return true;
 }
 
-bool refuse_deep_nesting(int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-  if (depth > max_header_depth) fail("malformed message: nested too deeply");
-  return true;
+// The JSON library would cast a real to any integer that is asked for, whether it fits or not.
+bool may_be_real(const std::string& key) {
+  return key.ends_with("_ms") || key == "milliseconds" || key == "absolute" || key == "relative";
+}
+
+Json parse_frame(const std::string& text) {
+  std::string key;  // of the value that comes next; empty within a list
+  return Json::parse(text, [&key](int depth, Json::parse_event_t event, Json& parsed) {
+    if (depth > max_header_depth) fail("malformed message: nested too deeply");
+    if (event == Json::parse_event_t::value && parsed.is_number_float() && !may_be_real(key)) {
+      fail("malformed message: {} is no integer", parsed.get<double>());
+    }
+    key = event == Json::parse_event_t::key ? parsed.get<std::string>() : "";
+    return true;
+  });
 }
 
 }  // namespace
@@ -60,7 +72,7 @@ std::optional<Message> Channel::receive(const std::function<void()>& wait) {
   std::string text(length, '\0');
   if (!read_socket(text.data(), length, wait)) return std::nullopt;
   try {
-    Json frame = Json::parse(text, refuse_deep_nesting);
+    Json frame = parse_frame(text);
     Tensors tensors = read_tensors(frame.at(1));
     return Message{std::move(frame.at(0)), std::move(tensors)};
   } catch (const Json::exception& error) {

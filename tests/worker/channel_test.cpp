@@ -39,6 +39,12 @@ TEST(Channel, CarriesAProblemAndTensors) {
   EXPECT_FALSE(back.inputs.at(1));
 }
 
+TEST(Channel, RefusesARealWhereAnIntegerBelongs) {
+  EXPECT_TRUE(properties::as_received(R"([{"index":1,"call_ms":1e308},[]])"));
+  EXPECT_FALSE(properties::as_received(R"([{"call_ms":1,"index":1e308},[]])"));
+  EXPECT_FALSE(properties::as_received(R"([{"excluded":[-0.5]},[]])"));
+}
+
 TEST(Channel, ADamagedMessageIsAnErrorAndNeverACrash) {
   for (const std::string name : {"answer.bin", "request.bin"}) {
     const std::string sound =
