@@ -89,6 +89,12 @@ def test_a_python_without_numpy_is_not_lent_ours(run, command, test_abs, tmp_pat
     assert "lacks NumPy" in " ".join(output.split())
 
 
+def test_a_new_project_compiles_against_the_installed_header(run, command):
+    run(command, "init", "--op", "Abs", "--lang", "c")
+    assert " passed" in run(command, "test", "cases.json", "--engine", "kernel.c")
+    assert "cases" in json.loads(run(command, "schema", "cases"))["properties"]
+
+
 def test_the_kernels_import_with_their_types(run, command):
     script = """
 import importlib.resources, opgauge
