@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "report/csv.hpp"
 #include "report/html.hpp"
+#include "report/html_table.hpp"
 #include "report/junit.hpp"
 #include "report/markdown.hpp"
 #include "report/text.hpp"
@@ -36,13 +37,15 @@ void run_report(const ReportOptions& options) {
   refuse_to_overwrite(options.output, options.results);
   const auto runs = report::read_result_files({options.results.begin(), options.results.end()});
   const std::string format = format_of(options);
-  write_output(options.output, format == "markdown" ? report::markdown(runs)
-                               : format == "csv"    ? report::csv(runs)
-                               : format == "junit"  ? report::junit(runs)
-                               : format == "html"   ? report::html(runs)
-                                                    : report::text(runs, options.output == "-"
-                                                                             ? standard_output_style()
-                                                                             : TextStyle{}));
+  write_output(
+      options.output,
+      format == "markdown" ? report::markdown(runs)
+      : format == "csv"    ? report::csv(runs)
+      : format == "junit"  ? report::junit(runs)
+      : format == "html"   ? report::html(runs)
+      : format == "html-table"
+          ? report::html_table(runs)
+          : report::text(runs, options.output == "-" ? standard_output_style() : TextStyle{}));
 }
 
 }  // namespace
@@ -54,7 +57,7 @@ void add_report_command(CLI::App& app) {
       ->type_name("FILE")
       ->required();
   command.add_option("--format", options->format, "Default: by the output's extension, else text")
-      ->check(CLI::IsMember({"text", "markdown", "csv", "junit", "html"}));
+      ->check(CLI::IsMember({"text", "markdown", "csv", "junit", "html", "html-table"}));
   command.add_option("-o,--output", options->output, "Where to write; default: standard output")
       ->type_name("FILE");
   command.callback([options] { run_report(*options); });

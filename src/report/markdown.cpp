@@ -1,7 +1,6 @@
 #include "report/markdown.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <cctype>
 
@@ -44,21 +43,9 @@ std::string bullets(const std::vector<std::string>& lines) {
 }
 
 std::string case_table(const RecordedRun& run) {
-  std::string table =
-      run.timed
-          ? "| Case | Status | Time | Fastest baseline | Its time | Speed-up | 95% interval | "
-            "GB/s | Roof | Notes |\n|---|---|--:|---|--:|--:|--:|--:|--:|---|\n"
-          : "| Case | Status | Reference | Error budget used | Notes |\n|---|---|---|--:|---|\n";
-  for (const RecordedCase& one : run.cases) {
-    const Cells cells = cells_of(one);
-    const std::string notes = fmt::to_string(fmt::join(notes_of(one), "; "));
-    table +=
-        run.timed
-            ? table_row({one.full_name, one.status, cells.time, cells.baseline, cells.baseline_time,
-                         cells.speedup, cells.interval, cells.bandwidth, cells.roof, notes})
-            : table_row(
-                  {one.full_name, one.status, one.reference, percent_text(one.budget_used), notes});
-  }
+  std::string table = table_row(table_titles(run));
+  table += run.timed ? "|---|---|--:|---|--:|--:|--:|--:|--:|---|\n" : "|---|---|---|--:|---|\n";
+  for (const RecordedCase& one : run.cases) table += table_row(table_cells(run, one));
   return table;
 }
 

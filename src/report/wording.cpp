@@ -175,6 +175,21 @@ std::vector<std::string> notes_of(const RecordedCase& one) {
   return notes;
 }
 
+std::vector<std::string> table_titles(const RecordedRun& run) {
+  if (!run.timed) return {"Case", "Status", "Reference", "Error budget used", "Notes"};
+  return {"Case", "Status", "Time", "Fastest baseline", "Its time", "Speed-up", "95% interval",
+          "GB/s", "Roof",   "Notes"};
+}
+
+std::vector<std::string> table_cells(const RecordedRun& run, const RecordedCase& one) {
+  const std::string notes = fmt::to_string(fmt::join(notes_of(one), "; "));
+  if (!run.timed)
+    return {one.full_name, one.status, one.reference, percent_text(one.budget_used), notes};
+  const Cells cells = cells_of(one);
+  return {one.full_name, one.status,     cells.time,      cells.baseline, cells.baseline_time,
+          cells.speedup, cells.interval, cells.bandwidth, cells.roof,     notes};
+}
+
 std::string machine_name(const RecordedRun& run) {
   if (run.device_kind.empty() || run.device_kind == "cpu") return run.cpu;
   return run.device_name + " (" + run.device_kind + ")";

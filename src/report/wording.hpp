@@ -51,6 +51,10 @@ std::string native_skip_line(const RecordedCase& one);
 // The reason, the remarks, the line above and the warnings, for a table's last column.
 std::vector<std::string> notes_of(const RecordedCase& one);
 
+// The columns of a table of cases, and one row of it.
+std::vector<std::string> table_titles(const RecordedRun& run);
+std::vector<std::string> table_cells(const RecordedRun& run, const RecordedCase& one);
+
 // The device that ran the engine, which may be the CPU.
 std::string machine_name(const RecordedRun& run);
 

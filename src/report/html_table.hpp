@@ -1,0 +1,13 @@
+// A run as a piece of HTML with no script and no style sheet, for a notebook.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "report/recorded.hpp"
+
+namespace opgauge::report {
+
+std::string html_table(std::span<const RecordedRun> runs);
+
+}  // namespace opgauge::report
