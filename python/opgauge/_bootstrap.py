@@ -38,6 +38,11 @@ def main() -> int:
 
         return onnx_importer.main(sys.argv[2:])
 
+    if sys.argv[1:] == ["fleet"]:
+        from opgauge._fleet import link
+
+        link.main()
+
     from opgauge._hosting import run_command_line
 
     return run_command_line(sys.argv[1:])

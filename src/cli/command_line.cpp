@@ -52,6 +52,7 @@ int parse_and_run(const std::vector<std::string>& arguments) {
   add_info_command(app);
   add_report_command(app);
   add_compare_command(app);
+  add_merge_command(app);
   add_model_command(app);
   add_calibrate_command(app);
   add_import_command(app);

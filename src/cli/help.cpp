@@ -64,6 +64,10 @@ const std::map<std::string, std::string_view>& examples() {
   # In CI: exit 1 on a new failure, or on a case that is over 5% slower
   opgauge compare before.json after.json --fail-on-regression 5
 )"},
+      {"merge", R"(
+  # After opgauge test --shard 1/2 --json part1.json, and the same for 2/2
+  opgauge merge part1.json part2.json -o all.json
+)"},
       {"model", R"(
   # A transposing copy of 32 x 64 elements
   opgauge model --dtype float16 --dims 32,64 --src-strides 1,32 --dst-strides 64,1

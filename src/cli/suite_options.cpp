@@ -22,6 +22,12 @@ void add_suite_options(CLI::App& command, SuiteChoice& choice) {
   add("--tier", selection.tier, "TIER", "quick, standard, comprehensive or full, with those below");
   add("--dtypes", selection.dtypes, "A,B", "Those whose first input has one of these dtypes");
   add("--tag", selection.tags, "EXPR", "Those whose tags fit, as in 'a and not (b or c)'");
+  command
+      .add_option_function<std::string>(
+          "--shard", [&selection](const std::string& text) { selection.shard = parse_shard(text); },
+          "Part I of N, from 1; each case is in one, by its name")
+      ->type_name("I/N")
+      ->group("Which cases");
   add("--shape-file", choice.reading.shape_file, "FILE", "Make cases from these shapes");
   add("--test-config", choice.config, "FILE", "The engine's TOML: tolerances and skips");
   add("--vendor", choice.vendor, "NAME", "The vendor that skip_native sees; also OPGAUGE_VENDOR");

@@ -9,7 +9,7 @@
 #include "report/gtest_json.hpp"
 #include "report/junit.hpp"
 #include "report/text.hpp"
-#include "run/run.hpp"
+#include "run/serving.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
 #include "worker/wire.hpp"
@@ -58,16 +58,17 @@ RunObserver console_observer(bool silent, const TextStyle& style) {
 }
 
 // With `--json -`, what an engine in this process prints must not mix with the document.
-Json run_with_output_aside(const RunOptions& options, const RunObserver& observer) {
+Json run_with_output_aside(const std::function<Json()>& run) {
   const Descriptor real_output(dup(STDOUT_FILENO));
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  Json results = run_suite(options, observer);
+  Json results = run();
   std::fflush(stdout);
   dup2(real_output.get(), STDOUT_FILENO);
   return results;
 }
 
 void run_tests(const TestOptions& options) {
+  if (options.serve) return serve_cases(options.run);
   RunOptions run = options.run;
   // A Python engine can share a process with the harness only inside its own interpreter.
   if (run.worker.in_process && run.engine.is_python() && !python_loader()) {
@@ -88,7 +89,14 @@ void run_tests(const TestOptions& options) {
   const bool silent = options.json == "-";
   const TextStyle style = standard_output_style();
   const RunObserver observer = console_observer(silent, style);
-  const Json results = silent ? run_with_output_aside(run, observer) : run_suite(run, observer);
+  const auto run_cases = [&] {
+    return options.fleet.scheduler.empty() ? run_suite(run, observer)
+                                           : run_on_fleet(run, options.fleet, observer);
+  };
+  Json results = silent ? run_with_output_aside(run_cases) : run_cases();
+  if (const Shard& shard = run.suite.selection.shard; shard.count > 1) {
+    results["shard"] = {{"index", shard.index}, {"count", shard.count}};
+  }
   for (const ResultFile& file : files) write_output(file.path, file.format(results));
   if (!silent) write_output("-", (style.colour ? "\r\033[K" : "") + text_summary(results, style));
 

@@ -30,6 +30,7 @@ struct TypedOptions : TestOptions {
 constexpr const char* engine_group = "Engines";
 constexpr const char* timing_group = "Timing";
 constexpr const char* verifying_group = "Verification";
+constexpr const char* fleet_group = "Many machines";
 constexpr const char* output_group = "Output";
 
 const CLI::Validator above_zero(
@@ -97,6 +98,16 @@ void declare_flags(CLI::App& command, TypedOptions& options) {
   add("--max-time", run.max_time_s, "SECONDS",
       "How long to time a case, once it has 6 rounds; default: 1")
       ->check(above_zero);
+
+  group = fleet_group;
+  add("--scheduler", options.fleet.scheduler, "ADDRESS",
+      "Run on this Dask cluster; or its scheduler file");
+  add("--scheduler-timeout", options.fleet.timeout_s, "SECONDS",
+      "How long to wait while it has no worker; default: 300")
+      ->check(above_zero)
+      ->needs("--scheduler");
+  // The other end of python/opgauge/_serving.py. Help leaves out a flag with no group.
+  flag("--serve", options.serve, "Run the cases that standard input asks for")->group("");
 
   group = output_group;
   add("--seed", run.seed, "N", "Fixes the random inputs and the guards' extra ones; default: 0")
@@ -173,6 +184,38 @@ void settle_reference(TypedOptions& options) {
   }
 }
 
+void refuse_together(const CLI::App& command, const char* flag, const char* other,
+                     const char* why) {
+  if (command.count(flag) == 0 || command.count(other) == 0) return;
+  fail("{} cannot be combined with {}, {}", flag, other, why);
+}
+
+void settle_parts(const CLI::App& command, TypedOptions& options) {
+  for (const char* flag : {"--shard", "--scheduler", "--serve"}) {
+    refuse_together(command, flag, "--fuzz",
+                    "which makes its own cases; give each machine another --seed");
+  }
+  for (const char* flag : {"--scheduler", "--serve"}) {
+    refuse_together(command, flag, "--in-process", "which is for a debugger on this machine");
+  }
+  if (command.count("--scheduler") == 0) return;
+  if (options.fleet.scheduler.empty()) fail("--scheduler: the address is empty");
+  for (const char* flag : {"--dump", "--capture-bundles", "--write-support-claims"}) {
+    refuse_together(command, "--scheduler", flag, "whose files would stay on the workers");
+  }
+  refuse_together(command, "--scheduler", "--resume",
+                  "as it keeps no journal; divide a long run with --shard");
+  auto& arguments = options.fleet.arguments;
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->get_group() == output_group || option->get_group() == fleet_group) continue;
+    for (const std::string& value : option->results()) {
+      arguments.emplace_back(option->nonpositional() ? option->get_name() : "", value);
+    }
+  }
+  arguments.emplace_back("--seed", std::to_string(options.run.seed));
+  arguments.emplace_back("--draw-seed", std::to_string(options.run.draw_seed));
+}
+
 void settle_options(const CLI::App& command, TypedOptions& options) {
   RunOptions& run = options.run;
   settle_reference(options);
@@ -193,6 +236,7 @@ void settle_options(const CLI::App& command, TypedOptions& options) {
   if (command.count("--draw-seed") == 0) {
     run.draw_seed = command.count("--seed") > 0 ? mix_bits(run.seed) >> 32 : std::random_device()();
   }
+  settle_parts(command, options);
   std::error_code ignored;
   if (!options.json.empty() && options.json != "-" &&
       !std::filesystem::is_other(options.json, ignored)) {
@@ -200,6 +244,7 @@ void settle_options(const CLI::App& command, TypedOptions& options) {
   } else if (run.resume) {
     fail("--resume needs the --json FILE of the run that it continues");
   }
+  if (!options.fleet.scheduler.empty()) run.journal.clear();
   run.replay_flags = replay_flags_of(command);
   run.command = "opgauge";
   for (const std::string& word : command_arguments()) run.command += " " + shell_quote(word);

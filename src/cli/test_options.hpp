@@ -2,12 +2,14 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "run/options.hpp"
+#include "run/fleet.hpp"
 
 namespace opgauge {
 
 struct TestOptions {
   RunOptions run;
+  FleetOptions fleet;
+  bool serve = false;
   std::string json;
   std::string gtest_output;
 };

@@ -1,0 +1,54 @@
+// opgauge merge: the result files of a run's shards as one.
+#include "run/merge.hpp"
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "core/files.hpp"
+#include "report/recorded.hpp"
+#include "report/text.hpp"
+#include "run/run.hpp"
+#include "worker/wire.hpp"
+
+namespace opgauge {
+namespace {
+
+struct MergeOptions {
+  std::vector<std::string> results;
+  std::string output;
+};
+
+void merge_files(const MergeOptions& options) {
+  refuse_to_overwrite(options.output, options.results);
+  std::vector<ResultPart> parts;
+  for (const std::string& file : options.results) {
+    report::read_result_files({file});  // it names the place of any damage
+    parts.push_back({file, Json::parse(read_file(file, std::size_t{1} << 31))});
+  }
+  Json merged = merge_results(std::move(parts));
+  // Shards do not know their cases' places in the suite.
+  const auto key = [](const Json& the_case) {
+    return std::pair(the_case.value("op", Json()), the_case.value("name", Json()));
+  };
+  std::sort(merged["cases"].begin(), merged["cases"].end(),
+            [&key](const Json& a, const Json& b) { return key(a) < key(b); });
+  write_output(options.output, to_text(merged) + "\n");
+  if (options.output != "-") write_output("-", text_report(merged, standard_output_style()));
+  if (!run_succeeded(merged)) throw CLI::RuntimeError(1);
+}
+
+}  // namespace
+
+void add_merge_command(CLI::App& app) {
+  const auto options = std::make_shared<MergeOptions>();
+  CLI::App& command = *app.add_subcommand("merge", "Join the result files of a run's shards");
+  command.add_option("FILE", options->results, "Result files, written by --json")
+      ->type_name("FILE")
+      ->required();
+  command
+      .add_option("-o,--output", options->output, "The joined file; - for standard output alone")
+      ->type_name("FILE")
+      ->required();
+  command.callback([options] { merge_files(*options); });
+}
+
+}  // namespace opgauge

@@ -1,0 +1,24 @@
+// One result document from the parts of a run: its shards, or the workers of a cluster.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+
+namespace opgauge {
+
+struct ResultPart {
+  std::string label;  // for messages: its file or its worker
+  Json results;
+};
+
+// The host, CPU and device, as a case's `ran_on` gives them.
+Json place_of_run(const Json& results);
+
+// The cases follow each other as the parts do, and each gains `ran_on`. Throws Error if the parts
+// differ in engine or settings, if a case is there twice, or if a shard is missing.
+Json merge_results(std::vector<ResultPart> parts);
+
+}  // namespace opgauge
