@@ -3,15 +3,56 @@
 from __future__ import annotations
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from opgauge.engine import Decline, Descriptor, Engine, Node, Problem
 
-__all__ = ["Decline", "Descriptor", "Engine", "Node", "Problem"]
+if TYPE_CHECKING:
+    from opgauge._capture import Capture, capture
+    from opgauge._case_tests import case_tests
+    from opgauge._command import Error
+    from opgauge._results import BaselineResult, CaseResult, Results
+    from opgauge._running import bench, test
+
+__all__ = [
+    "BaselineResult",
+    "Capture",
+    "CaseResult",
+    "Decline",
+    "Descriptor",
+    "Engine",
+    "Error",
+    "Node",
+    "Problem",
+    "Results",
+    "bench",
+    "capture",
+    "case_tests",
+    "test",
+]
+
+# Every Python worker imports this package, so what an engine does not need is loaded on first use.
+_HOMES = {
+    "BaselineResult": "_results",
+    "Capture": "_capture",
+    "CaseResult": "_results",
+    "Error": "_command",
+    "Results": "_results",
+    "bench": "_running",
+    "capture": "_capture",
+    "case_tests": "_case_tests",
+    "test": "_running",
+}
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     # These hold native code for one version of Python, and an engine may run in any.
     if name in ("kernels", "model", "testing"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

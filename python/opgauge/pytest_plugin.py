@@ -1,19 +1,28 @@
-"""The markers `requires_cpu_features` and `skip_native`, and the fixture `opgauge_bench`."""
+"""The markers `requires_cpu_features` and `skip_native`, the fixture `opgauge_bench`, the table.
+
+Every pytest in the environment loads this, so native code and NumPy wait until they are used.
+"""
 
 from __future__ import annotations
 
 import dataclasses
+import importlib
 import json
 import os
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from opgauge import _testing, testing
+if TYPE_CHECKING:
+    from opgauge import testing
 
 _PROPERTIES = ("latency_ms", "native_latency_ms", "native_gb_per_s", "speedup")
 _CASES = pytest.StashKey[list[dict[str, Any]]]()
+
+
+def _native() -> Any:
+    return importlib.import_module("opgauge._testing")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,7 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="the vendor for skip_native; default: OPGAUGE_VENDOR, else the CPU's",
     )
     group.addoption(
-        "--opgauge-json", metavar="FILE", help="write opgauge_bench's figures as a result file"
+        "--opgauge-json", metavar="FILE", help="write case_tests' and opgauge_bench's results"
     )
 
 
@@ -39,7 +48,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def _vendor(config: pytest.Config) -> str:
     chosen = config.getoption("opgauge_vendor") or os.environ.get("OPGAUGE_VENDOR")
-    return chosen or _testing.host()["vendor"]
+    return str(chosen or _native().host()["vendor"])
 
 
 def _skip_reason(marker: pytest.Mark, vendor: str) -> str | None:
@@ -50,7 +59,8 @@ def _skip_reason(marker: pytest.Mark, vendor: str) -> str | None:
     names = list(vendors) if isinstance(vendors, (list, tuple, set, frozenset)) else [vendors]
     if not all(isinstance(word, str) for word in (*names, reason)):
         raise ValueError("'vendors' must be a string or a list of them, and 'reason' a string")
-    return _testing.native_skip_reason(names, reason, vendor)
+    found: str | None = _native().native_skip_reason(names, reason, vendor)
+    return found
 
 
 def _is_inactive(marker: pytest.Mark, vendor: str) -> bool:
@@ -63,10 +73,10 @@ def _is_inactive(marker: pytest.Mark, vendor: str) -> bool:
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Removes inactive markers before -m and -k see them."""
-    vendor = _vendor(config)
     for item in items:
         if item.get_closest_marker("skip_native") is None and "skip_native" not in item.keywords:
             continue
+        vendor = _vendor(config)
         for node in item.listchain():
             node.own_markers[:] = [m for m in node.own_markers if not _is_inactive(m, vendor)]
             if all(marker.name != "skip_native" for marker in node.own_markers):
@@ -85,28 +95,35 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
                 names = marker.args
                 if marker.kwargs or not names or not all(isinstance(n, str) for n in names):
                     raise ValueError("it takes one or more names, each as an argument")
-                missing += _testing.missing_cpu_features(names)
+                missing += _native().missing_cpu_features(names)
         except ValueError as error:
             raise pytest.fail.Exception(f"{marker.name}: {error}", pytrace=False) from None
     if missing:
         pytest.skip(f"the CPU lacks {', '.join(missing)}")
 
 
-def _as_case(nodeid: str, measured: testing.Measurement) -> dict[str, Any]:
-    file, _, name = nodeid.partition("::")
-    figures = dataclasses.asdict(measured)
-    if measured.native_baseline_skip_reason is None:
-        del figures["native_baseline_skip_reason"]
-    return {"name": name, "op": file, "full_name": nodeid, "status": "passed", **figures}
+def record_case(item: pytest.Item, case: Mapping[str, Any]) -> None:
+    """Adds a result to the table, under the test's name, and its figures to its properties."""
+    cases = item.stash.setdefault(_CASES, [])
+    suffix = f"#{len(cases) + 1}" if cases else ""
+    file, _, name = (item.nodeid + suffix).partition("::")
+    cases.append({**case, "name": name, "op": file, "full_name": item.nodeid + suffix})
+    reason = case.get("native_baseline_skip_reason")
+    for key in _PROPERTIES:
+        if (value := case[key]) is not None or reason:
+            item.user_properties.append((key + suffix, "N/A" if value is None else value))
+    if reason:
+        item.user_properties.append(("native_baseline_skip_reason" + suffix, reason))
 
 
 @pytest.fixture
 def opgauge_bench(request: pytest.FixtureRequest) -> Callable[..., testing.Measurement]:
     """opgauge.testing.measure, which here obeys skip_native and records its figures."""
+    from opgauge import testing
+
     item = request.node
     markers = item.iter_markers("skip_native")
     reason = next((_skip_reason(marker, _vendor(request.config)) for marker in markers), None)
-    cases: list[dict[str, Any]] = item.stash.setdefault(_CASES, [])
 
     def bench(
         kernel: Callable[[], object], baseline: Callable[[], object] | None = None, **options: Any
@@ -114,13 +131,10 @@ def opgauge_bench(request: pytest.FixtureRequest) -> Callable[..., testing.Measu
         baseline = None if reason else baseline
         measured = testing.measure(kernel, baseline, **options)
         measured = dataclasses.replace(measured, native_baseline_skip_reason=reason)
-        suffix = f"#{len(cases) + 1}" if cases else ""
-        cases.append(_as_case(item.nodeid + suffix, measured))
-        for key in _PROPERTIES:
-            if (value := getattr(measured, key)) is not None or reason:
-                item.user_properties.append((key + suffix, "N/A" if value is None else value))
-        if reason:
-            item.user_properties.append(("native_baseline_skip_reason" + suffix, reason))
+        figures = dataclasses.asdict(measured)
+        if reason is None:
+            del figures["native_baseline_skip_reason"]
+        record_case(item, {"status": "passed", **figures})
         return measured
 
     return bench
@@ -136,22 +150,26 @@ class _Results:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Any:
         report = (yield).get_result()
-        if report.when == "call":
-            report.opgauge_cases = item.stash.get(_CASES, [])
+        if report.when == "call" and _CASES in item.stash:
+            report.opgauge_cases = item.stash[_CASES]
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.cases += getattr(report, "opgauge_cases", [])
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        path = self.config.getoption("opgauge_json")
+        timed = any(case["latency_ms"] is not None for case in self.cases)
+        if not timed and not path:
+            return
         results = {
             "schema": 1,
-            "settings": {"benchmark": True},
-            "machine": {**_testing.host(), "vendor": _vendor(self.config)},
+            "settings": {"benchmark": timed},
+            "machine": {**_native().host(), "vendor": _vendor(self.config)},
             "engine": {"name": "pytest"},
             "cases": self.cases,
         }
-        if self.cases:
+        if timed:
             terminalreporter.section("opgauge")
-            terminalreporter.write(_testing.text_report(json.dumps(results)))
-        if path := self.config.getoption("opgauge_json"):
-            _testing.write_atomically(path, json.dumps(results, indent=2) + "\n")
+            terminalreporter.write(_native().text_report(json.dumps(results)))
+        if path:
+            _native().write_atomically(path, json.dumps(results, indent=2) + "\n")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 import onnx
 
+from opgauge._case_data import stored_data
 from opgauge.engines._onnx_model import ELEMENT_TYPES
 
 Json = dict[str, Any]
@@ -131,23 +131,11 @@ def stored_tensor(proto: onnx.TensorProto) -> Json:
     return {"dtype": dtype, "shape": list(values.shape), "data": values}
 
 
-def _spelled(number: float) -> float | str:
-    return number if math.isfinite(number) else json.dumps(number)
-
-
 def _store_arrays(case: Json, file: Path, number: int) -> None:
     tensors = [*case["inputs"].values(), *case["outputs"].values()]
     for slot, tensor in enumerate(tensors):
-        values = tensor.get("data")
-        if values is None:
-            continue
-        if values.size <= 16:
-            tensor["data"] = {"kind": "values", "values": [*map(_spelled, values.ravel().tolist())]}
-            continue
-        path = f"{file.stem}.tensors/{number}-{slot}.npy"
-        (file.parent / path).parent.mkdir(exist_ok=True)
-        np.save(file.parent / path, values)
-        tensor["data"] = {"kind": "file", "path": path}
+        if tensor.get("data") is not None:
+            tensor["data"] = stored_data(tensor["data"], file, f"{number}-{slot}")
 
 
 def _check_replaceable(file: Path, origin: str) -> None:

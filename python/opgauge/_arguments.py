@@ -1,0 +1,104 @@
+"""Python's cases, engines and keywords as the command's arguments."""
+
+from __future__ import annotations
+
+import errno
+import numbers
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Union
+
+from opgauge._case_data import write_case_file
+from opgauge._engine_file import write_engine_file
+from opgauge.engine import Engine
+
+PathLike = Union[str, "os.PathLike[str]"]
+Cases = Union[PathLike, Mapping[str, Any], Iterable[Any]]
+EngineLike = Union[PathLike, Engine]
+
+_TAKE_ENGINES = ("engine", "baseline", "reference")
+_RESERVED = ("help", "serve")
+
+
+def _flattened(cases: Iterable[Any]) -> Iterator[Any]:
+    for one in cases:
+        if isinstance(one, (str, os.PathLike, Mapping)):
+            yield one
+        elif isinstance(one, Iterable) and not isinstance(one, bytes):
+            yield from _flattened(one)
+        else:
+            hint = "; name it as engine=" if isinstance(one, Engine) else ""
+            raise TypeError(f"cases are paths or dictionaries, not {type(one).__name__}{hint}")
+
+
+class Arguments:
+    """Owns a folder for what has to become a file."""
+
+    def __init__(self, cases: tuple[Cases, ...], options: Mapping[str, Any]) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="opgauge-"))
+        self._remove = weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+        self._file_count = 0
+        self.paths = self._paths_of(cases)
+        self.flags = {name: self._flags_of(name, value) for name, value in options.items()}
+
+    def words(self, only: Iterable[str] | None = None) -> list[str]:
+        names = self.flags if only is None else only
+        return [*(word for name in names for word in self.flags.get(name, ())), *self.paths]
+
+    def keep_for_replay(self) -> None:
+        """A failure's replay line names these files."""
+        if self._file_count > 0:
+            self._remove.detach()
+
+    def _new_file(self, stem: str, ending: str) -> Path:
+        self._file_count += 1
+        return self.folder / f"{stem}-{self._file_count}{ending}"
+
+    def _paths_of(self, cases: tuple[Cases, ...]) -> list[str]:
+        paths: list[str] = []
+        files: list[Mapping[str, Any]] = []
+        single_cases: list[Any] = []
+        for one in _flattened(cases):
+            if isinstance(one, Mapping):
+                (files if "cases" in one else single_cases).append(one)
+            elif not os.path.exists(path := os.fspath(one)):
+                raise FileNotFoundError(errno.ENOENT, "no such case file or folder", path)
+            else:
+                paths.append(f"./{path}" if path.startswith("-") else path)
+        for contents in [*files, {"cases": single_cases}] if single_cases else files:
+            write_case_file(contents, file := self._new_file("cases", ".json"))
+            paths.append(str(file))
+        if cases and not paths:
+            raise ValueError("the list of cases is empty; give none at all for the smoke suite")
+        return paths
+
+    def _flags_of(self, name: str, value: Any) -> list[str]:
+        if name in _RESERVED:
+            raise TypeError(f"unknown keyword '{name}'")
+        flag = "--" + (name if name.startswith("gtest_") else name.replace("_", "-"))
+        if value is None or isinstance(value, bool):
+            return [flag] if value else []
+        values = value if isinstance(value, (list, tuple)) else [value]
+        if not values and name == "baseline":
+            values = ["none"]
+        # Joined to the flag, so that a value may begin with a dash.
+        return [f"{flag}={self._text_of(name, one)}" for one in values]
+
+    def _text_of(self, name: str, value: Any) -> str:
+        if isinstance(value, Engine) and name in _TAKE_ENGINES:
+            write_engine_file(value, file := self._new_file("engine", ".py"))
+            return str(file)
+        if value == "":
+            raise ValueError(f"{name} is empty")
+        if isinstance(value, (str, os.PathLike)):
+            return os.fspath(value)
+        if isinstance(value, numbers.Real) and name not in _TAKE_ENGINES:
+            return str(value)
+        kinds = (
+            "a name, a path or an opgauge.Engine" if name in _TAKE_ENGINES else "text or a number"
+        )
+        raise TypeError(f"{name} takes {kinds}, not {type(value).__name__}")
