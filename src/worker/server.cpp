@@ -66,9 +66,11 @@ std::vector<std::size_t> candidate_variants(const EngineDescription& engine, con
       indices.push_back(i);
   }
   if (indices.empty()) fail<Declined>("{} has no kernel for {}", engine.name, op);
-  std::stable_partition(indices.begin(), indices.end(), [&](std::size_t i) {
-    return engine.variants[i].device == choice.preferred_device;
-  });
+  // A baseline that has the op on the device must not fall back to another, far slower one.
+  const auto is_elsewhere = [&](std::size_t i) {
+    return engine.variants[i].device != choice.preferred_device;
+  };
+  if (!std::ranges::all_of(indices, is_elsewhere)) std::erase_if(indices, is_elsewhere);
   if (!choice.required_device.empty()) {
     std::erase_if(indices, [&](std::size_t i) {
       return engine.variants[i].device != choice.required_device;

@@ -38,6 +38,25 @@ def test_runs_on_cuda_before_opencl(opgauge, write_cases, mock_cuda):
     assert (run.only["variant"], run.only["verified"]) == ("cuda", True), run.only["reason"]
 
 
+def test_a_baseline_keeps_to_the_device_of_the_engine(
+    opgauge, python_engine, write_cases, mock_cuda
+):
+    baseline = python_engine("""
+        @engine.kernel("ai.onnx.Transpose")
+        def on_host(x):
+            return x.T.copy()
+
+        @engine.kernel("ai.onnx.Transpose", device="cuda")
+        def on_device(x):
+            raise opgauge.Decline("not on this card")
+    """)
+    case = {"name": "a", "inputs": {"x": {"dtype": "int32", "shape": [3, 5]}}}
+    flags = [write_cases("ai.onnx.Transpose", case), "--baseline", baseline, "--max-time", 0.01]
+    for engine, status in [("tuned", "passed"), ("tuned-gpu", "declined")]:
+        run = opgauge("bench", *flags, "--engine", engine, env=mock_cuda)
+        assert [rival["status"] for rival in run.only["baselines"]] == [status], run.stdout
+
+
 def test_the_benchmark_prints_each_figure_beside_its_target(binary, opgauge, tmp_path):
     statuses(opgauge("test", TESTS[-1], "--engine", "tuned-gpu"))
     hptt = tmp_path / "hptt.json"
