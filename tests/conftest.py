@@ -80,6 +80,9 @@ def prefix(binary, tmp_path_factory):
 @pytest.fixture
 def opgauge(binary, tmp_path, tmp_path_factory):
     command = Command(binary, tmp_path)
+    # PoCL keeps its usual cache, where the C++ tests have left the kernels that take long to build.
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    command.environment.setdefault("POCL_CACHE_DIR", str(usual / "pocl" / "kcache"))
     command.environment["XDG_CACHE_HOME"] = str(tmp_path_factory.getbasetemp() / "cache")
     return command
 

@@ -118,11 +118,17 @@ def verify(machine: Machine) -> None:
         print("CUDA tensors from Python are left out: build with PYTHON= as PyTorch's interpreter")
 
 
-def sanitize(machine: Machine) -> None:
+def sanitize(machine: Machine) -> list[str]:
+    """The tools that found a fault. The figures are still worth having, so the run goes on."""
     if not machine.is_cuda:
-        return print("compute-sanitizer is left out: the device is not CUDA's")
-    for tool in ["memcheck", "racecheck", "synccheck", "initcheck"]:
-        run(cuda_tool("compute-sanitizer"), "--tool", tool, "--error-exitcode", 1, *machine.tests)
+        print("compute-sanitizer is left out: the device is not CUDA's")
+        return []
+    command = [cuda_tool("compute-sanitizer"), "--error-exitcode", "1", "--tool"]
+    return [
+        tool
+        for tool in ["memcheck", "racecheck", "synccheck", "initcheck"]
+        if subprocess.run([*command, tool, *machine.tests], stdout=sys.stderr).returncode
+    ]
 
 
 def speedups(machine: Machine, title: str, path: Path, target: float) -> Figure:
@@ -135,10 +141,12 @@ def speedups(machine: Machine, title: str, path: Path, target: float) -> Figure:
             case["fastest_baseline"],
             f"{1e3 * case['native_latency_ms']:.1f}",
             f"{case['speedup']:.2f}x",
+            ", ".join(f"{b['engine']}: {b['status']}" for b in case["baselines"] if b["reason"]),
         ]
         for case in timed
     ]
-    print_table(title, ["Case", "Ours, us", "Faster baseline", "Its us", "Speed-up"], rows)
+    header = ["Case", "Ours, us", "Faster baseline", "Its us", "Speed-up", "Without a time"]
+    print_table(title, header, rows)
     return Figure(f"{title}, {len(timed)} of {len(cases)}", [c["speedup"] for c in timed], target)
 
 
@@ -232,14 +240,16 @@ def main() -> None:
         folder = arguments.keep or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
         machine = Machine(arguments, folder)
-        for name, check in [("verify", verify), ("sanitize", sanitize)]:
-            if name in parts:
-                check(machine)
+        if "verify" in parts:
+            verify(machine)
+        faults = sanitize(machine) if "sanitize" in parts else []
         rows = [summary_row(figure) for figure in figures(machine, parts)]
     title = f"On {machine.device['name']} ({machine.device['kind']}), with a cold cache"
     if not machine.is_cuda:
         title += ". The baseline is NumPy; the targets are for CUDA's baselines on an H100"
     print_table(title, ["Measure", "Worst", "Geometric mean", "Target", ""], rows)
+    if faults:
+        sys.exit(f"failed under compute-sanitizer: {', '.join(faults)}")
 
 
 if __name__ == "__main__":

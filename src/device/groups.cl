@@ -23,6 +23,8 @@
 #define atom_cmpxchg atomicCAS
 #define mul_hi __umulhi
 #define clz __clz
+// Reads a word that other groups change with atomics. A volatile read is a relaxed atomic one.
+#define PEEK(Type, address) (*(volatile Type*)(address))
 #define FENCE_FOR_HOST() __threadfence_system()
 #else
 #pragma OPENCL EXTENSION cl_khr_global_int32_base_atomics : enable
@@ -40,6 +42,7 @@
 #define GROUP_COUNT ((i64)get_num_groups(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define ARGUMENTS(Type) const Type
+#define PEEK(Type, address) atom_or((GLOBAL Type*)(address), (Type)0)
 #define FENCE_FOR_HOST()
 #endif
 
@@ -51,8 +54,6 @@
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 
 #define AT(Type, buffer, offset) ((GLOBAL Type*)((buffer) + (offset)))
-// A relaxed read of a word that other groups change with atomics.
-#define PEEK(Type, address) (*(volatile GLOBAL Type*)(address))
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define DIVIDE_UP(count, size) (((count) + (size) - 1) / (size))
 

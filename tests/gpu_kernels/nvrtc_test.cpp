@@ -22,24 +22,23 @@ std::vector<GroupProgram> programs_for_cuda() {
   return programs;
 }
 
-class Nvrtc : public testing::TestWithParam<const char*> {};
-
-// The assembler also refuses a kernel with more than 48 KB of shared memory.
-TEST_P(Nvrtc, CompilesEveryProgram) {
+// The architectures take turns, and each text has several variants, so each kernel meets both. The
+// assembler also refuses a kernel with more than 48 KB of shared memory.
+TEST(Nvrtc, CompilesEveryProgram) {
 #ifdef __SANITIZE_ADDRESS__
   GTEST_SKIP() << "this is slow, and runs none of our code";
 #endif
   try {
+    int turn = 0;
     for (const GroupProgram& program : programs_for_cuda()) {
-      EXPECT_THAT(compile_with_nvrtc(complete_text(program), GetParam()),
+      const char* architecture = turn++ % 2 == 0 ? "sm_80" : "sm_90";
+      EXPECT_THAT(compile_with_nvrtc(complete_text(program), architecture),
                   testing::StartsWith("\177ELF"));
     }
   } catch (const Declined& missing) {
     GTEST_SKIP() << missing.what();
   }
 }
-
-INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::Values("sm_80", "sm_90"));
 
 }  // namespace
 }  // namespace opgauge::gpu_kernels

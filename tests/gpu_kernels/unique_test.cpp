@@ -106,7 +106,7 @@ class GpuUnique : public OnQueue {
 
   UniqueLimits random_limits() {
     queue().most_groups = among({2, 1000});
-    return {among({16, 1 << 19}), among({0, 12288}), among({0, 1 << 29, 1 << 29})};
+    return {among({16, 1 << 19}), among({0, 12288}), among({0, 1 << 29, 1 << 29}), among({0, 64})};
   }
 };
 
@@ -161,15 +161,20 @@ TEST_P(GpuUnique, OrdersSlicesByLeadsAfterTheirCommonPrefix) {
   const Sample sample = sample_of(DType::int64, {8, 5000},
                                   [](i64 i) { return i % 5000 == 4999 ? i * 3 % 7 : i % 5000; });
   ASSERT_TRUE(agrees(sample, along(0)));
-  EXPECT_THAT(queue().launched, AllOf(Contains("rank_groups"), Not(Contains("merge_slices"))));
+  EXPECT_THAT(queue().launched, AllOf(Contains("rank_groups"), Not(Contains("compare_pairs"))));
   EXPECT_EQ(queue().waits, 1);
 }
 
-TEST_P(GpuUnique, MergesLongSlicesWhoseLeadsTie) {
-  const Sample one_hot = sample_of(DType::float32, {21, 4500}, [](i64 i) {
-    return i % 4500 == i / 4500 % 19 * 701 % 4500 ? 0x3f800000 : i % 7 / 6 << 31;
+TEST_P(GpuUnique, ComparesLongSlicesWhoseLeadsTie) {
+  constexpr i64 length = 17000;
+  const Sample one_hot = sample_of(DType::float32, {7, length}, [](i64 i) {
+    const bool is_hot =
+        i % length == (i / length % 6 < 4 ? i / length % 6 * 5003 : length - i / length);
+    return is_hot ? 0x3f800000 : i % 7 / 6 << 31;
   });
   ASSERT_TRUE(agrees(one_hot, along(0)));
+  EXPECT_THAT(queue().launched, Contains("compare_pairs"));
+  ASSERT_TRUE(agrees(one_hot, along(0), {.paired_slices = 0}));
   EXPECT_THAT(queue().launched, Contains("merge_slices"));
   EXPECT_EQ(queue().waits, 1);
 }

@@ -60,6 +60,7 @@ typedef struct {
 
   i64 hashes;  // u64, by slice
   i64 prints;  // u32: a set of the leads' fingerprints
+  i64 pairs;   // u64, by pair of listed slices: their first difference
   i64 chosen;  // Position, by place: the group's first slice
 
   i64 tile_runs;  // Position, by tile of the sorted keys: how many runs begin before it

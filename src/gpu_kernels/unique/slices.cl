@@ -216,6 +216,50 @@ UNIQUE_KERNEL(key_slices) {
   }
 }
 
+// For a list too short to fill the device by merging: a group compares a chunk of a pair whose
+// leads tie. Each pair keeps its earliest difference, in first_difference's form.
+UNIQUE_KERNEL(compare_pairs) {
+  GLOBAL const Key* leads = AT(Key, scratch, job.at.keys);
+  const i64 pairs = job.distinct * job.distinct;
+  FOR_EACH_TASK(task, pairs * DIVIDE_UP(job.input.length, job.walk.chunk)) {
+    const i64 pair = task % pairs;
+    const i64 item = pair / job.distinct;
+    const i64 other = pair % job.distinct;
+    const u64 begin = task / pairs * job.walk.chunk;
+    GLOBAL u64* verdict = AT(u64, scratch, job.at.pairs) + pair;
+    if (item >= other || leads[item] != leads[other] || PEEK(u64, verdict) < 2 * begin) continue;
+    Share share;
+    share.slice = listed_slice(&job, scratch, item);
+    share.lane = THREAD;
+    share.lanes = GROUP_SIZE;
+    share_chunk(&job, &share, (i64)begin);
+    const u32 found =
+        first_difference(&job, input, &share, listed_slice(&job, scratch, other), false);
+    if (found != NO_DIFFERENCE) atom_min(verdict, 2 * begin + found);
+  }
+}
+
+// Puts the payloads in order, among the spares.
+UNIQUE_KERNEL(rank_pairs) {
+  GLOBAL const Key* leads = AT(Key, scratch, job.at.keys);
+  FOR_EACH_ITEM(item, job.distinct) {
+    int place = 0;
+    for (i64 other = 0; other < job.distinct; ++other) {
+      const i64 pair = item < other ? item * job.distinct + other : other * job.distinct + item;
+      const u64 verdict = AT(u64, scratch, job.at.pairs)[pair];
+      if (leads[other] != leads[item]) {
+        place += leads[other] < leads[item];
+      } else if (verdict != ~(u64)0) {
+        place += (item < other) == (int)(verdict & 1);
+      } else {
+        place += listed_slice(&job, scratch, other) < listed_slice(&job, scratch, item);
+      }
+    }
+    AT(Position, scratch, job.at.spare_payloads)[place] =
+        AT(Position, scratch, job.at.payloads)[item];
+  }
+}
+
 // One pass of a merge sort of the list, into the spare arrays. A team seeks its item's place in the
 // neighbouring run by bisection, and where leads tie its lanes compare the slices chunk by chunk.
 UNIQUE_KERNEL(merge_slices) {

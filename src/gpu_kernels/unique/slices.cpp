@@ -10,6 +10,7 @@ namespace {
 
 constexpr int group_shift = std::countr_zero(u32{group_size});
 constexpr i64 warp_size = 32;
+constexpr i64 most_batches = 8;  // in a chunk
 
 int shift_to_hold(i64 count) {
   return static_cast<int>(std::bit_width(static_cast<u64>(std::max<i64>(count, 1) - 1)));
@@ -46,7 +47,6 @@ void launch_walk(UniqueCall& call, const char* kernel, const Slices& layout) {
   set_lanes(call.job, std::min(lane_shift_for(layout.length), group_shift - team_shift));
   // Chunks grow once there are enough to fill the device, since each ends in atomics.
   constexpr i64 tasks_per_processor = 16;
-  constexpr i64 most_batches = 8;
   const i64 groups = divide_up(layout.count, group_size >> walk.lane_shift);
   const i64 batches = groups * divide_up(layout.length, walk.chunk);
   walk.chunk *= std::clamp<i64>(batches / (tasks_per_processor * call.queue.traits().processors), 1,
@@ -72,6 +72,16 @@ void sort_by_digits(UniqueCall& call) {
   }
 }
 
+void sort_by_pairs(UniqueCall& call) {
+  Job& job = call.job;
+  set_lanes(job, group_shift);
+  job.walk.chunk *= most_batches;
+  call.launch(Method::slices, "compare_pairs",
+              job.distinct * job.distinct * divide_up(job.input.length, job.walk.chunk));
+  call.launch_over(Method::slices, "rank_pairs", job.distinct);
+  std::swap(job.at.payloads, job.at.spare_payloads);
+}
+
 void sort_by_merging(UniqueCall& call) {
   Job& job = call.job;
   // Lanes repeat each other's bisection, so teams are only as large as an idle device allows.
@@ -85,6 +95,16 @@ void sort_by_merging(UniqueCall& call) {
     std::swap(job.at.keys, job.at.spare_keys);
     std::swap(job.at.payloads, job.at.spare_payloads);
   }
+}
+
+void sort_tied_slices(UniqueCall& call) {
+  constexpr i64 most_digits = 4;
+  const Job& job = call.job;
+  if (job.distinct <= call.limits.paired_slices) return sort_by_pairs(call);
+  // A radix sort would not keep the input's order among slices that only NaNs part.
+  const bool by_digits = job.input.length <= most_digits * elements_per_key(job) &&
+                         job.distinct > call.limits.ranked_keys && job.splits_nans == 0;
+  by_digits ? sort_by_digits(call) : sort_by_merging(call);
 }
 
 // Two slices that differ have one hash about once in 2^64 times. Another seed then parts them.
@@ -105,16 +125,9 @@ void unique_of_slices(UniqueCall& call) {
   Job& job = call.job;
   const Mail mail = group_slices(call);
   call.allocate_outputs(mail.count);
-  if ((mail.flags & LEADS_TIE) == 0) {
-    write_groups(call, bits_per_key(job));
-  } else {
-    // A radix sort would not keep the input's order among slices that only NaNs part.
-    constexpr i64 most_digits = 4;
-    const bool by_digits = job.input.length <= most_digits * elements_per_key(job) &&
-                           job.distinct > call.limits.ranked_keys && job.splits_nans == 0;
-    by_digits ? sort_by_digits(call) : sort_by_merging(call);
-    write_groups(call, 0);
-  }
+  const bool leads_tie = (mail.flags & LEADS_TIE) != 0;
+  if (leads_tie) sort_tied_slices(call);
+  write_groups(call, leads_tie ? 0 : bits_per_key(job));
   if (job.input.length == 0) return;
 
   const std::span inner_axes = std::span(call.values_shape).subspan(call.axis + 1);

@@ -28,6 +28,8 @@ void plan_table(UniqueCall& call, i64 slots) {
   job.at.common = plan.add(1, sizeof(u64));
   job.at.table = plan.add(slots + 1, key);
   job.at.firsts = plan.add(by_slot_if(job.tracks_firsts != 0), position);
+  const i64 paired = has_leads ? std::min(most_keys, call.limits.paired_slices) : 0;
+  job.at.pairs = plan.add(paired * paired, sizeof(u64));
   job.ones_bytes = plan.bytes();
   job.at.flags = plan.add(1, sizeof(u32));
   job.at.totals = plan.add(2, position);

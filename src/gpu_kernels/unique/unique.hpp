@@ -15,9 +15,10 @@ using AllocateOutput = std::function<DeviceAddress(UniqueOutput, std::span<const
 
 // Where one method gives way to the next. Tests lower them, to reach each with small inputs.
 struct UniqueLimits {
-  i64 sure_keys = 1 << 19;        // up to here the table has room for every element; a power of two
-  i64 ranked_keys = 12288;        // up to here distinct keys are ranked by counting, and not sorted
-  i64 narrow_count = 1 << 29;     // up to here positions have 32 bits
+  i64 sure_keys = 1 << 19;     // up to here the table has room for every element; a power of two
+  i64 ranked_keys = 12288;     // up to here distinct keys are ranked by counting, and not sorted
+  i64 narrow_count = 1 << 29;  // up to here positions have 32 bits
+  i64 paired_slices = 64;      // up to here slices whose leads tie are all compared with each other
   std::optional<u64> first_seed;  // of the hashes, in place of a random one
 };
 
