@@ -64,6 +64,7 @@ def test_the_benchmark_prints_each_figure_beside_its_target(binary, opgauge, tmp
     hptt.write_text(json.dumps({"cases": [case]}))
     command = [sys.executable, ROOT / "benchmarks" / "gpu" / "measure_gpu.py", "large", "hptt"]
     command += [f"--opgauge={binary}", f"--hptt={hptt}", "--elements=2048", "--max-time=0.01"]
+    command += ["--mode=operator"]  # on a busy machine, PoCL's events fall far short of the clock
     command += [f"--filter={name}" for name in ["a", "int32-8-*", "hptt*", "dense*"]]
     done = subprocess.run(command, env=opgauge.environment, capture_output=True, text=True)
     if "needs a PyTorch that can use CUDA" in done.stderr:

@@ -160,8 +160,10 @@ CUresult cuEventDestroy(CUevent event) {
   return CUDA_SUCCESS;
 }
 CUresult cuEventRecord(CUevent event, CUstream stream) {
-  const auto now = std::chrono::steady_clock::now();
-  return enqueue(stream, [=] { event->time = now; });
+  const auto stamp = [event] { event->time = std::chrono::steady_clock::now(); };
+  if (queued.contains(stream)) return enqueue(stream, stamp);
+  stamp();
+  return in_context();
 }
 CUresult cuEventSynchronize(CUevent) {
   return cuCtxSynchronize();
