@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from opgauge import _kernels
-from opgauge._dlpack import borrow, check_request, width_of
+from opgauge._dlpack import Lender, borrow, width_of
 from opgauge._region import CUDA, Region, region_of_torch
 
 _LEGACY_STREAM = 1  # the default stream's name, both for DLPack and for the driver
@@ -24,8 +24,8 @@ def holds(x: Any) -> bool:
     return hasattr(x, "__dlpack_device__") and x.__dlpack_device__()[0] == CUDA
 
 
-class CudaArray:
-    """A dense result, for any library's `from_dlpack`. Its contents are complete."""
+class CudaArray(Lender):
+    """A dense result, whose memory lasts as long as any tensor that is made from it."""
 
     def __init__(self, shape: Sequence[int], dtype: str, device: int) -> None:
         self.shape = tuple(shape)
@@ -36,15 +36,7 @@ class CudaArray:
     def __dlpack_device__(self) -> tuple[int, int]:
         return CUDA, self._device
 
-    def __dlpack__(
-        self,
-        *,
-        stream: Any = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        check_request(self, dl_device, copy)
+    def _capsule(self, may_be_versioned: bool) -> Any:
         return self._memory.capsule(self.dtype, self.shape)
 
 

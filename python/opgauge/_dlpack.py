@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -57,20 +58,14 @@ def width_of(dtype: str) -> int:
     return 1 if dtype == "bool" else int(dtype.lstrip("bfloatuin")) // 8
 
 
-def check_request(tensor: Any, dl_device: tuple[int, int] | None, copy: bool | None) -> None:
-    if copy or dl_device not in (None, tensor.__dlpack_device__()):
-        raise BufferError("opgauge lends its tensors where they are, and does not copy them")
-
-
-@dataclass(frozen=True)
-class DLPackTensor:
+class Lender(ABC):
     """Memory that any library's `from_dlpack` can take without a copy."""
 
-    region: Region
-    owner: Any = field(default=None, compare=False, repr=False)
+    @abstractmethod
+    def __dlpack_device__(self) -> tuple[int, int]: ...
 
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return self.region.device_type, self.region.device_id
+    @abstractmethod
+    def _capsule(self, may_be_versioned: bool) -> Any: ...
 
     def __dlpack__(
         self,
@@ -80,11 +75,23 @@ class DLPackTensor:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        # The harness's copies are complete before a call, so no stream has anything to wait for.
-        check_request(self, dl_device, copy)
-        versioned = max_version is not None and max_version[0] >= 1
-        managed = _describe(self.region, versioned)
-        return _new_capsule(ctypes.addressof(managed), _VERSIONED if versioned else _PLAIN, None)
+        # Its contents are complete before it is lent, so no stream has anything to wait for.
+        if copy or dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError("opgauge lends its tensors where they are, and does not copy them")
+        return self._capsule(max_version is not None and max_version[0] >= 1)
+
+
+@dataclass(frozen=True)
+class DLPackTensor(Lender):
+    region: Region
+    owner: Any = field(default=None, compare=False, repr=False)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self.region.device_type, self.region.device_id
+
+    def _capsule(self, may_be_versioned: bool) -> Any:
+        address = ctypes.addressof(_describe(self.region, may_be_versioned))
+        return _new_capsule(address, _VERSIONED if may_be_versioned else _PLAIN, None)
 
 
 # Kept for good, since a consumer reads the description until its own tensor dies. A deleter written
