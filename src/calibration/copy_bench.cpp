@@ -20,8 +20,8 @@ constexpr int gap_byte = 0xA5;
 }  // namespace
 
 CopyBench::CopyBench(std::int64_t most_bytes)
-    : source_memory_(2 * most_bytes + model::line_bytes),
-      destination_memory_(2 * most_bytes + model::line_bytes) {
+    : source_memory_(2 * most_bytes + line_bytes),
+      destination_memory_(2 * most_bytes + line_bytes) {
   std::uint64_t index = 0;
   for (std::uint64_t& word : source_memory_.as<std::uint64_t>()) word = mix_bits(++index);
   std::memset(destination_memory_.data(), gap_byte, destination_memory_.bytes());

@@ -24,20 +24,6 @@ std::vector<std::optional<Layout>> declared_layouts(const Case& the_case) {
 
 }  // namespace
 
-Role role_of(const Problem& problem, int value) {
-  for (const Node& node : problem.nodes) {
-    const OpSchema* schema = find_schema(node.op);
-    if (schema == nullptr) continue;
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i] == value) return schema->outputs[i].role;
-    }
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (node.inputs[i] == value) return schema->inputs[i].role;
-    }
-  }
-  return Role::data;
-}
-
 std::vector<std::optional<Layout>> output_layouts(const Case& the_case) {
   if (!is_known(the_case.problem)) return declared_layouts(the_case);
   try {

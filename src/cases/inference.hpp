@@ -6,9 +6,6 @@
 
 namespace opgauge {
 
-// What the first known op that reads or writes this value number takes it for.
-Role role_of(const Problem& problem, int value);
-
 // The dtype and shape of each requested output. For an unknown op, and for a case that expects an
 // error and breaks the op's rules, they are the declared ones. Throws as infer_outputs does.
 std::vector<std::optional<Layout>> output_layouts(const Case& the_case);

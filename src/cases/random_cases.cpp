@@ -39,7 +39,8 @@ class Mutation {
       if (!is_small(shape)) return {};
       const DType dtype = input->layout.dtype == old_dtype ? new_dtype : input->layout.dtype;
       draft_.set_input(
-          slot, values_for(dtype, shape, role_of(draft_.problem, int(slot)), may_be_special(slot)));
+          slot, values_for(dtype, shape, role_of(draft_.problem, int(slot)).value_or(Role::data),
+                           may_be_special(slot)));
       input->layout.strides = one_in(3) ? awkward_strides(shape, true) : Shape{};
     }
     std::optional<Case> made = draft_.finish(name);

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 namespace opgauge {
+
+inline constexpr std::int64_t line_bytes = 64;  // of the caches
 
 struct Host {
   std::string vendor;        // intel, amd, arm, apple, nvidia, or unknown

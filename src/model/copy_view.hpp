@@ -6,9 +6,10 @@
 #include <span>
 #include <vector>
 
+#include "machine/host.hpp"
+
 namespace opgauge::model {
 
-inline constexpr std::int64_t line_bytes = 64;
 inline constexpr std::int64_t widest_element = 16;
 
 struct CopyAxis {

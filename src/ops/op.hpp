@@ -1,6 +1,7 @@
 // What readers need to know of an op: its operands and attributes.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,5 +41,8 @@ struct OpSchema {
 // Null for an op that opgauge does not know.
 const OpSchema* find_schema(std::string_view op);
 std::vector<std::string> known_ops();
+
+// What the first known op that reads or writes this value number takes it for.
+std::optional<Role> role_of(const Problem& problem, int value);
 
 }  // namespace opgauge

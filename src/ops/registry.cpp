@@ -57,4 +57,18 @@ std::vector<std::string> known_ops() {
   return names;
 }
 
+std::optional<Role> role_of(const Problem& problem, int value) {
+  for (const Node& node : problem.nodes) {
+    const OpSchema* schema = find_schema(node.op);
+    if (schema == nullptr) continue;
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i] == value) return schema->outputs[i].role;
+    }
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i] == value) return schema->inputs[i].role;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace opgauge

@@ -135,16 +135,10 @@ ElementRule element_rule(const Criterion& criterion) {
   return {.by_bits = criterion.budget.match == Match::bits};
 }
 
-bool is_index_output(const Problem& problem, std::size_t slot) {
+// Any output of an unknown op may be.
+bool may_be_index(const Problem& problem, std::size_t slot) {
   const int value = static_cast<int>(problem.inputs.size() + slot);
-  for (const Node& node : problem.nodes) {
-    const auto found = std::ranges::find(node.outputs, value);
-    if (found == node.outputs.end()) continue;
-    const OpSchema* schema = find_schema(node.op);
-    return schema == nullptr ||
-           schema->outputs.at(found - node.outputs.begin()).role == Role::index;
-  }
-  return false;
+  return role_of(problem, value).value_or(Role::index) == Role::index;
 }
 
 }  // namespace
@@ -200,7 +194,7 @@ std::vector<Criterion> criteria_for(const Case& the_case, const Tensors& inputs,
   for (std::size_t slot = 0; slot < expected.size(); ++slot) {
     if (!expected[slot]) continue;
     criteria[slot] = {std::move(budgets[slot]), the_case.expectations[slot].tolerance,
-                      is_index_output(the_case.problem, slot)};
+                      may_be_index(the_case.problem, slot)};
   }
   return criteria;
 }

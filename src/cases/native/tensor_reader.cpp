@@ -87,7 +87,8 @@ class ProblemReader {
 
  private:
   void read_input(std::size_t index, const Field& tensor, bool shape_like) {
-    const Role role = shape_like ? Role::shape : role_of(problem_, static_cast<int>(index));
+    const Role role =
+        shape_like ? Role::shape : role_of(problem_, static_cast<int>(index)).value_or(Role::data);
     const FillReader reader(tensor, {"dtype", "shape", "strides"}, suite_folder_);
     if (reader.reaches_upward()) case_.needs_its_suite = true;
     const auto stored = reader.stored_layout();

@@ -90,7 +90,7 @@ class TileLoop {
   // Makes tiles start on a line of the destination. The rows before the first whole line go with
   // the end of the column before if there is a seam, and else into a short tile of their own.
   void align_rows() {
-    const std::int64_t gap = -reinterpret_cast<std::uintptr_t>(dst_) % model::line_bytes;
+    const std::int64_t gap = -reinterpret_cast<std::uintptr_t>(dst_) % line_bytes;
     const std::int64_t head = gap / view_.width;
     if (head == 0 || head >= plan_.tile_rows || gap % view_.width != 0 ||
         view_.axes[0].dst != view_.width || !model::columns_share_alignment(view_, plan_)) {

@@ -18,7 +18,6 @@ HWY_BEFORE_NAMESPACE();
 namespace opgauge::kernels::HWY_NAMESPACE::tiles {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using model::line_bytes;
 
 inline constexpr std::int64_t vector_bytes = HWY_MAX_BYTES >= 32 ? 32 : 16;
 

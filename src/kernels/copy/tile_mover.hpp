@@ -11,8 +11,8 @@ namespace opgauge::kernels {
 using model::TileMethod;
 
 struct Staging {
-  alignas(model::line_bytes)
-      std::byte bytes[model::max_staged_bytes + 2 * model::line_bytes * model::max_table_entries];
+  alignas(line_bytes)
+      std::byte bytes[model::max_staged_bytes + 2 * line_bytes * model::max_table_entries];
   std::int64_t offsets[model::max_table_entries];
   std::int64_t pitch;
 };
@@ -28,8 +28,8 @@ class TileMover {
   // Prefetches run some columns ahead, and from the last columns on into the next tile.
   void move_direct(Tile tile, const Tile& next) const {
     if (!plan_.prefetched) return functions_.move(tile);
-    const std::int64_t line = model::line_bytes / view_.width;
-    const bool aligned = reinterpret_cast<std::uintptr_t>(tile.dst) % model::line_bytes == 0;
+    const std::int64_t line = line_bytes / view_.width;
+    const bool aligned = reinterpret_cast<std::uintptr_t>(tile.dst) % line_bytes == 0;
     const std::int64_t whole_rows = aligned || !plan_.streamed ? tile.rows / line * line : 0;
     if (whole_rows < tile.rows) {
       Tile rest = tile;
@@ -93,9 +93,7 @@ class TileMover {
   // the sets of the cache, unless they are to leave as one run.
   void prepare(Staging& staging) const {
     const std::int64_t bytes = plan_.tile_rows * view_.width;
-    staging.pitch =
-        joined_ ? bytes
-                : ((bytes + model::line_bytes - 1) / model::line_bytes | 1) * model::line_bytes;
+    staging.pitch = joined_ ? bytes : ((bytes + line_bytes - 1) / line_bytes | 1) * line_bytes;
     const std::int64_t count = plan_.method == TileMethod::interleave ? 1 : plan_.tile_columns;
     for (std::int64_t c = 0; c < count; ++c) staging.offsets[c] = c * staging.pitch;
   }
@@ -132,7 +130,7 @@ class TileMover {
     if (plan_.method != TileMethod::runs) {
       return {base, next.row_src, next.rows, next.columns * view_.width};
     }
-    if (std::abs(next.src_step) > model::line_bytes) return {};
+    if (std::abs(next.src_step) > line_bytes) return {};
     const std::int64_t reach = (next.rows - 1) * next.src_step;
     return {base + std::min<std::int64_t>(reach, 0), next.column_src, next.columns,
             std::abs(reach) + view_.width};

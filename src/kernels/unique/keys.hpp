@@ -9,13 +9,13 @@
 #include "kernels/thread_pool.hpp"
 #include "kernels/unique/codec.hpp"
 #include "kernels/unique/primitives.hpp"
+#include "machine/host.hpp"
 #include "opgauge/buffer.hpp"
 
 namespace opgauge::kernels {
 
 inline constexpr size_t block_size = 1024;
 inline constexpr size_t short_block_size = 128;
-inline constexpr size_t line_bytes = 64;
 
 // Uninitialised elements in a Buffer.
 template <class T>
