@@ -9,6 +9,7 @@ import dataclasses
 import importlib
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +47,12 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(_Results(config))
 
 
+def _is_ours(item: pytest.Item, name: str) -> bool:
+    """A marker that the project registers too is its own, except on tests that use our fixture."""
+    registered = [re.split("[(:]", line)[0].strip() for line in item.config.getini("markers")]
+    return registered.count(name) == 1 or "opgauge_bench" in getattr(item, "fixturenames", ())
+
+
 def _vendor(config: pytest.Config) -> str:
     chosen = config.getoption("opgauge_vendor") or os.environ.get("OPGAUGE_VENDOR")
     return str(chosen or _native().host()["vendor"])
@@ -76,6 +83,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     for item in items:
         if item.get_closest_marker("skip_native") is None and "skip_native" not in item.keywords:
             continue
+        if not _is_ours(item, "skip_native"):
+            continue
         vendor = _vendor(config)
         for node in item.listchain():
             node.own_markers[:] = [m for m in node.own_markers if not _is_inactive(m, vendor)]
@@ -89,9 +98,9 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     missing: list[str] = []
     for marker in item.iter_markers():
         try:
-            if marker.name == "skip_native":
+            if marker.name == "skip_native" and _is_ours(item, marker.name):
                 _skip_reason(marker, "")
-            elif marker.name == "requires_cpu_features":
+            elif marker.name == "requires_cpu_features" and _is_ours(item, marker.name):
                 names = marker.args
                 if marker.kwargs or not names or not all(isinstance(n, str) for n in names):
                     raise ValueError("it takes one or more names, each as an argument")

@@ -89,10 +89,17 @@ def test_a_python_without_numpy_is_not_lent_ours(run, command, test_abs, tmp_pat
     assert "lacks NumPy" in " ".join(output.split())
 
 
-def test_a_new_project_compiles_against_the_installed_header(run, command):
-    run(command, "init", "--op", "Abs", "--lang", "c")
-    assert " passed" in run(command, "test", "cases.json", "--engine", "kernel.c")
-    assert "cases" in json.loads(run(command, "schema", "cases"))["properties"]
+def test_the_python_functions_find_the_command_here_and_on_a_cluster(run, command, test_abs):
+    script = f"""
+import opgauge
+from distributed import LocalCluster
+
+options = dict(engine={str(test_abs[3])!r})
+assert opgauge.test({str(test_abs[1])!r}, **options)
+with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+    print(opgauge.test({str(test_abs[1])!r}, scheduler=cluster.scheduler_address, **options))
+"""
+    assert "1 passed" in run(sys.executable, "-c", script)
 
 
 def test_the_kernels_import_with_their_types(run, command):
@@ -115,6 +122,16 @@ def test_pytest_finds_the_plugin_once(also, run, command, tmp_path):
         (tmp_path / "conftest.py").write_text('pytest_plugins = ["opgauge.pytest_plugin"]\n')
     flags = ["-p", "opgauge.pytest_plugin"] if also == "on the command line" else []
     assert run(sys.executable, "-m", "pytest", "-Werror", *flags).count("= opgauge =") == 1
+
+
+def test_the_plugin_loads_nothing_heavy_into_other_projects(run, command, tmp_path):
+    (tmp_path / "test_it.py").write_text("def test_it(): pass\n")
+    (tmp_path / "conftest.py").write_text(
+        "import sys\ndef pytest_unconfigure(): print('loaded:', *sys.modules)\n"
+    )
+    loaded = run(sys.executable, "-m", "pytest", "-Werror").partition("loaded:")[2].split()
+    assert "opgauge.pytest_plugin" in loaded
+    assert not {"numpy", "opgauge._testing", "opgauge._kernels"} & set(loaded)
 
 
 def test_cmake_finds_the_package_in_an_activated_environment(run, command, tmp_path):

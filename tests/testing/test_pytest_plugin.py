@@ -43,6 +43,17 @@ def run_pytest(tmp_path):
     return run
 
 
+def test_a_marker_that_the_project_registers_is_left_to_it(run_pytest):
+    source = """
+        @pytest.mark.skip_native("their own form")
+        @pytest.mark.skip_native(vendors="acme", reason="inactive here")
+        def test_theirs(request):
+            assert len(list(request.node.iter_markers("skip_native"))) == 2
+    """
+    output, _, _ = run_pytest(source, "-o", "markers=skip_native(vendors): theirs")
+    assert "1 passed" in output
+
+
 def test_an_inactive_marker_is_removed(run_pytest, opgauge):
     output, tests, (case,) = run_pytest(MARKED, "-m", "not skip_native", OPGAUGE_VENDOR="intel")
     assert "called: True keyword: False" in output
