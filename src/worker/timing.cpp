@@ -21,12 +21,8 @@ constexpr std::size_t device_cache_bytes = 128 << 20;  // twice the largest L2 o
 // A wait for an idle device takes less than this; a longer one waited for work.
 constexpr double idle_wait_ms = 0.05;
 constexpr int max_doubtful_batches = 5;
+constexpr double longest_stall_ms = 60;
 constexpr double device_check_ms = 5;  // dwarfs the cost of a wait and of a small copy
-
-[[noreturn]] void fail_device_timer(double event_ms, double wall_ms) {
-  fail_as(Status::wrong, "the device's timer gave {:.3g} ms where the wall clock gave {:.3g} ms",
-          event_ms, wall_ms);
-}
 
 }  // namespace
 
@@ -58,7 +54,11 @@ double Timer::time_batch(std::int64_t calls) {
     // Events miss work on other streams, which the device-wide wait then shows.
     elapsed = wall_ms - returned_ms > idle_wait_ms ? wall_ms : event_ms;
     doubtful_batches_ = wall_ms > 1 + 20 * elapsed ? doubtful_batches_ + 1 : 0;
-    if (doubtful_batches_ >= max_doubtful_batches) fail_device_timer(elapsed, wall_ms);
+    if (doubtful_batches_ >= max_doubtful_batches) {
+      // A busy machine wakes the waiting thread late, so only longer batches can tell.
+      doubtful_batches_ = 0;
+      check_device();
+    }
   }
   return elapsed / static_cast<double>(calls);
 }
@@ -89,7 +89,7 @@ void Timer::check_device() {
     device_.download(memory.get(), 0, &byte, 1);
     return watch.milliseconds();
   };
-  constexpr std::int64_t most_calls = 1 << 20;
+  constexpr std::int64_t most_calls = 1 << 24;
   int doubts = 0;
   for (std::int64_t calls = 1; calls <= most_calls;) {
     const Stopwatch watch;
@@ -106,9 +106,14 @@ void Timer::check_device() {
     const bool wait_is_false = hidden_ms > waited_ms && hidden_ms > 10 * time_copy();
     if (!wait_is_false && 4 * event_ms > waited_ms) return;
     // A stall of the machine can make a short batch look like this, but not a longer one again.
-    if (waited_ms + hidden_ms < long_call_ms) calls *= 2;
-    if (++doubts < max_doubtful_batches) continue;
-    if (!wait_is_false) fail_device_timer(event_ms, waited_ms);
+    const bool is_short = waited_ms + hidden_ms < longest_stall_ms;
+    if (is_short) calls *= 2;
+    if (is_short || ++doubts < 3) continue;
+    if (!wait_is_false) {
+      fail_as(Status::wrong,
+              "the device's timer gave {:.3g} ms where the wall clock gave {:.3g} ms", event_ms,
+              waited_ms);
+    }
     fail_as(Status::wrong,
             "returned while still working: its device's synchronize ended after {:.3g} ms, and a "
             "copy then waited {:.3g} ms more",
