@@ -44,10 +44,14 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]
     print(f"\n{title}\n", *lines, sep="\n", flush=True)
 
 
-def cuda_tool(name: str) -> str:
+def find_cuda_tool(name: str) -> str | None:
     folder = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin")
-    found = shutil.which(name) or shutil.which(name, path=folder)
-    return found or sys.exit(f"{name} is missing: install the CUDA toolkit, and set CUDA_HOME")
+    return shutil.which(name) or shutil.which(name, path=folder)
+
+
+def cuda_tool(name: str) -> str:
+    advice = "install the CUDA toolkit, and set CUDA_HOME"
+    return find_cuda_tool(name) or sys.exit(f"{name} is missing: {advice}")
 
 
 class Machine:
@@ -122,6 +126,9 @@ def sanitize(machine: Machine) -> list[str]:
     """The tools that found a fault. The figures are still worth having, so the run goes on."""
     if not machine.is_cuda:
         print("compute-sanitizer is left out: the device is not CUDA's")
+        return []
+    if find_cuda_tool("compute-sanitizer") is None:
+        print("compute-sanitizer is left out: it is not installed")
         return []
     command = [cuda_tool("compute-sanitizer"), "--error-exitcode", "1", "--tool"]
     return [

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import numbers
 import os
+import re
 import shutil
 import tempfile
 import weakref
@@ -12,6 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Union
 
+from opgauge import _command
 from opgauge._case_data import write_case_file
 from opgauge._engine_file import write_engine_file
 from opgauge.engine import Engine
@@ -80,8 +82,15 @@ class Arguments:
         if name in _RESERVED:
             raise TypeError(f"unknown keyword '{name}'")
         flag = "--" + (name if name.startswith("gtest_") else name.replace("_", "-"))
-        if value is None or isinstance(value, bool):
-            return [flag] if value else []
+        if value is True:
+            return [flag]
+        if value is False and name == "baseline":
+            value = "none"
+        if value is None or value is False:
+            # The command never sees this one, so it cannot refuse it.
+            if flag not in re.findall(r"--[\w-]+", _command.run(["test", "--help"]).stdout):
+                raise TypeError(f"unknown keyword '{name}'")
+            return []
         values = value if isinstance(value, (list, tuple)) else [value]
         if not values and name == "baseline":
             values = ["none"]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from opgauge._memory import _is_torch_tensor
+from opgauge._memory import is_torch_tensor
 
 
 def dtype_name(dtype: Any) -> str:
@@ -21,7 +21,7 @@ def dtype_name(dtype: Any) -> str:
 def storable(array: Any) -> np.ndarray[Any, Any]:
     """A dense copy that NumPy can save, which it cannot in bfloat16."""
     is_narrow = dtype_name(array.dtype) == "bfloat16"
-    if _is_torch_tensor(array):
+    if is_torch_tensor(array):
         array = (array.float() if is_narrow else array).numpy(force=True)
     return np.array(array, np.float32 if is_narrow else None, order="C")
 
@@ -41,13 +41,13 @@ def stored_data(values: np.ndarray[Any, Any], file: Path, label: str) -> dict[st
 
 
 def _is_array(value: Any) -> bool:
-    return isinstance(value, (np.ndarray, np.generic)) or _is_torch_tensor(value)
+    return isinstance(value, (np.ndarray, np.generic)) or is_torch_tensor(value)
 
 
 def _with_stored_data(tensor: Any, is_input: bool, file: Path, label: str) -> Any:
     if _is_array(tensor):
         array, tensor = tensor, {"data": tensor}
-        if is_input and _is_torch_tensor(array) and not array.is_contiguous():
+        if is_input and is_torch_tensor(array) and not array.is_contiguous():
             tensor["strides"] = array.stride()
         elif is_input and isinstance(array, np.ndarray) and not array.flags.c_contiguous:
             tensor["strides"] = [stride // array.itemsize for stride in array.strides]

@@ -31,12 +31,14 @@ class _Suite:
         self._folder = os.getcwd()
         self._server: Server | None = None
         self._refusal = ""
+        self._unanswered = 0
 
     def listing(self) -> list[dict[str, Any]]:
         done = _command.run(["list", "--json=-", *self._arguments.words(_SELECTING)])
         cases = json.loads(done.stdout)["cases"] if done.stdout else []
         if not cases:
             raise _command.complaint(done.stderr.removeprefix("warning: "), done.returncode)
+        self._unanswered = len(cases)
         return list(cases)
 
     def _running_server(self, request: pytest.FixtureRequest) -> Server:
@@ -87,6 +89,9 @@ class _Suite:
             replay = f"\nreplay: {case.replay}" if case.replay else ""
             pytest.fail(f"{case.status}: {case.reason}{replay}", pytrace=False)
         if not case:
+            self._unanswered -= 1
+            if self._unanswered == 0:
+                pytest.fail(f"no case passed; this one is {case.status}: {case.reason}", False)
             pytest.skip(f"{case.status}: {case.reason}")
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import numbers
-import sys
 import time
 from typing import Any
 
 import numpy as np
 
 from opgauge._job import WrongAnswer
+from opgauge._memory import is_torch_tensor
 
 _CLOCKS = {
     name + unit: getattr(time, name + unit)
@@ -39,7 +39,7 @@ def _holds_its_values(value: Any) -> bool:
         return True
     kind = type(value)
     package = kind.__module__.partition(".")[0]
-    if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
+    if is_torch_tensor(value):
         # A subclass can catch each use of the tensor, and do the work only then.
         hooks = {"__torch_function__", "__torch_dispatch__"}
         return package == "torch" or not hooks & vars(kind).keys()

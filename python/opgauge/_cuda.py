@@ -10,6 +10,7 @@ from typing import Any
 
 from opgauge import _kernels
 from opgauge._dlpack import Lender, borrow, width_of
+from opgauge._memory import is_torch_tensor
 from opgauge._region import CUDA, Region, region_of_torch
 
 _LEGACY_STREAM = 1  # the default stream's name, both for DLPack and for the driver
@@ -40,6 +41,12 @@ class CudaArray(Lender):
         return self._memory.capsule(self.dtype, self.shape)
 
 
+def _plain_torch_tensor(x: Any, written: bool) -> Any:
+    if written and (x.requires_grad or x.is_neg()):
+        raise ValueError("copy: out requires a gradient, or is a negated view")
+    return x.resolve_neg()
+
+
 class _AnyLibrary:
     """One call for a library that we know only by DLPack. It could free or read a tensor on any
     stream of its own, so the call waits for its work."""
@@ -52,6 +59,8 @@ class _AnyLibrary:
         self.stream = _LEGACY_STREAM
 
     def region(self, x: Any, *, written: bool = False) -> Region:
+        if is_torch_tensor(x):
+            x = _plain_torch_tensor(x, written).detach()
         self._lent.append(borrow(x, self.stream))
         region: Region = self._lent[-1].region
         return region
@@ -98,9 +107,7 @@ class _Torch(_KnownLibrary):
         self.stream = stream or _LEGACY_STREAM
 
     def region(self, x: Any, *, written: bool = False) -> Region:
-        if written and (x.requires_grad or x.is_neg()):
-            raise ValueError("copy: out requires a gradient, or is a negated view")
-        self._lent.append(x.resolve_neg())
+        self._lent.append(_plain_torch_tensor(x, written))
         return region_of_torch(self._lent[-1])
 
     def empty(self, shape: Sequence[int], like: Region, *, int64: bool = False) -> tuple[Any, int]:

@@ -25,7 +25,7 @@ def _numpy_dtype(name: str) -> np.dtype[Any]:
     return bfloat16
 
 
-def _is_torch_tensor(value: Any) -> bool:
+def is_torch_tensor(value: Any) -> bool:
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
@@ -98,7 +98,7 @@ class Memory:
     def plain(self, value: Any) -> Any:
         if type(value) in self.plain_types():
             return value
-        if _is_torch_tensor(value):
+        if is_torch_tensor(value):
             return value.detach().clone()
         if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] != CPU:
             return borrow(value)
@@ -110,7 +110,7 @@ class Memory:
     def dense_copy(value: Any) -> Any:
         if isinstance(value, DLPackTensor):
             raise TypeError("an output is only a view of other memory; return a tensor of its own")
-        if _is_torch_tensor(value):
+        if is_torch_tensor(value):
             return value.clone(memory_format=sys.modules["torch"].contiguous_format)
         return np.array(value, order="C")
 
@@ -119,7 +119,7 @@ class Memory:
         """The same values, in a form whose region tells all about them."""
         if isinstance(value, DLPackTensor):
             return value
-        if _is_torch_tensor(value):
+        if is_torch_tensor(value):
             return value.detach().resolve_neg()
         if value.dtype.kind not in "biuf" and value.dtype.name != "bfloat16":
             raise TypeError(f"output '{name}' is no numeric tensor: its dtype is {value.dtype}")
@@ -131,7 +131,7 @@ class Memory:
     def region(value: Any) -> Region:
         if isinstance(value, DLPackTensor):
             return value.region
-        if _is_torch_tensor(value):
+        if is_torch_tensor(value):
             return region_of_torch(value)
         strides = tuple(stride // value.itemsize for stride in value.strides)
         return Region(value.ctypes.data, value.dtype.name, value.shape, strides, value.itemsize)

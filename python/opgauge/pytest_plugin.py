@@ -166,19 +166,24 @@ class _Results:
         self.cases += getattr(report, "opgauge_cases", [])
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._is_timed():
+            terminalreporter.section("opgauge")
+            terminalreporter.write(_native().text_report(self._document()))
+
+    def pytest_sessionfinish(self) -> None:
         path = self.config.getoption("opgauge_json")
-        timed = any(case["latency_ms"] is not None for case in self.cases)
-        if not timed and not path:
-            return
+        if path and not hasattr(self.config, "workerinput"):
+            _native().write_atomically(path, self._document())
+
+    def _is_timed(self) -> bool:
+        return any(case["latency_ms"] is not None for case in self.cases)
+
+    def _document(self) -> str:
         results = {
             "schema": 1,
-            "settings": {"benchmark": timed},
+            "settings": {"benchmark": self._is_timed()},
             "machine": {**_native().host(), "vendor": _vendor(self.config)},
             "engine": {"name": "pytest"},
             "cases": self.cases,
         }
-        if timed:
-            terminalreporter.section("opgauge")
-            terminalreporter.write(_native().text_report(json.dumps(results)))
-        if path:
-            _native().write_atomically(path, json.dumps(results, indent=2) + "\n")
+        return json.dumps(results, indent=2) + "\n"

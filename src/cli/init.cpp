@@ -17,11 +17,7 @@ struct InitOptions {
 
 // After `make build`, and in an environment that is not active, the command is not on the PATH.
 std::string command_to_type() {
-  for (const std::filesystem::path folder : split(environment_variable("PATH"), ':')) {
-    std::error_code ignored;
-    if (std::filesystem::is_regular_file(folder / "opgauge", ignored)) return "opgauge";
-  }
-  return shell_quote(opgauge_executable().string());
+  return search_path("opgauge").empty() ? shell_quote(opgauge_executable().string()) : "opgauge";
 }
 
 void run_init(InitOptions options) {

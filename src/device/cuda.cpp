@@ -119,6 +119,17 @@ struct NvrtcApi {
   OPGAUGE_IMPORT(nvrtcGetCUBINSize);
   OPGAUGE_IMPORT(nvrtcGetCUBIN);
 
+  // NVRTC opens its built-ins by name alone, which fails in a folder off the loader's path.
+  NvrtcApi() {
+    const std::size_t slash = library.name().rfind('/');
+    if (slash == std::string::npos) return;
+    int major = 0;
+    int minor = 0;
+    check(library.find<decltype(&::nvrtcVersion)>("nvrtcVersion")(&major, &minor));
+    const std::string folder = library.name().substr(0, slash);
+    ::dlopen(fmt::format("{}/libnvrtc-builtins.so.{}.{}", folder, major, minor).c_str(), RTLD_NOW);
+  }
+
   void check(nvrtcResult result) const {
     if (result != NVRTC_SUCCESS) fail("NVRTC gave {}", nvrtcGetErrorString(result));
   }

@@ -31,6 +31,8 @@ class SharedLibrary {
     return reinterpret_cast<Function>(address);
   }
 
+  const std::string& name() const { return name_; }
+
  private:
   std::string name_;
   void* handle_ = nullptr;

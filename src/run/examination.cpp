@@ -167,11 +167,19 @@ std::optional<Question> Examination::draw(const Question& question, bool same_wo
   const std::uint64_t seed = random_bits(options_.draw_seed, number);
   // Of a user's own op, only the case's generators know which values each input may take.
   const bool is_own = references_.has_own_reference(case_.problem);
-  const Tensors model = is_own ? make_inputs(case_, seed) : question.inputs;
-  auto inputs = same_work ? redraw_same_work(case_.problem, model, seed)
-                          : redraw_probing(case_.problem, model, seed);
-  if (!inputs && is_own && digest_of(model) != digest_of(question.inputs)) inputs = model;
-  if (!inputs) return std::nullopt;
+  std::optional<Tensors> inputs;
+  if (is_own) inputs = make_inputs(case_, seed);
+  if (!inputs || digest_of(*inputs) == digest_of(question.inputs)) {
+    inputs = same_work ? redraw_same_work(case_.problem, question.inputs, seed)
+                       : redraw_probing(case_.problem, question.inputs, seed);
+  }
+  if (!inputs) {
+    if (is_own) {
+      result_.warnings.emplace_back("not tried on other inputs: give one of them a random fill");
+      can_draw_ = false;
+    }
+    return std::nullopt;
+  }
   try {
     // Stored outputs may follow other rules than the reference does; then only they can judge.
     if (!can_draw_ && question.judge == "golden") {

@@ -28,15 +28,12 @@ std::string program_or(const char* variable, const std::string& otherwise) {
 
 // The toolkit's installer leaves nvcc off the PATH.
 std::string default_nvcc() {
-  std::vector<std::string> folders = split(environment_variable("PATH"), ':');
+  if (const auto found = search_path("nvcc"); !found.empty()) return shell_quote(found.string());
   for (const std::string& toolkit :
        {environment_variable("CUDA_HOME"), environment_variable("CUDA_PATH"),
         std::string("/usr/local/cuda"), std::string("/opt/cuda")}) {
-    if (!toolkit.empty()) folders.push_back(toolkit + "/bin");
-  }
-  for (const std::string& folder : folders) {
-    std::error_code ignored;
-    if (std::filesystem::exists(folder + "/nvcc", ignored)) return shell_quote(folder + "/nvcc");
+    const std::string nvcc = toolkit + "/bin/nvcc";
+    if (!toolkit.empty() && !search_path(nvcc).empty()) return shell_quote(nvcc);
   }
   return "nvcc";
 }

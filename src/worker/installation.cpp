@@ -32,6 +32,8 @@ bool is_program(const fs::path& path) {
   return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
 }
 
+}  // namespace
+
 fs::path search_path(const std::string& program) {
   if (program.find('/') != std::string::npos) return is_program(program) ? program : "";
   const char* path = std::getenv("PATH");
@@ -40,8 +42,6 @@ fs::path search_path(const std::string& program) {
   }
   return {};
 }
-
-}  // namespace
 
 // This code runs in <prefix>/bin/opgauge, or in a module of the Python package.
 const fs::path& installation_prefix() {

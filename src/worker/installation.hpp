@@ -14,6 +14,9 @@ std::filesystem::path data_folder();  // holds cases, schemas and templates
 std::filesystem::path builtin_cases_folder();
 std::filesystem::path include_folder();
 
+// As a shell finds it; empty if there is none.
+std::filesystem::path search_path(const std::string& program);
+
 // `chosen` (from --python), else OPGAUGE_PYTHON, else that of the environment that holds opgauge,
 // else python3 on the PATH. Throws Error if the one that is named, or any, is missing.
 std::filesystem::path find_python(const std::string& chosen);

@@ -90,6 +90,7 @@ def test_arrays_give_values_strides_and_expected_outputs():
         ([], {"engine": np.abs}, TypeError, "opgauge.Engine"),
         ([], {"engine": "nunpy"}, package.Error, "did you mean 'numpy'"),
         ([], {"time_out": 3}, TypeError, "keyword 'time_out'; did you mean 'timeout'"),
+        ([], {"guards": False}, TypeError, "keyword 'guards'"),
         ([], {"timeout": -1}, package.Error, "not a number above 0"),
         ([], {"engine": engine_of(threading.Lock().acquire)}, package.Error, "cannot be sent"),
     ],

@@ -67,6 +67,13 @@ def test_a_node_id_times_one_case(run_pytest, tmp_path):
     assert "Speed-up over the fastest correct baseline" in output
 
 
+def test_an_engine_that_declines_everything_fails(run_pytest, tmp_path):
+    source = MODULE + "test_abs = opgauge.case_tests(cases(3), engine=engine, no_guards=False)"
+    _, tests = run_pytest(source, "--no-summary", "--opgauge-json=out.json")
+    assert tests["n3"].find("failure").text.startswith("no case passed")
+    assert len(json.loads((tmp_path / "out.json").read_text())["cases"]) == 1
+
+
 def test_an_engine_that_does_not_load_fails_its_tests(run_pytest):
     _, tests = run_pytest(MODULE + "test_abs = opgauge.case_tests(cases(5, 6), engine='no.py')")
     assert [test.find("failure").text for test in tests.values()] == [

@@ -59,6 +59,20 @@ def test_every_generated_input_is_drawn_anew(opgauge, write_cases, python_engine
     assert "freshly drawn" in opgauge("test", cases, "--engine", engine).only["reason"]
 
 
+def test_draws_keep_to_the_range_and_their_lack_is_told(opgauge, write_cases, python_engine):
+    engine = python_engine("""
+    engine.reference("my.Low")(lambda x: x)
+    engine.kernel("my.Low")(lambda x: np.maximum(x, 1))
+    """)
+    ranged = {"dtype": "float32", "shape": [512], "min": 1, "max": 2}
+    fixed = {"dtype": "int32", "shape": [8], "dist": "constant", "value": 3}
+    cases = [{"name": name, "inputs": {"x": x}} for name, x in [("a", ranged), ("b", fixed)]]
+    run = opgauge("test", write_cases("my.Low", *cases), "--engine", engine)
+    assert run.code == 0, run.stdout
+    assert "not tried on other inputs" not in str(run.cases["a"])
+    assert "not tried on other inputs" in str(run.cases["b"])
+
+
 def test_an_engine_cannot_vouch_for_itself_on_a_known_op(opgauge, write_cases, python_engine):
     engine = python_engine("""
     engine.kernel("ai.onnx.Abs")(engine.reference("ai.onnx.Abs")(lambda x: -x))

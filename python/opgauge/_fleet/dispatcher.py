@@ -17,7 +17,11 @@ from opgauge._fleet.backlog import MOST_ATTEMPTS, Backlog
 from opgauge._fleet.cluster import POLL_S, Cluster, Lost
 from opgauge._fleet.files import Files
 
-_VARIABLES = ("OPGAUGE_VENDOR", "OPGAUGE_ALLOW_BUNDLES")
+# What changes the meaning of a run. Programs, paths and devices are each worker's own.
+_VARIABLES = (
+    *("OPGAUGE_VENDOR", "OPGAUGE_ALLOW_BUNDLES", "OPGAUGE_DISABLE_CPU_FEATURES"),
+    *("CPPFLAGS", "CFLAGS", "CXXFLAGS", "CUDAFLAGS", "NVCCFLAGS", "LDFLAGS", "LDLIBS"),
+)
 
 
 class Dispatcher:

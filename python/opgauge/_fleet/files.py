@@ -76,6 +76,7 @@ class Files:
                 folder / f"{name}.py",
                 *folder.glob(f"{name}.*so"),
                 *(folder / name).rglob("*.py"),
+                *(folder / name).rglob("*.so"),
             ):
                 self._add_source(module, folder)
 
