@@ -14,7 +14,7 @@ def main() -> NoReturn:
         signal.signal(number, signal.SIG_DFL)
     program = executable()
     try:
-        os.execve(program, [program, *sys.argv[1:]], environment())
+        os.execve(program, [str(program), *sys.argv[1:]], environment())
     except OSError as error:
         sys.exit(f"opgauge: cannot run {program}: {error.strerror}")
 
