@@ -2,7 +2,7 @@
 PYTHON ?= python3
 ARGS ?=
 
-.PHONY: run build test lint sanitize wheel test-wheel test-conda gpu clean
+.PHONY: run build test lint sanitize sanitized-builds wheel test-wheel test-conda gpu clean
 
 run: build
 	.venv/bin/opgauge bench $(ARGS)
@@ -22,13 +22,15 @@ test: build .venv/test.stamp
 lint: build/release/build.ninja .venv/test.stamp .venv/lint.stamp
 	scripts/lint
 
-sanitize: .venv/run.stamp
+sanitize: sanitized-builds
+	ctest --preset sanitize
+	ctest --preset threads
+
+sanitized-builds: .venv/run.stamp
 	cmake --preset sanitize
 	cmake --build --preset sanitize
-	ctest --preset sanitize
 	cmake --preset threads
 	cmake --build --preset threads
-	ctest --preset threads
 
 # CXX names the compiler as CMake does, so that ccache sees the commands of the release build.
 wheel: .venv/wheel.stamp

@@ -1,4 +1,4 @@
-# Everything that builds opgauge and its C++ tests, with no Debian package. `make conda` checks it.
+# All that builds opgauge and its C++ tests, with no Debian package. `make test-conda` checks it.
 name: opgauge
 channels:
   - conda-forge

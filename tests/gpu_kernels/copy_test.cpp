@@ -1,6 +1,7 @@
 // The GPU's copy against the CPU's, on every byte of the destination's buffer.
 #include "gpu_kernels/copy/copy.hpp"
 
+#include <cstring>
 #include <numeric>
 
 #include "core/layout.hpp"
