@@ -26,7 +26,8 @@ struct CopyEstimate {
   std::string method;  // for people to read; the wording may change
 };
 
-// What copy would do between sides that do not overlap. The data pointers may be null.
+// What copy would do between sides that do not overlap. The data pointers may be null. The time
+// leaves out the unpacking that sub-byte elements need where they change their neighbours.
 CopyEstimate estimate_copy(const TensorView& source, const MutableTensorView& destination,
                            const CopyOptions& options = {});
 

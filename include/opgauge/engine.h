@@ -22,7 +22,20 @@ enum { OPGAUGE_OK = 0, OPGAUGE_DECLINED = 1, OPGAUGE_ERROR = 2 };
 
 /* ---- Tensors: the layout and the numbers are those of DLPack's DLTensor. ---- */
 
-enum { OPGAUGE_INT = 0, OPGAUGE_UINT = 1, OPGAUGE_FLOAT = 2, OPGAUGE_BFLOAT = 4, OPGAUGE_BOOL = 6 };
+enum {
+  OPGAUGE_INT = 0,  /* of 2, 4, 8, 16, 32 or 64 bits */
+  OPGAUGE_UINT = 1, /* the same */
+  OPGAUGE_FLOAT = 2,
+  OPGAUGE_BFLOAT = 4,
+  OPGAUGE_COMPLEX = 5, /* the bits are those of both parts */
+  OPGAUGE_BOOL = 6,
+  OPGAUGE_FLOAT8_E4M3FN = 10,
+  OPGAUGE_FLOAT8_E4M3FNUZ = 11,
+  OPGAUGE_FLOAT8_E5M2 = 12,
+  OPGAUGE_FLOAT8_E5M2FNUZ = 13,
+  OPGAUGE_FLOAT8_E8M0FNU = 14,
+  OPGAUGE_FLOAT4_E2M1FN = 17
+};
 enum { OPGAUGE_CPU = 1, OPGAUGE_CUDA = 2, OPGAUGE_OPENCL = 4, OPGAUGE_OTHER_DEVICE = 12 };
 enum { OPGAUGE_UNKNOWN_EXTENT = -1 };
 
@@ -37,7 +50,9 @@ typedef struct opgauge_location {
   int32_t device_id;
 } opgauge_location;
 
-/* Data is aligned to its element size, and no more is promised. */
+/* Data is aligned to its element size, or to the variant's alignment, and no more is promised.
+ * Elements of under 8 bits are packed: the one at offset i takes the bits from i * bits upward,
+ * counted from the lowest bit of the first byte. */
 typedef struct opgauge_tensor {
   void* data; /* element [0, ..., 0], or a handle such as a cl_mem */
   opgauge_location device;

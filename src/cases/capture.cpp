@@ -20,7 +20,7 @@ Json real_to_json(double value) {
 
 // Null if the tensor is large, or if text would lose bits such as a NaN's payload.
 Json listed_values(const Tensor& tensor) {
-  if (tensor.size() > 256) return nullptr;
+  if (tensor.size() > 256 || is_complex(tensor.dtype())) return nullptr;
   Json values = Json::array();
   Tensor reread(tensor.dtype(), tensor.shape());
   for (std::int64_t i = 0; i < tensor.size(); ++i) {
@@ -57,6 +57,10 @@ void add_node_settings(Json& owner, const Node& node) {
   for (const auto& [name, attribute] : node.attributes) {
     Json& entry = owner["attrs"][name];
     std::visit([&entry](const auto& value) { entry = value; }, attribute);
+    if (node.boolean_attributes.contains(name)) {
+      // This visits a single value too.
+      for (Json& item : entry) item = item != 0;
+    }
     if (entry.is_number_float()) entry = real_to_json(entry.get<double>());
   }
 }

@@ -25,7 +25,7 @@ std::vector<std::optional<Layout>> declared_layouts(const Case& the_case) {
 }  // namespace
 
 std::vector<std::optional<Layout>> output_layouts(const Case& the_case) {
-  if (!is_known(the_case.problem)) return declared_layouts(the_case);
+  if (!has(the_case.problem, Facet::shapes)) return declared_layouts(the_case);
   try {
     return infer_outputs(the_case.problem);
   } catch (const Error&) {
@@ -45,7 +45,7 @@ void settle_output(Case& the_case, std::size_t slot, const Layout& inferred) {
   const Shape shape = declared.declared_shape.value_or(layout.shape);
   const DType dtype = declared.declared_dtype.value_or(layout.dtype);
   const int value = static_cast<int>(the_case.problem.inputs.size() + slot);
-  const bool narrowed = role_of(the_case.problem, value) == Role::index && !is_floating(dtype);
+  const bool narrowed = role_of(the_case.problem, value) == Role::index && !is_inexact(dtype);
   if (!the_case.expect_error && !shape_fits(shape, layout.shape)) {
     fail("the declared shape is {}, but {} gives {}; correct it, or leave it out",
          format_shape(shape), the_case.op, format_shape(layout.shape));

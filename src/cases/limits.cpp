@@ -26,12 +26,12 @@ void check_tensor_limits(const Layout& layout) {
     fail("shape {} needs {} strides, not {}", format_shape(layout.shape), rank,
          layout.strides.size());
   }
-  const std::int64_t bytes = std::max(element_count(layout.shape), footprint_of(layout).elements) *
-                             static_cast<std::int64_t>(size_of(layout.dtype));
+  const std::int64_t count = std::max(element_count(layout.shape), footprint_of(layout).elements);
+  const double bytes = static_cast<double>(count) * static_cast<double>(size_of(layout.dtype));
   if (bytes > max_tensor_bytes) {
     fail("{} {} takes {}, and the limit for one tensor is {}; use a smaller shape",
-         name_of(layout.dtype), format_shape(layout.shape),
-         format_bytes(static_cast<double>(bytes)), format_bytes(max_tensor_bytes));
+         name_of(layout.dtype), format_shape(layout.shape), format_bytes(bytes),
+         format_bytes(max_tensor_bytes));
   }
 }
 

@@ -10,6 +10,7 @@
 #include "cases/limits.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/packing.hpp"
 #include "core/text.hpp"
 
 namespace opgauge {
@@ -20,9 +21,32 @@ namespace fs = std::filesystem;
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
-// In the order of DType.
-constexpr std::array<std::string_view, all_dtypes.size()> npy_codes = {
-    "b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "V2", "f4", "f8"};
+
+// ml_dtypes saves its types as void of their size.
+std::string npy_code_of(DType dtype) {
+  const char kind = numpy_has(dtype) ? static_cast<char>(info_of(dtype).kind) : 'V';
+  return fmt::format("{}{}", kind, size_of(dtype));
+}
+
+// `type` is the header's text from the opening quote of its 'descr'.
+DType dtype_of_descr(std::string_view type, std::optional<DType> meant) {
+  const std::string_view code = type.size() > 4 ? type.substr(2, type.find(type[0], 2) - 2) : "";
+  // PyTorch's 8-bit floats reach NumPy only as their bytes.
+  if (meant && (code == npy_code_of(*meant) ||
+                (code == "u1" && bit_size_of(*meant) == 8 && is_floating(*meant)))) {
+    return *meant;
+  }
+  if (code == "f1") return DType::float8_e5m2;  // the one that ml_dtypes calls a float
+  if (code == "V1") {
+    fail(
+        "its dtype is one-byte void, as ml_dtypes saves its small types; name which as the "
+        "'dtype'");
+  }
+  for (const DTypeInfo& known : dtype_table) {
+    if (code == npy_code_of(known.dtype)) return known.dtype;
+  }
+  fail("its dtype, {}, is not bool, an integer or a float", type.substr(0, type.find(',')));
+}
 
 // Its errors leave the path out.
 class BinaryFile {
@@ -43,21 +67,22 @@ class BinaryFile {
   }
 
   // Checks that the rest of the file is this tensor.
-  void expect(const Layout& layout) const {
+  void expect(const Layout& layout, Packing packing) const {
     check_tensor_limits(layout);
-    const std::uintmax_t bytes = footprint_of(layout).elements * size_of(layout.dtype);
+    const std::uintmax_t bytes = byte_span_of(layout, packing).bytes;
     if (remaining_ == bytes) return;
     fail("the file holds {} bytes of data, but {} {} takes {}", remaining_, name_of(layout.dtype),
          format_shape(layout.shape), bytes);
   }
 
-  Tensor read_tensor(const Layout& layout) {
-    expect(layout);
-    const Footprint footprint = footprint_of(layout);
-    Tensor stored = Tensor::uninitialized(layout.dtype, {footprint.elements});
+  Tensor read_tensor(const Layout& layout, Packing packing) {
+    expect(layout, packing);
+    const ByteSpan span = byte_span_of(layout, packing);
+    const auto count = static_cast<std::int64_t>(span.bytes / size_of(layout.dtype));
+    Tensor stored = Tensor::uninitialized(layout.dtype, {count});
     read(stored.data(), stored.bytes());
-    if (layout.is_dense()) return stored.reshaped(layout.shape);
-    return gather(layout, stored.data() + footprint.origin * size_of(layout.dtype));
+    if (layout.is_dense() && !is_sub_byte(layout.dtype)) return stored.reshaped(layout.shape);
+    return gather(layout, stored.data() + span.origin, packing);
   }
 
  private:
@@ -90,7 +115,7 @@ Shape parse_npy_shape(std::string_view text) {
   return shape;
 }
 
-NpyHeader read_npy_header(BinaryFile& file) {
+NpyHeader read_npy_header(BinaryFile& file, std::optional<DType> meant) {
   std::array<char, 8> start{};
   file.read(start.data(), start.size());
   if (std::string_view(start.data(), npy_magic.size()) != npy_magic) {
@@ -105,16 +130,9 @@ NpyHeader read_npy_header(BinaryFile& file) {
   file.read(text.data(), length);
 
   const std::string_view type = npy_entry(text, "descr");
-  const auto code = std::find_if(npy_codes.begin(), npy_codes.end(), [&](std::string_view known) {
-    return type.size() > 4 && type.substr(2, 2) == known && type[4] == type[0];
-  });
-  if (code == npy_codes.end()) {
-    fail("its dtype, {}, is not bool, an integer or a float", type.substr(0, type.find(',')));
-  }
-  NpyHeader header{
-      {all_dtypes[code - npy_codes.begin()], parse_npy_shape(npy_entry(text, "shape"))},
-      type[1] == '>'};
-  file.expect(header.layout);
+  NpyHeader header{{dtype_of_descr(type, meant), parse_npy_shape(npy_entry(text, "shape"))},
+                   type[1] == '>'};
+  file.expect(header.layout, Packing::one_per_byte);
   if (npy_entry(text, "fortran_order").starts_with("True")) {
     const Shape& shape = header.layout.shape;
     const Shape reversed = dense_strides(Shape(shape.rbegin(), shape.rend()));
@@ -135,11 +153,11 @@ auto read_binary(const fs::path& path, Read read) {
 
 }  // namespace
 
-Tensor read_npy(const fs::path& path) {
-  return read_binary(path, [](BinaryFile& file) {
-    const NpyHeader header = read_npy_header(file);
-    Tensor tensor = file.read_tensor(header.layout);
-    const std::size_t width = size_of(tensor.dtype());
+Tensor read_npy(const fs::path& path, std::optional<DType> meant) {
+  return read_binary(path, [&](BinaryFile& file) {
+    const NpyHeader header = read_npy_header(file, meant);
+    Tensor tensor = file.read_tensor(header.layout, Packing::one_per_byte);
+    const std::size_t width = size_of(part_of(tensor.dtype()));
     for (std::size_t at = 0; header.big_endian && at < tensor.bytes(); at += width) {
       std::reverse(tensor.data() + at, tensor.data() + at + width);
     }
@@ -147,26 +165,47 @@ Tensor read_npy(const fs::path& path) {
   });
 }
 
-Layout read_npy_layout(const fs::path& path) {
-  Layout layout = read_binary(path, read_npy_header).layout;
+Layout read_npy_layout(const fs::path& path, std::optional<DType> meant) {
+  Layout layout =
+      read_binary(path, [&](BinaryFile& file) { return read_npy_header(file, meant); }).layout;
   layout.strides.clear();
   return layout;
 }
 
 void check_npy_suits(const Layout& stored, const Layout& wanted) {
-  const bool converts = (wanted.dtype == DType::int64 && !is_floating(stored.dtype)) ||
-                        (wanted.dtype == DType::bfloat16 && stored.dtype == DType::float32);
+  const bool as_float32 = is_floating(wanted.dtype) && !numpy_has(wanted.dtype);
+  const bool as_any_integer =
+      wanted.dtype == DType::int64 || (is_integer(wanted.dtype) && is_sub_byte(wanted.dtype));
+  const bool converts = (as_any_integer && !is_inexact(stored.dtype)) ||
+                        (as_float32 && stored.dtype == DType::float32);
   if ((stored.dtype == wanted.dtype || converts) && shape_fits(stored.shape, wanted.shape)) return;
   fail("the file holds {} {}, but the case needs {} {}", name_of(stored.dtype),
        format_shape(stored.shape), name_of(wanted.dtype), format_shape(wanted.shape));
 }
 
+Tensor read_npy_as(const fs::path& path, const Layout& wanted) {
+  const Tensor stored = read_npy(path, wanted.dtype);
+  try {
+    check_npy_suits({stored.dtype(), stored.shape()}, wanted);
+    const bool narrows = is_sub_byte(wanted.dtype) && is_integer(wanted.dtype);
+    for (std::int64_t i = 0; narrows && i < stored.size(); ++i) {
+      const double value = stored.get(i);
+      if (value >= lowest_of(wanted.dtype) && value <= largest_of(wanted.dtype)) continue;
+      fail("element {} is {}, which does not fit {}; store one element a byte, not packed", i,
+           value, name_of(wanted.dtype));
+    }
+  } catch (const Error& error) {
+    fail("{}: {}", path.string(), error.what());
+  }
+  return stored.converted(wanted.dtype);
+}
+
 void write_npy(const fs::path& path, const Tensor& tensor) {
   std::string extents;
   for (const std::int64_t extent : tensor.shape()) extents += fmt::format("{},", extent);
-  std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({})}}",
-                                   size_of(tensor.dtype()) == 1 ? '|' : '<',
-                                   npy_codes[static_cast<std::size_t>(tensor.dtype())], extents);
+  std::string header =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({})}}",
+                  size_of(tensor.dtype()) == 1 ? '|' : '<', npy_code_of(tensor.dtype()), extents);
   // The format wants the data to start at a multiple of 64 bytes.
   constexpr std::size_t preamble = 10;
   header.append(63 - (preamble + header.size()) % 64, ' ').push_back('\n');
@@ -178,7 +217,8 @@ void write_npy(const fs::path& path, const Tensor& tensor) {
 }
 
 Tensor read_blob(const fs::path& path, const Layout& layout) {
-  return read_binary(path, [&](BinaryFile& file) { return file.read_tensor(layout); });
+  return read_binary(path,
+                     [&](BinaryFile& file) { return file.read_tensor(layout, Packing::packed); });
 }
 
 }  // namespace opgauge

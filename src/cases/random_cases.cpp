@@ -27,7 +27,7 @@ class Mutation {
   std::optional<Case> make(const std::string& name) {
     for (Node& node : draft_.problem.nodes) change_attributes(node);
     const DType old_dtype = draft_.problem.inputs.at(0).value().layout.dtype;
-    const DType new_dtype = one_in(2) ? all_dtypes.at(below(all_dtypes.size())) : old_dtype;
+    const DType new_dtype = one_in(2) ? basic_dtypes.at(below(basic_dtypes.size())) : old_dtype;
     for (std::size_t slot = 0; slot < draft_.values.size(); ++slot) {
       auto& input = draft_.problem.inputs[slot];
       if (!input) continue;
@@ -38,9 +38,8 @@ class Mutation {
       const Shape shape = changed_shape(input->layout.shape);
       if (!is_small(shape)) return {};
       const DType dtype = input->layout.dtype == old_dtype ? new_dtype : input->layout.dtype;
-      draft_.set_input(
-          slot, values_for(dtype, shape, role_of(draft_.problem, int(slot)).value_or(Role::data),
-                           may_be_special(slot)));
+      const auto schema = schema_of_value(draft_.problem, static_cast<int>(slot));
+      draft_.set_input(slot, values_for(dtype, shape, schema.value_or(OperandSchema{})));
       input->layout.strides = one_in(3) ? awkward_strides(shape, true) : Shape{};
     }
     std::optional<Case> made = draft_.finish(name);
@@ -117,19 +116,11 @@ class Mutation {
     return strides;
   }
 
-  // Where an infinity or NaN meets padding, a mask or a factor that rounds to zero, the answer
-  // depends on the order of evaluation, and no engine can be called wrong.
-  bool may_be_special(std::size_t slot) const {
-    return std::ranges::none_of(draft_.problem.nodes, [slot](const Node& node) {
-      const bool has_weights = node.op.ends_with(".Conv") || node.op.ends_with("Normalization");
-      return node.op.ends_with(".Attention") || (has_weights && slot > 0);
-    });
-  }
-
-  Tensor values_for(DType dtype, const Shape& shape, Role role, bool may_be_special) {
+  Tensor values_for(DType dtype, const Shape& shape, const OperandSchema& schema) {
     constexpr std::array<double, 6> special = {0.0, -0.0, INFINITY, -INFINITY, NAN, 1e-40};
     Tensor values(dtype, shape);
-    const bool has_specials = role == Role::data && one_in(4) && may_be_special;
+    const bool has_specials = schema.role < Role::mask && one_in(4) && !schema.finite_only;
+    const auto [low, high] = schema.domain.value_or(Domain{-1, 1});
     const std::size_t levels = one_in(2) ? 2 + below(6) : 1 << 20;
     for (std::int64_t i = 0; i < values.size(); ++i) {
       const double unit = static_cast<double>(below(levels)) / static_cast<double>(levels - 1);
@@ -138,8 +129,8 @@ class Mutation {
       } else if (dtype == DType::boolean) {
         values.set(i, std::round(unit));
       } else {
-        const double scale = is_floating(dtype) ? 1 : 100;
-        values.set(i, scale * (role == Role::variance ? 0.5 + unit : 2 * unit - 1));
+        const double scale = is_inexact(dtype) ? 1 : 100;
+        values.set(i, scale * (low + (high - low) * unit));
       }
     }
     return values;
@@ -158,7 +149,8 @@ std::vector<Case> random_cases(const std::vector<Case>& models, std::size_t coun
   std::map<std::string, std::vector<const Case*>> by_op;
   for (const Case& model : models) {
     const bool sound = model.invalid_reason.empty() && model.skip_reason.empty();
-    if (sound && !model.expect_error && is_known(model.problem)) by_op[model.op].push_back(&model);
+    if (sound && !model.expect_error && has(model.problem, Facet::shapes))
+      by_op[model.op].push_back(&model);
   }
   std::vector<Case> cases;
   constexpr int most_attempts = 1000;

@@ -37,7 +37,7 @@ Candidates value_candidates(const CLI::Option& option, const std::string& typed)
   if (name == "--level") return {{"core", "comprehensive"}};
   if (name == "--tier") return {tier_names()};
   if (name == "--dtype" || name == "--dtypes") {
-    for (const DType dtype : all_dtypes) found.words.emplace_back(name_of(dtype));
+    for (const DTypeInfo& type : dtype_table) found.words.emplace_back(type.name);
   } else if (name == "--has" || name == "--disable-cpu-features") {
     for (const DetectedFeature& feature : detected_cpu_features()) {
       found.words.push_back(feature.name);

@@ -43,8 +43,10 @@ void walk_layout(const Layout& layout, Move move) {
       return walk_elements<2>(layout, count, move);
     case 4:
       return walk_elements<4>(layout, count, move);
-    default:
+    case 8:
       return walk_elements<8>(layout, count, move);
+    default:
+      return walk_elements<16>(layout, count, move);
   }
 }
 

@@ -8,6 +8,19 @@ std::string Problem::op_name() const {
   return name;
 }
 
+bool Problem::has_weights() const {
+  return std::ranges::any_of(inputs, [](const auto& input) { return input && input->is_weight; });
+}
+
+bool Problem::has_aliases() const {
+  return std::ranges::any_of(outputs, [](const auto& output) { return output && output->alias; });
+}
+
+bool Problem::is_aliased(std::size_t input) const {
+  return std::ranges::any_of(
+      outputs, [input](const auto& output) { return output && output->alias == input; });
+}
+
 Problem single_node_problem(Node node, Operands inputs, Operands outputs) {
   int value = 0;
   const auto number = [&value](const Operands& operands) {

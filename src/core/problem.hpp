@@ -2,10 +2,12 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <variant>
 
 #include "core/layout.hpp"
+#include "core/precision.hpp"
 
 namespace opgauge {
 
@@ -22,6 +24,8 @@ struct Node {
   // then the values that only join two nodes. absent_value marks an operand that is left out.
   std::vector<int> inputs;
   std::vector<int> outputs;
+  // The integer attributes that the case wrote as true or false, for an op with no schema.
+  std::set<std::string> boolean_attributes;
 
   // Empty if the attribute is not set. T must be its type in the op's schema.
   template <class T>
@@ -38,18 +42,28 @@ struct Node {
 struct Operand {
   std::string name;
   Layout layout;
-  // The values of a shape-like input (starts, axes, shape), which `prepare` may see.
+  // The values of a shape-like input (starts, axes, shape), which are part of the problem.
   std::optional<Tensor> constant;
+  // An input that the case marks "constant". `prepare` sees its values, and runs again for others.
+  bool is_weight = false;
+  // Of an output: the slot of the input that it updates in place. The two have one layout.
+  std::optional<std::size_t> alias;
 };
 
 using Operands = std::vector<std::optional<Operand>>;
 
-// With one node of a known op, there is a slot for each of the op's operands, in its order.
+// With one node of an op that has a schema, there is a slot for each of the op's operands, in its
+// order.
 struct Problem {
   std::vector<Node> nodes;  // in the order of execution
   Operands inputs;
   Operands outputs;
+  std::optional<Precision> precision;
 
+  bool has_weights() const;
+  bool has_aliases() const;
+  // Whether an output updates the input in this slot.
+  bool is_aliased(std::size_t input) const;
   // "ai.onnx.Abs", or "ai.onnx.Conv+ai.onnx.Add" when fused.
   std::string op_name() const;
 };

@@ -95,7 +95,9 @@ Tensor Tensor::clone() const {
 Tensor Tensor::converted(DType dtype) const {
   if (dtype == dtype_) return *this;
   Tensor result = uninitialized(dtype, shape_);
-  if (is_floating(dtype) || is_floating(dtype_)) {
+  if (is_complex(dtype) && is_complex(dtype_)) {
+    std::memcpy(result.data(), parts().converted(part_of(dtype)).data(), result.bytes());
+  } else if (is_inexact(dtype) || is_inexact(dtype_)) {
     for (std::int64_t i = 0; i < size_; ++i) result.set(i, get(i));
   } else {
     for (std::int64_t i = 0; i < size_; ++i) result.set_integer(i, get_integer(i));
@@ -108,6 +110,27 @@ Tensor Tensor::reshaped(Shape shape) const {
   Tensor result = *this;
   result.shape_ = std::move(shape);
   return result;
+}
+
+Tensor Tensor::viewed_as(DType dtype) const {
+  if (size_of(dtype) != size_of(dtype_)) throw std::logic_error("a view of another element size");
+  Tensor result = *this;
+  result.dtype_ = dtype;
+  return result;
+}
+
+Tensor Tensor::parts() const {
+  Tensor result = *this;
+  if (!is_complex(dtype_)) return result;
+  result.dtype_ = part_of(dtype_);
+  result.shape_.push_back(2);
+  result.size_ *= 2;
+  return result;
+}
+
+bool Tensor::same_bits(const Tensor& other, std::int64_t index) const {
+  const std::size_t width = size_of(dtype_);
+  return std::memcmp(data() + index * width, other.data() + index * width, width) == 0;
 }
 
 }  // namespace opgauge

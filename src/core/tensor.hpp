@@ -37,6 +37,7 @@ class Tensor {
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   std::int64_t size() const { return size_; }
+  // As it is held here, where a sub-byte element takes a byte.
   std::size_t bytes() const { return static_cast<std::size_t>(size_) * size_of(dtype_); }
 
   template <class T = std::byte>
@@ -63,6 +64,12 @@ class Tensor {
   Tensor converted(DType dtype) const;
   // Shares the data; the element count must be the same.
   Tensor reshaped(Shape shape) const;
+  // Shares the data; the element size must be the same.
+  Tensor viewed_as(DType dtype) const;
+  // Shares the data: a complex tensor as reals, with a last axis of 2. Any other is its own parts.
+  Tensor parts() const;
+  // True if the element has the same bits in both, which must be of one dtype.
+  bool same_bits(const Tensor& other, std::int64_t index) const;
 
  private:
   Tensor(DType dtype, Shape shape, bool zeroed);

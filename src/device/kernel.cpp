@@ -58,6 +58,7 @@ dialect::View view_of(DType dtype, std::span<const std::int64_t> shape,
     fail<Declined>("shape {} has more than {} axes, or an extent of 2^31 or more",
                    format_shape(shape), static_cast<int>(dialect::MAX_RANK));
   }
+  if (!is_basic(dtype)) fail<Declined>("there is no kernel for {}", name_of(dtype));
   const opgauge_dtype type = to_abi(dtype);
   static_assert(dialect::SIGNED == +OPGAUGE_INT && dialect::UNSIGNED == +OPGAUGE_UINT &&
                 dialect::FLOAT == +OPGAUGE_FLOAT && dialect::BFLOAT == +OPGAUGE_BFLOAT &&

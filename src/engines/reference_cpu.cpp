@@ -1,4 +1,5 @@
 // The ops' own references as an engine.
+#include "core/packing.hpp"
 #include "engines/adapter.hpp"
 #include "engines/builtin.hpp"
 #include "ops/graph.hpp"
@@ -10,7 +11,8 @@ class CpuReference {
  public:
   CpuReference(const opgauge_problem& problem, opgauge_plan& /*plan*/)
       : problem_(problem_from_abi(problem)) {
-    if (!is_known(problem_)) fail<Declined>("there is no CPU reference for {}", problem_.op_name());
+    if (!has(problem_, Facet::reference))
+      fail<Declined>("there is no CPU reference for {}", problem_.op_name());
     infer_outputs(problem_);
   }
 
@@ -18,7 +20,7 @@ class CpuReference {
     Tensors inputs(call.input_count);
     for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
       const opgauge_tensor* input = call.inputs[slot];
-      if (input != nullptr) inputs[slot] = gather(layout_of(*input), input->data);
+      if (input != nullptr) inputs[slot] = gather(layout_of(*input), input->data, Packing::packed);
     }
     const Tensors outputs = evaluate_reference(problem_, inputs);
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
@@ -29,7 +31,7 @@ class CpuReference {
         output = call.allocate_output(&call, slot, static_cast<int>(shape.size()), shape.data());
       }
       if (output == nullptr) fail("{}", call.message->text);
-      scatter(*outputs[slot], layout_of(*output), output->data);
+      scatter(*outputs[slot], layout_of(*output), output->data, Packing::packed);
     }
   }
 

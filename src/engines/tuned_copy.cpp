@@ -1,7 +1,7 @@
 // Transpose, Slice and Expand in the tuned engine: each is opgauge::copy of a view of its input.
 #include "engines/adapter.hpp"
 #include "engines/builtin.hpp"
-#include "opgauge/copy.hpp"
+#include "kernels/copy/packed.hpp"
 #include "ops/movement/movement.hpp"
 
 namespace opgauge {
@@ -17,9 +17,8 @@ class TunedCopy {
   }
 
   void execute(const opgauge_call& call) const {
-    const auto* input = static_cast<const std::byte*>(view_of(*call.inputs[0]).data);
-    const auto width = static_cast<std::int64_t>(size_of(source_.layout.dtype));
-    copy(source_at(input + source_.offset * width), mutable_view_of(*call.outputs[0]), options_);
+    kernels::copy_from(source_at(call.inputs[0]->data), source_.offset,
+                       mutable_view_of(*call.outputs[0]), options_);
   }
 
  private:

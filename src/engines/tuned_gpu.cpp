@@ -64,8 +64,8 @@ class GpuCopy {
     gpu_kernels::DeviceView source = device_view_of(*call.inputs[0]);
     source.view.shape = moved_.layout.shape;
     source.view.strides = moved_.layout.strides;
-    source.offset += moved_.offset * static_cast<std::int64_t>(size_of(moved_.layout.dtype));
-    gpu_kernels::copy(*queue_of(call), source, device_view_of(*call.outputs[0]));
+    gpu_kernels::copy_from(*queue_of(call), source, moved_.offset,
+                           device_view_of(*call.outputs[0]));
   }
 
  private:

@@ -58,7 +58,7 @@ double power_of_two_not_below(Values values) {
 }
 
 double element_bytes_of(Values values) {
-  return static_cast<double>(size_of(parse_dtype(std::get<std::string>(values[0]))));
+  return bit_size_of(parse_dtype(std::get<std::string>(values[0]))) / 8.0;
 }
 
 constexpr Operation operation_table[] = {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/dtype.hpp"
 #include "model/axis_rules.hpp"
 #include "model/nddma_formula.hpp"
 #include "model/term.hpp"
@@ -246,12 +247,10 @@ void price_by_legacy_model(const Terms& raw, Prediction& result) {
 }  // namespace
 
 int nddma_width_of(std::string_view dtype) {
-  constexpr std::pair<std::string_view, int> widths[] = {
-      {"int4", 1},     {"int8", 1},  {"uint8", 1},  {"bool", 1},    {"float16", 2},
-      {"bfloat16", 2}, {"int16", 2}, {"uint16", 2}, {"float32", 4}, {"int32", 4},
-      {"uint32", 4},   {"int64", 8}, {"uint64", 8}};
-  for (const auto& [name, width] : widths) {
-    if (name == dtype) return width;
+  for (const DTypeInfo& type : dtype_table) {
+    const bool is_moved =
+        (is_basic(type.dtype) && type.dtype != DType::float64) || type.dtype == DType::int4;
+    if (type.name == dtype && is_moved) return static_cast<int>(size_of(type.dtype));
   }
   return 0;
 }

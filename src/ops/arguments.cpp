@@ -18,7 +18,7 @@ bool has_input(const Operands& inputs, std::size_t slot) {
 std::optional<Shape> integers_at(const Operands& inputs, std::size_t slot) {
   if (!has_input(inputs, slot)) return std::nullopt;
   const Operand& operand = inputs[slot].value();
-  if (operand.layout.shape.size() > 1 || is_floating(operand.layout.dtype)) {
+  if (operand.layout.shape.size() > 1 || is_inexact(operand.layout.dtype)) {
     fail("'{}' must be a list of integers, not {} {}", operand.name, name_of(operand.layout.dtype),
          format_shape(operand.layout.shape));
   }
@@ -45,6 +45,7 @@ void require_same_dtype(const Operands& inputs, std::initializer_list<std::size_
 
 void require_numeric(const Operands& inputs) {
   if (layout_at(inputs, 0).dtype == DType::boolean) fail("bool has no arithmetic");
+  if (is_complex(layout_at(inputs, 0).dtype)) fail("ONNX has no arithmetic on complex numbers");
 }
 
 double non_negative_attribute(const Node& node, std::string_view name, double fallback) {

@@ -17,7 +17,7 @@ std::optional<Shape> integers_at(const Operands& inputs, std::size_t slot);
 void require_floating(const Operands& inputs, std::initializer_list<std::size_t> slots);
 // Of the inputs in `slots`, those that are present must have the dtype of the first.
 void require_same_dtype(const Operands& inputs, std::initializer_list<std::size_t> slots);
-// The first input must not be bool.
+// The first input must be neither bool nor complex.
 void require_numeric(const Operands& inputs);
 
 // An attribute that must be finite and not below 0.

@@ -3,6 +3,7 @@
 
 #include "ops/graph.hpp"
 #include "ops/op.hpp"
+#include "ops/rounding.hpp"
 
 namespace opgauge {
 
@@ -11,11 +12,15 @@ struct Call {
   const Node& node;
   Operands operands;  // the inputs' layouts
   Tensors inputs;
-  // How far an engine's inputs may already be off, as float64. Only an arithmetic node earlier in
-  // a fused problem sets one.
+  // How far an engine's inputs may already be off, as float64. An arithmetic node earlier in a
+  // fused problem sets one, and so does a narrower precision.
   Tensors input_errors;
+  std::optional<Precision> precision;
+
+  Arithmetic on(DType dtype) const { return {dtype, precision}; }
 };
 
+// All but the schema may be left out; see Facet.
 struct Definition {
   OpSchema schema;
   // Checks operands and attributes, and gives the layout of every output, requested or not.
@@ -28,13 +33,14 @@ struct Definition {
   // An op that does no arithmetic is asked only to carry call.input_errors through.
   Tensors (*budget)(const Call& call, const Tensors& outputs) = nullptr;
 
-  // The rest may be null.
   double (*flops)(const Node& node, const Operands& inputs) = nullptr;
   // How many elements of the first input matter, if not all.
   std::int64_t (*elements_read)(const Node& node, const Operands& inputs) = nullptr;
   // Replace the general redraws of the first input, where its values decide the work.
   std::optional<Tensor> (*redraw_same_work)(const Call& call, std::uint64_t seed) = nullptr;
   std::optional<Tensor> (*redraw_probing)(const Call& call, std::uint64_t seed) = nullptr;
+
+  bool has(Facet facet) const;
 };
 
 // For Definition::flops: a fixed number for each element of the first input.

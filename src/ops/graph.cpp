@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "ops/default_budget.hpp"
 #include "ops/rounding.hpp"
 #include "ops/tabulate.hpp"
 #include "ops/values.hpp"
@@ -11,13 +12,31 @@
 namespace opgauge {
 namespace {
 
+// The engine may round each input to the precision before it uses it.
+void narrow_inputs(Call& call) {
+  for (std::size_t slot = 0; slot < call.inputs.size(); ++slot) {
+    const auto& input = call.inputs[slot];
+    if (!input || !is_floating(input->dtype()) || !call.on(input->dtype()).narrows()) continue;
+    auto& error = call.input_errors[slot];
+    const Arithmetic arithmetic = call.on(input->dtype());
+    const double roundoff = storage_roundoff(arithmetic);
+    const double underflow = underflow_of(arithmetic);
+    error = tabulate(DType::float64, input->shape(), [&](std::int64_t i) {
+      const double size = std::abs(input->get(i));
+      const double rounding = std::isfinite(size) ? std::min(size, roundoff * size + underflow) : 0;
+      return (error ? error->get(i) : 0) + rounding;
+    });
+  }
+}
+
 // The values of a problem as the reference works through it, each list by value number.
 struct Trace {
   Operands operands;
   Tensors values;
   Tensors errors;
+  std::optional<Precision> precision;
 
-  Trace(Problem problem, const Tensors& inputs) : values(inputs) {
+  Trace(Problem problem, const Tensors& inputs) : values(inputs), precision(problem.precision) {
     if (inputs.size() != problem.inputs.size()) throw std::logic_error("wrong number of inputs");
     for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
       auto& operand = problem.inputs[slot];
@@ -36,7 +55,7 @@ struct Trace {
   Call call_of(const Node& node) const {
     const std::size_t slots = definition_of(node).schema.inputs.size();
     return {node, inputs_of(node, operands), pick(values, node.inputs, slots),
-            pick(errors, node.inputs, slots)};
+            pick(errors, node.inputs, slots), precision};
   }
 
   // Does nothing if the node's outputs are all there already.
@@ -53,7 +72,8 @@ struct Trace {
 
   void find_errors(const Node& node) {
     const Definition& definition = definition_of(node);
-    const Call call = call_of(node);
+    Call call = call_of(node);
+    if (definition.match == Match::budget) narrow_inputs(call);
     const bool inherits = std::ranges::any_of(call.input_errors, &Tensors::value_type::has_value);
     const Tensors outputs = pick(values, node.outputs, definition.schema.outputs.size());
     const auto is_rounded = [](const auto& output) {
@@ -65,50 +85,13 @@ struct Trace {
     for (std::size_t slot = 0; slot < budgets.size(); ++slot) {
       const auto& budget = budgets[slot];
       if (!budget || !is_rounded(outputs[slot])) continue;
-      errors[node.outputs[slot]] = definition.match == Match::budget
-                                       ? with_final_rounding(*budget, outputs[slot].value())
-                                       : *budget;
+      errors[node.outputs[slot]] =
+          definition.match == Match::budget
+              ? with_final_rounding(*budget, outputs[slot].value(), precision)
+              : *budget;
     }
   }
 };
-
-// Of the finite magnitudes other than zero; 0 if there are none.
-double magnitude_quantile(const Tensor& tensor, double share) {
-  std::vector<double> magnitudes = tensor.to_doubles();
-  std::erase_if(magnitudes, [](double value) { return value == 0 || !std::isfinite(value); });
-  if (magnitudes.empty()) return 0;
-  const auto rank = static_cast<std::ptrdiff_t>(share * static_cast<double>(magnitudes.size() - 1));
-  const auto chosen = magnitudes.begin() + rank;
-  std::ranges::nth_element(magnitudes, chosen, {}, [](double value) { return std::abs(value); });
-  return std::abs(*chosen);
-}
-
-// For an op whose arithmetic we do not know. The floors cover elements whose terms cancel. They
-// come from quantiles, so that a few large outputs cannot excuse all the small ones.
-Budget default_budget(const Tensors& inputs, const Tensor& expected) {
-  if (!is_floating(expected.dtype())) return {};
-  double typical_input = 0;
-  double typical_sum = 0;
-  for (const auto& input : inputs) {
-    if (!input || !is_floating(input->dtype()) || expected.size() == 0) continue;
-    const double median = magnitude_quantile(*input, 0.5);
-    const double terms = static_cast<double>(input->size()) / static_cast<double>(expected.size());
-    typical_input = std::max(typical_input, median);
-    if (terms >= 4) typical_sum = std::max(typical_sum, median * std::sqrt(terms));
-  }
-  const double typical_output = magnitude_quantile(expected, 0.5);
-  const double floor =
-      std::max(magnitude_quantile(expected, 0.25), std::min(typical_output, typical_input));
-  // Sums are kept in float32 at least. The cap is for reductions that are no sums, as a product.
-  const double sum_epsilon = std::min(epsilon_of(expected.dtype()), epsilon_of(DType::float32));
-  const double sum_error = std::min(32 * sum_epsilon * typical_sum, typical_output / 128);
-  const double ulps = size_of(expected.dtype()) == 2 ? 4 : 32;
-  const double scale = ulps * epsilon_of(expected.dtype());
-  const Tensor allowed = tabulate(DType::float64, expected.shape(), [&](std::int64_t i) {
-    return scale * (std::abs(expected.get(i)) + floor) + sum_error;
-  });
-  return {Match::budget, with_final_rounding(allowed, expected)};
-}
 
 double bytes_read(const Problem& problem, const Operands& values, int number, const Tensor& input) {
   std::int64_t needed = values.empty() ? input.size() : 0;
@@ -124,15 +107,10 @@ double bytes_read(const Problem& problem, const Operands& values, int number, co
   }
   // Elements that share an address are read once.
   const std::int64_t stored = footprint_of(problem.inputs[number].value().layout).elements;
-  return static_cast<double>(std::min({needed, input.size(), stored}) * size_of(input.dtype()));
+  return packed_bytes(input.dtype(), std::min({needed, input.size(), stored}));
 }
 
 }  // namespace
-
-bool is_known(const Problem& problem) {
-  return std::ranges::all_of(problem.nodes,
-                             [](const Node& node) { return find_schema(node.op) != nullptr; });
-}
 
 std::vector<std::optional<Layout>> infer_outputs(const Problem& problem) {
   const Operands values = infer_values(problem);
@@ -153,9 +131,10 @@ Tensors evaluate_reference(const Problem& problem, const Tensors& inputs) {
 std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
                                   const Tensors& expected) {
   std::vector<Budget> budgets(problem.outputs.size());
-  if (!is_known(problem)) {
+  if (!has(problem, Facet::budget)) {
     for (std::size_t slot = 0; slot < budgets.size(); ++slot) {
-      if (const auto& output = expected.at(slot)) budgets[slot] = default_budget(inputs, *output);
+      if (const auto& output = expected.at(slot))
+        budgets[slot] = default_budget(inputs, *output, problem.precision);
     }
     return budgets;
   }
@@ -186,7 +165,7 @@ std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
 Work work_of(const Problem& problem, const Tensors& inputs, const Tensors& outputs) {
   Work work;
   Operands values;
-  if (is_known(problem)) {
+  if (has(problem, Facet::shapes)) {
     values = Trace(problem, inputs).operands;
     for (const Node& node : problem.nodes) {
       const auto flops = definition_of(node).flops;
@@ -198,7 +177,7 @@ Work work_of(const Problem& problem, const Tensors& inputs, const Tensors& outpu
     if (input) work.bytes += bytes_read(problem, values, number, *input);
   }
   for (const auto& output : outputs) {
-    if (output) work.bytes += static_cast<double>(output->bytes());
+    if (output) work.bytes += packed_bytes(output->dtype(), output->size());
   }
   return work;
 }

@@ -1,34 +1,34 @@
 // What the harness can work out about a problem of one or more nodes.
-// Unless it says otherwise, a function here needs is_known(problem).
 #pragma once
 
-#include "core/problem.hpp"
+#include "ops/op.hpp"
 
 namespace opgauge {
 
-// True if opgauge knows every node's op.
-bool is_known(const Problem& problem);
-
+// Needs Facet::shapes.
 // The dtype and shape of each requested output, with unknown_extent where the data decides.
 // Reads only which of problem.outputs are set, not their layouts.
 // Throws Error if operands or attributes break the op's rules, Declined for a form that we lack.
 std::vector<std::optional<Layout>> infer_outputs(const Problem& problem);
 
-// The CPU reference: the requested outputs, in their own dtypes. Throws as infer_outputs does.
+// The CPU reference, which needs Facet::reference: the requested outputs, in their own dtypes.
+// Throws as infer_outputs does.
 Tensors evaluate_reference(const Problem& problem, const Tensors& inputs);
 
 enum class Match {
   bits,    // data movement
   value,   // exact, but either zero and any NaN will do
   budget,  // arithmetic
+  // A narrow float: within the budget, or else the next value, for a minority of the elements.
+  neighbour,
 };
 
 struct Budget {
   Match match = Match::value;
-  std::optional<Tensor> allowed_error;  // for Match::budget: float64, the output's shape
+  std::optional<Tensor> allowed_error;  // for the last two: float64, one for each of its parts
 };
 
-// One per output slot. For an unknown op, gives the per-dtype default.
+// One per output slot, for the problem's precision.
 std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
                                   const Tensors& expected);
 
@@ -37,12 +37,12 @@ struct Work {
   double flops = 0;
 };
 
-// For an unknown op, the bytes of all operands and no flops.
+// Where the ops do not say, the bytes of all operands and no flops.
 Work work_of(const Problem& problem, const Tensors& inputs, const Tensors& outputs);
 
 // Other values for the same problem, to catch engines that do not read their inputs or that
-// remember results. Shape and mask inputs stay. These also take unknown ops, and give nothing
-// where no such values exist.
+// remember results. Shape and mask inputs stay. Without Facet::draws these vary the given values
+// a little, where that is surely safe. They give nothing where no such values exist.
 //   Same work: as costly as `inputs`, and with the same output shapes, so that it can be timed.
 std::optional<Tensors> redraw_same_work(const Problem& problem, const Tensors& inputs,
                                         std::uint64_t seed);

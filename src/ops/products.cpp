@@ -86,7 +86,7 @@ Tensor product_budget(const Call& call, const Product& product, std::int64_t ter
                       const Tensor& output) {
   const Tensor& a = call.inputs[0].value();
   const Tensor& b = call.inputs[1].value();
-  const SumError sum_error(a.dtype(), terms);
+  const SumError sum_error(call.on(a.dtype()), terms);
   const Tensor magnitudes = product(magnitudes_of(a), magnitudes_of(b));
   Tensor budget = tabulate(DType::float64, output.shape(), [&](std::int64_t i) {
     return sum_error(magnitudes.get(i), output.get(i));

@@ -12,69 +12,70 @@ namespace {
 
 constexpr std::int64_t redraw_grain = 1 << 15;
 
-// The strictest role in which any node takes the input.
-Role role_of_input(const Problem& problem, const Tensors& inputs, int number) {
-  Role role = Role::data;
-  for (const Node& node : problem.nodes) {
-    const OpSchema* schema = find_schema(node.op);
-    for (std::size_t slot = 0; slot < node.inputs.size(); ++slot) {
-      if (node.inputs[slot] != number) continue;
-      if (schema != nullptr) {
-        role = std::max(role, schema->inputs.at(slot).role);
-        continue;
-      }
-      // Of an unknown op, only a leading floating-point tensor is surely no shape, index or scale.
-      const Tensor& input = inputs[number].value();
-      if (slot > 0 || !is_floating(input.dtype()) || input.shape().empty()) return Role::shape;
-    }
-  }
-  return role;
+// Of an op without a schema, only weights and a leading floating-point tensor are surely no shape,
+// index or setting.
+bool may_vary(const Problem& problem, int number) {
+  if (role_of(problem, number) >= Role::mask) return false;
+  const Operand& input = problem.inputs[number].value();
+  const bool is_real_tensor = is_inexact(input.layout.dtype) && !input.layout.shape.empty();
+  if (input.is_weight || (is_real_tensor && problem.is_aliased(number))) return true;
+  return std::ranges::all_of(problem.nodes, [&](const Node& node) {
+    const auto uses = std::ranges::count(node.inputs, number);
+    return uses == 0 || find_schema(node.op) != nullptr ||
+           (is_real_tensor && uses == 1 && node.inputs[0] == number);
+  });
 }
 
 // The old values, moved round and each a little nearer to zero. That keeps their distribution and
-// their domain without knowing either. NaN and infinities stay in place.
-Tensor like_values(const Tensor& old, std::uint64_t seed) {
-  Tensor fresh = old.clone();
+// their domain without knowing either. NaN and infinities stay in place. Integers may be
+// indices, unless `flips_bits`.
+Tensor like_values(const Tensor& whole, std::uint64_t seed, bool flips_bits) {
+  Tensor result = whole.clone();
+  Tensor fresh = result.parts();
+  const Tensor old = whole.parts();
   const auto turn = static_cast<std::int64_t>(mix_bits(seed) % old.size());
   parallel_ranges(old.size(), redraw_grain, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) {
       const std::int64_t source = i + turn - (i + turn < old.size() ? 0 : old.size());
       if (!is_floating(old.dtype())) {
-        fresh.set_integer(i, old.get_integer(source) ^ (random_bits(seed, i) & 1));
+        fresh.set_integer(i, old.get_integer(source) ^ (flips_bits ? random_bits(seed, i) & 1 : 0));
       } else if (const double here = old.get(i); std::isfinite(here)) {
         const double there = old.get(source);
         fresh.set(i, (std::isfinite(there) ? there : here) * (1 - random_unit(seed, i) / 8));
       }
     }
   });
-  return fresh;
+  return result;
 }
 
 // Values that use every bit of their type, whatever the case's own look like.
-Tensor full_width_values(const Tensor& old, Role role, std::uint64_t seed) {
-  Tensor fresh = Tensor::uninitialized(old.dtype(), old.shape());
+Tensor full_width_values(const Tensor& whole, std::optional<Domain> domain, std::uint64_t seed) {
+  Tensor result = Tensor::uninitialized(whole.dtype(), whole.shape());
+  Tensor fresh = result.parts();
+  const Tensor old = whole.parts();
   // Small weights stay small, so that sums of 16-bit values do not overflow.
   double scale = 0x1p-6;
   for (std::int64_t i = 0; i < std::min<std::int64_t>(old.size(), 4096); ++i) {
     scale = std::min(1.0, std::fmax(scale, std::abs(old.get(i))));
   }
+  if (!domain)
+    domain = is_narrow_float(old.dtype()) ? usual_values_of(old.dtype()) : Domain{-scale, scale};
   parallel_ranges(old.size(), redraw_grain, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) {
       if (is_floating(old.dtype())) {
-        const double unit = random_unit(seed, i);
-        fresh.set(i, role == Role::variance ? 0.5 + unit : scale * (2 * unit - 1));
+        fresh.set(i, domain->low + (domain->high - domain->low) * random_unit(seed, i));
       } else {
         const std::uint64_t bits = random_bits(seed, i);
         fresh.set_integer(i, old.dtype() == DType::boolean ? bits & 1 : bits);
       }
     }
   });
-  return fresh;
+  return result;
 }
 
 std::optional<Tensors> redraw_inputs(const Problem& problem, const Tensors& inputs,
                                      std::uint64_t seed, bool probing) {
-  const bool known = is_known(problem);
+  const bool knows_values = has(problem, Facet::draws);
   Tensors fresh = inputs;
   for (const Node& node : problem.nodes) {
     const Definition* definition = find_definition(node.op);
@@ -93,11 +94,12 @@ std::optional<Tensors> redraw_inputs(const Problem& problem, const Tensors& inpu
   for (int number = 0; number < std::ssize(inputs); ++number) {
     const auto& old = inputs[number];
     if (!old || old->size() == 0) continue;
-    const Role role = role_of_input(problem, inputs, number);
-    if (role != Role::data && role != Role::variance) continue;
+    if (!may_vary(problem, number)) continue;
     const std::uint64_t stream = random_bits(seed, number);
     const Tensor values =
-        probing && known ? full_width_values(*old, role, stream) : like_values(*old, stream);
+        probing && knows_values
+            ? full_width_values(*old, schema_of_value(problem, number).value().domain, stream)
+            : like_values(*old, stream, role_of(problem, number).has_value());
     changed = changed || std::memcmp(values.data(), old->data(), old->bytes()) != 0;
     fresh[number] = values;
   }

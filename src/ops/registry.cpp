@@ -39,6 +39,21 @@ const std::vector<Definition>& definitions() {
 
 }  // namespace
 
+bool Definition::has(Facet facet) const {
+  const bool can_evaluate = infer != nullptr && evaluate != nullptr;
+  switch (facet) {
+    case Facet::shapes:
+      return infer != nullptr;
+    case Facet::reference:
+      return can_evaluate;
+    case Facet::budget:
+      // A budget follows the reference's values from node to node.
+      return can_evaluate && (budget != nullptr || match != Match::budget);
+    default:
+      return true;
+  }
+}
+
 const Definition* find_definition(std::string_view op) {
   for (const Definition& definition : definitions()) {
     if (definition.schema.name == op) return &definition;
@@ -57,18 +72,37 @@ std::vector<std::string> known_ops() {
   return names;
 }
 
-std::optional<Role> role_of(const Problem& problem, int value) {
-  for (const Node& node : problem.nodes) {
-    const OpSchema* schema = find_schema(node.op);
-    if (schema == nullptr) continue;
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i] == value) return schema->outputs[i].role;
+bool has(const Problem& problem, Facet facet) {
+  return std::ranges::all_of(problem.nodes, [facet](const Node& node) {
+    const Definition* definition = find_definition(node.op);
+    return definition != nullptr && definition->has(facet);
+  });
+}
+
+std::optional<OperandSchema> schema_of_value(const Problem& problem, int value) {
+  std::optional<OperandSchema> found;
+  const auto add = [&](const std::vector<int>& values, const std::vector<OperandSchema>& schemas) {
+    for (std::size_t slot = 0; slot < values.size(); ++slot) {
+      if (values[slot] != value) continue;
+      const OperandSchema& schema = schemas.at(slot);
+      if (!found) found = schema;
+      found->role = std::max(found->role, schema.role);
+      found->finite_only = found->finite_only || schema.finite_only;
+      if (schema.domain) found->domain = schema.domain;
     }
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (node.inputs[i] == value) return schema->inputs[i].role;
+  };
+  for (const Node& node : problem.nodes) {
+    if (const OpSchema* schema = find_schema(node.op)) {
+      add(node.inputs, schema->inputs);
+      add(node.outputs, schema->outputs);
     }
   }
-  return std::nullopt;
+  return found;
+}
+
+std::optional<Role> role_of(const Problem& problem, int value) {
+  const auto schema = schema_of_value(problem, value);
+  return schema ? std::optional(schema->role) : std::nullopt;
 }
 
 }  // namespace opgauge

@@ -44,7 +44,9 @@ void infer_node(const Node& node, const Definition& definition, Operands& values
 
 const Definition& definition_of(const Node& node) {
   const Definition* definition = find_definition(node.op);
-  if (definition == nullptr) fail<Declined>("opgauge has no reference for {}", node.op);
+  if (definition == nullptr || !definition->has(Facet::shapes)) {
+    fail<Declined>("opgauge has no reference for {}", node.op);
+  }
   return *definition;
 }
 

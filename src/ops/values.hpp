@@ -5,7 +5,7 @@
 
 namespace opgauge {
 
-// Throws Declined for an op that opgauge does not know.
+// Throws Declined for an op without Facet::shapes.
 const Definition& definition_of(const Node& node);
 
 // The dtype and shape of every value, by its number: inputs, outputs, then those between nodes.

@@ -55,7 +55,8 @@ void check_declared_shapes(const Case& the_case, const Tensors& expected) {
 void settle_dtypes(const Case& the_case, Tensors& outputs) {
   for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
     auto& output = outputs[slot];
-    if (!output || !(is_known(the_case.problem) || the_case.expectations.at(slot).declared_dtype))
+    if (!output ||
+        !(has(the_case.problem, Facet::shapes) || the_case.expectations.at(slot).declared_dtype))
       continue;
     const Operand& wanted = the_case.problem.outputs.at(slot).value();
     if (is_floating(output->dtype()) != is_floating(wanted.layout.dtype)) {
@@ -124,7 +125,7 @@ bool References::has_separate_gpu() {
 }
 
 bool References::has_own_reference(const Problem& problem) {
-  if (is_known(problem) || !options_.engine.location.ends_with(".py") ||
+  if (has(problem, Facet::reference) || !options_.engine.location.ends_with(".py") ||
       !options_.reference.empty() || options_.verification != VerificationMode::automatic) {
     return false;
   }
@@ -196,7 +197,7 @@ Question References::compute(const Case& the_case, Tensors inputs,
     }
   }
   fail_as(Status::error, "unverifiable: {}{}", fmt::join(reasons, "; "),
-          options_.reference.empty() && !is_known(the_case.problem) &&
+          options_.reference.empty() && !has(the_case.problem, Facet::reference) &&
                   !has_own_reference(the_case.problem)
               ? "; name another judge with --reference, such as onnxruntime, or give a Python "
                 "engine an @engine.reference"
@@ -279,7 +280,7 @@ Question References::ask(const Case& the_case, Tensors inputs) {
 
 std::optional<Question> References::ask_about_draw(const Case& the_case, Tensors inputs) {
   if (options_.verification == VerificationMode::golden ||
-      (options_.reference.empty() && !is_known(the_case.problem) &&
+      (options_.reference.empty() && !has(the_case.problem, Facet::reference) &&
        !has_own_reference(the_case.problem))) {
     return std::nullopt;
   }

@@ -8,21 +8,13 @@
 #include <mutex>
 
 #include "core/parallel.hpp"
+#include "core/small_float.hpp"
 #include "ops/op.hpp"
 
 namespace opgauge {
 namespace {
 
 constexpr std::size_t shown_elements = 3;
-
-bool is_integer(DType dtype) {
-  return !is_floating(dtype) && dtype != DType::boolean;
-}
-
-bool same_bits(const Tensor& a, const Tensor& b, std::int64_t index) {
-  const std::size_t width = size_of(a.dtype());
-  return std::memcmp(a.data() + index * width, b.data() + index * width, width) == 0;
-}
 
 double share_of(double error, double allowed) {
   return error == 0 ? 0 : allowed > 0 ? error / allowed : INFINITY;
@@ -31,7 +23,7 @@ double share_of(double error, double allowed) {
 bool same_integer(const Tensor& got, const Tensor& want, std::int64_t index) {
   // A fill pattern is true as well, so only the expected byte or a plain 1 may stand for true.
   if (want.dtype() == DType::boolean && got.data<std::uint8_t>()[index] > 1) {
-    return same_bits(got, want, index);
+    return got.same_bits(want, index);
   }
   const std::int64_t value = got.get_integer(index);
   const bool signs_agree =
@@ -39,9 +31,23 @@ bool same_integer(const Tensor& got, const Tensor& want, std::int64_t index) {
   return value == want.get_integer(index) && signs_agree;
 }
 
+// Of a narrow float: no value of the type lies between the two.
+bool are_neighbours(const Tensor& got, const Tensor& want, std::int64_t index) {
+  const std::uint64_t sign = sign_bit_of(info_of(want.dtype()));
+  const auto place_of = [&](const Tensor& tensor) {
+    const std::uint8_t bits = tensor.data<std::uint8_t>()[index];
+    const int magnitude = static_cast<int>(bits & ~sign);
+    return (bits & sign) != 0 ? -magnitude : magnitude;
+  };
+  return std::abs(place_of(got) - place_of(want)) <= 1;
+}
+
 // The element's error over what is allowed: above 1 is wrong.
 double error_share(const Tensor& got, const Tensor& want, std::int64_t index,
                    const Criterion& criterion) {
+  if (criterion.untouched && criterion.untouched->data<bool>()[index]) {
+    return got.same_bits(want, index) ? 0 : INFINITY;
+  }
   if (!is_floating(want.dtype())) return same_integer(got, want, index) ? 0 : INFINITY;
   const auto& tolerance = criterion.tolerance;
   const double a = got.get(index);
@@ -50,7 +56,7 @@ double error_share(const Tensor& got, const Tensor& want, std::int64_t index,
     return 0;
   }
   if (!tolerance && criterion.budget.match == Match::bits) {
-    return same_bits(got, want, index) ? 0 : INFINITY;
+    return got.same_bits(want, index) ? 0 : INFINITY;
   }
   if (a == b) return 0;
   if (!std::isfinite(a) || !std::isfinite(b)) return INFINITY;
@@ -58,8 +64,11 @@ double error_share(const Tensor& got, const Tensor& want, std::int64_t index,
   if (tolerance) {
     return share_of(std::abs(a - b), tolerance->absolute + tolerance->relative * std::abs(b));
   }
-  if (criterion.budget.match != Match::budget) return INFINITY;
-  return share_of(std::abs(a - b), criterion.budget.allowed_error->data<double>()[index]);
+  const auto& [match, allowed_error] = criterion.budget;
+  if (!allowed_error) return INFINITY;
+  const double share = share_of(std::abs(a - b), allowed_error->data<double>()[index]);
+  if (match != Match::neighbour || share <= 1) return share;
+  return are_neighbours(got, want, index) ? 1 : share;
 }
 
 double relative_rms(const Tensor& got, const Tensor& want) {
@@ -72,6 +81,19 @@ double relative_rms(const Tensor& got, const Tensor& want) {
     size += expected * expected;
   }
   return error == 0 ? 0 : static_cast<double>(std::sqrt(error / size));
+}
+
+// Only a value near the middle between two of a narrow float's can honestly go either way.
+std::string other_rounding(const Tensor& got, const Tensor& want) {
+  std::int64_t count = 0;
+  for (std::int64_t i = 0; i < want.size(); ++i) {
+    if (got.get(i) != want.get(i) && !std::isnan(want.get(i))) ++count;
+  }
+  if (count <= 4 + want.size() / 4) return "";
+  return fmt::format(
+      "{} of {} elements are off by one step of {}, too many for near ties: it "
+      "does not round to nearest",
+      count, want.size(), name_of(want.dtype()));
 }
 
 std::string element_text(const Tensor& tensor, std::int64_t index) {
@@ -156,7 +178,18 @@ Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion
                         format_shape(want.shape())),
             INFINITY};
   }
-  if (criterion.device_validator && !(criterion.tolerance && criterion.tolerance->rms)) {
+  if (is_complex(want.dtype())) {
+    Comparison by_parts = compare_output(got.parts(), want.parts(),
+                                         {.budget = criterion.budget,
+                                          .tolerance = criterion.tolerance,
+                                          .untouched = criterion.untouched});
+    for (std::int64_t& index : by_parts.worst) index /= 2;
+    return by_parts;
+  }
+  const bool suits_device = is_basic(got.dtype()) && is_basic(want.dtype()) &&
+                            !criterion.untouched &&
+                            !(criterion.tolerance && criterion.tolerance->rms);
+  if (criterion.device_validator && suits_device) {
     const double share = criterion.device_validator(got, element_rule(criterion));
     if (share <= 1) return {"", share};
   }
@@ -176,6 +209,13 @@ Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion
           fmt::format("; at {} got {}, expected {}", coordinates_text(want.shape(), index),
                       element_text(got, index), element_text(want, index));
     }
+    const auto& untouched = criterion.untouched;
+    if (untouched && untouched->data<bool>()[result.worst.front()]) {
+      result.mismatch +=
+          "; the reference leaves the first of these as it was, so its bits must stay";
+    }
+  } else if (!criterion.tolerance && criterion.budget.match == Match::neighbour) {
+    result.mismatch = other_rounding(got, want);
   } else if (criterion.tolerance && criterion.tolerance->rms) {
     const double rms = relative_rms(got, want);
     result.budget_used = share_of(rms, *criterion.tolerance->rms);

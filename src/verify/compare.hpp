@@ -18,6 +18,8 @@ struct Criterion {
   std::function<double(const Tensor& got, const ElementRule& rule)> device_validator;
   // For drawn inputs: a tolerance written for the case's own values may be too tight for others.
   bool budget_suffices = false;
+  // Of an output that is updated in place: true for each part that must keep its bits.
+  std::optional<Tensor> untouched;
 };
 
 struct Comparison {

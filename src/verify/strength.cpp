@@ -12,7 +12,7 @@ namespace {
 Tensor with_one_wrong_element(const Tensor& right) {
   Tensor wrong = right.clone();
   const std::int64_t middle = right.size() / 2;
-  if (!is_floating(right.dtype())) {
+  if (!is_inexact(right.dtype())) {
     wrong.set_integer(middle, right.get_integer(middle) ^ 1);
     return wrong;
   }

@@ -35,6 +35,8 @@ bool is_all_zero(const Tensor& tensor) {
 }  // namespace
 
 std::string symptom_of(const Tensor& got, const Tensor& want) {
+  if (is_complex(got.dtype()) && got.dtype() == want.dtype())
+    return symptom_of(got.parts(), want.parts());
   if (got.dtype() != want.dtype() || got.size() < least_telling_values) return "";
   if (is_all_zero(got)) return is_all_zero(want) ? "" : "gave only zeros";
   const auto narrower = is_floating(want.dtype())

@@ -109,7 +109,7 @@ TEST(Fill, RandomStreamsAreFrozen) {
 }
 
 TEST(Fill, DistinctGivesExactlyThatMany) {
-  for (const DType dtype : all_dtypes) {
+  for (const DType dtype : basic_dtypes) {
     for (const std::string order : {"random", "sorted", "runs"}) {
       for (const std::string axis : {"null", "0", "1", "-1"}) {
         const int count = axis == "null" && dtype == DType::boolean ? 2 : 7;

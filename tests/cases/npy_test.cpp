@@ -13,7 +13,7 @@ std::string npy_bytes(const std::string& header, const std::string& data) {
 
 TEST(Npy, EveryDtypeAndRankComesBack) {
   const Folder folder;
-  for (const DType dtype : all_dtypes) {
+  for (const DType dtype : basic_dtypes) {
     for (const Shape& shape : {Shape{}, Shape{3}, Shape{2, 0}, Shape{2, 3, 4}}) {
       const Tensor written = generate({fills::RandomBits{}}, {dtype, shape}, 1);
       write_npy(folder.path() / "x.npy", written);

@@ -9,10 +9,28 @@
 namespace opgauge {
 namespace {
 
+template <DType Type>
+float decoded(std::uint16_t bits) {
+  return static_cast<float>(load_double(Type, &bits, 0));
+}
+
+template <DType Type>
+std::uint16_t encoded(double value) {
+  std::uint16_t bits = 0;
+  store_double(Type, &bits, 0, value);
+  return bits;
+}
+
+constexpr auto float16_to_float = decoded<DType::float16>;
+constexpr auto bfloat16_to_float = decoded<DType::bfloat16>;
+constexpr auto to_float16 = encoded<DType::float16>;
+constexpr auto to_bfloat16 = encoded<DType::bfloat16>;
+
 TEST(DType, TakesTheUsualSpellings) {
   EXPECT_EQ(parse_dtype("FP32"), DType::float32);
   EXPECT_EQ(parse_dtype(" half "), DType::float16);
-  for (const DType dtype : all_dtypes) {
+  for (const DTypeInfo& type : dtype_table) {
+    const DType dtype = type.dtype;
     EXPECT_EQ(parse_dtype(name_of(dtype)), dtype);
     EXPECT_EQ(from_abi(to_abi(dtype)), dtype);
   }

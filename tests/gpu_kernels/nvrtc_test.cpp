@@ -11,6 +11,7 @@ std::vector<GroupProgram> programs_for_cuda() {
   std::vector<GroupProgram> programs = {scan_program(Widths::narrow), scan_program(Widths::wide)};
   for (const Widths widths : all_widths) programs.push_back(radix_program(widths));
   for (const int width : {1, 2, 4, 8, 16}) programs.push_back(copy_program(width));
+  programs.push_back(packing_program());
   for (const Method method : {Method::table, Method::runs, Method::slices}) {
     programs.push_back(unique_program(method, Widths::wide, 0));
     for (const int width : {1, 2, 4, 8}) {

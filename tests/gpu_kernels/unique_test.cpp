@@ -225,7 +225,7 @@ TEST_P(GpuUnique, FollowsStridesOrElseCopies) {
 TEST_P(GpuUnique, AgreesOnRandomElements) {
   for (int round = 0; round < 104; ++round) {
     const Extents shape = {among({1, 2, 255, 1025, 2048, 2049, 4500})};
-    const Sample sample = random_sample(all_dtypes.at(round % all_dtypes.size()), shape, 0);
+    const Sample sample = random_sample(basic_dtypes.at(round % basic_dtypes.size()), shape, 0);
     const UniqueOptions options = random_options();
     ASSERT_TRUE(agrees(sample, options, random_limits())) << "in round " << round;
   }
@@ -240,7 +240,7 @@ TEST_P(GpuUnique, AgreesOnRandomSlices) {
       room /= extent;
     }
     const i64 axis = below(std::ssize(shape));
-    const Sample sample = random_sample(all_dtypes.at(round % all_dtypes.size()), shape, axis);
+    const Sample sample = random_sample(basic_dtypes.at(round % basic_dtypes.size()), shape, axis);
     const UniqueOptions options = along(axis, random_options());
     ASSERT_TRUE(agrees(sample, options, random_limits())) << "in round " << round;
   }

@@ -95,7 +95,7 @@ Enum any_of(Dice& dice) {
 }
 
 DType any_dtype(Dice& dice) {
-  if (dice.below(2)) return all_dtypes[dice.below(all_dtypes.size())];
+  if (dice.below(2)) return basic_dtypes[dice.below(basic_dtypes.size())];
   return dice.among({DType::int32, DType::int64, DType::float32, DType::float64});
 }
 

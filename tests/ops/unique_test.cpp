@@ -49,7 +49,7 @@ TEST(Unique, RefusesBadAttributes) {
 }
 
 TEST(Unique, RelabellingChangesTheKeysAndNothingElse) {
-  for (const DType dtype : all_dtypes) {
+  for (const DType dtype : basic_dtypes) {
     if (dtype == DType::boolean) continue;
     for (const Doubles& values : {Doubles{3, 0, 1, 3, 2, 0},
                                   {-1e300, 1e300, 0.3, -0.3, NAN, 9},

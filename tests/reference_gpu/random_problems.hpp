@@ -18,7 +18,7 @@ class RandomProblems {
 
   Problem elementwise() {
     const std::string op = pick<std::string>({"Abs", "Relu", "Add", "Mul"});
-    const DType dtype = all_dtypes.at(between(1, std::ssize(all_dtypes) - 1));
+    const DType dtype = basic_dtypes.at(between(1, std::ssize(basic_dtypes) - 1));
     const Shape shape = extents(between(0, 5));
     Operands inputs = {operand(dtype, shrunk(shape))};
     if (op == "Add" || op == "Mul") inputs.push_back(operand(dtype, shrunk(shape)));

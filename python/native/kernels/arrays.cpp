@@ -24,10 +24,9 @@ Borrowed<Void> borrow_as(nb::handle object, const char* name) {
   }
   const nb::dlpack::dtype type = array.dtype();
   const std::optional<DType> dtype = from_abi({type.code, type.bits, type.lanes});
-  if (!dtype) {
+  if (!dtype || is_sub_byte(*dtype)) {
     throw nb::type_error(
-        (std::string(name) + " has a dtype other than bool, an integer or a float of 16 to 64 bits")
-            .c_str());
+        (std::string(name) + " has a dtype other than bool or a number of 8 bits or more").c_str());
   }
   const size_t rank = array.ndim();
   return {nb::ndarray<>(array),

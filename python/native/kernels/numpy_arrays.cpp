@@ -5,14 +5,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <string>
+
+#include "core/dtype.hpp"
 
 namespace opgauge::python {
 namespace {
 
-// In the order of DType.
-constexpr int numpy_types[] = {NPY_BOOL,   NPY_INT8,    NPY_INT16,  NPY_INT32,  NPY_INT64,
-                               NPY_UINT8,  NPY_UINT16,  NPY_UINT32, NPY_UINT64, NPY_HALF,
-                               NPY_UINT16, NPY_FLOAT32, NPY_FLOAT64};
+// NumPy's number for each dtype. One that it lacks gets the unsigned integer of its size.
+std::array<int, dtype_table.size()> numpy_types;
 
 PyArrayObject* fields_of(nb::handle array) {
   return reinterpret_cast<PyArrayObject*>(array.ptr());
@@ -64,9 +65,11 @@ std::size_t NumpyArray::common_bytes() const {
 }
 
 std::optional<DType> NumpyArray::dtype() const {
+  // The first row with this number is the type's own.
   const auto* found = std::ranges::find(numpy_types, PyArray_TYPE(fields_of(array_)));
-  if (found == std::end(numpy_types) || PyArray_ISBYTESWAPPED(fields_of(array_))) return {};
-  const auto dtype = static_cast<DType>(found - numpy_types);
+  if (found == numpy_types.end() || PyArray_ISBYTESWAPPED(fields_of(array_))) return {};
+  const auto dtype = static_cast<DType>(found - numpy_types.begin());
+  if (!is_basic(dtype)) return {};
   return common_bytes() == size_of(dtype) ? std::optional(dtype) : std::nullopt;
 }
 
@@ -90,6 +93,13 @@ nb::object NumpyArray::new_like() const {
 
 void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+  const nb::object numpy_dtype = nb::module_::import_("numpy").attr("dtype");
+  for (std::size_t row = 0; row < dtype_table.size(); ++row) {
+    const DType dtype = dtype_table[row].dtype;
+    const char kind = numpy_has(dtype) ? static_cast<char>(dtype_table[row].kind) : 'u';
+    const std::string code = kind + std::to_string(size_of(dtype));
+    numpy_types[row] = nb::cast<int>(numpy_dtype(code.c_str()).attr("num"));
+  }
 }
 
 nb::object to_numpy(Buffer buffer, DType dtype, std::span<const std::int64_t> shape) {

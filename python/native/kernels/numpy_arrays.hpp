@@ -47,7 +47,8 @@ class NumpyArray {
 // Must come before all else here.
 void import_numpy();
 
-// A dense NumPy array that owns the buffer. bfloat16, which NumPy lacks, comes out as uint16.
+// A dense NumPy array that owns the buffer. A dtype that NumPy lacks comes out as unsigned
+// integers.
 nb::object to_numpy(Buffer buffer, DType dtype, std::span<const std::int64_t> shape);
 
 }  // namespace opgauge::python

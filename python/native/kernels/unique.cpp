@@ -1,6 +1,7 @@
 #include "opgauge/unique.hpp"
 
 #include "arrays.hpp"
+#include "core/dtype.hpp"
 
 namespace opgauge::python {
 namespace {
@@ -24,6 +25,9 @@ nb::object call_unique(nb::handle x, bool holds_bfloat16, nb::handle return_inde
     input.view = {view.data, view.dtype, view.shape, view.strides};
   } else {
     input = borrow(x, "unique: x");
+  }
+  if (!is_basic(input.view.dtype)) {
+    throw nb::type_error("unique: x is not bool, an integer or a float of 16 to 64 bits");
   }
   if (holds_bfloat16 && size_of(input.view.dtype) == 2) input.view.dtype = DType::bfloat16;
   UniqueResult result;

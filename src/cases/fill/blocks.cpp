@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/packing.hpp"
 #include "core/parallel.hpp"
 
 namespace opgauge {
@@ -40,6 +41,7 @@ void fill_with_words(Tensor& tensor, const BlockMaker<std::uint64_t>& make) {
         return store_block<std::uint64_t>(tensor, first, block);
     }
   });
+  clear_unused_bits(tensor);
 }
 
 void fill_with_reals(Tensor& tensor, const BlockMaker<double>& make) {

@@ -11,7 +11,7 @@ namespace opgauge {
 template <class T>
 using BlockMaker = std::function<void(std::int64_t first, std::span<T> block)>;
 
-// Each element takes the low bytes of its word.
+// Each element takes the low bits of its word.
 void fill_with_words(Tensor& tensor, const BlockMaker<std::uint64_t>& make);
 // Converts as store_double does.
 void fill_with_reals(Tensor& tensor, const BlockMaker<double>& make);

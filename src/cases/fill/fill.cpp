@@ -72,8 +72,7 @@ struct Generator {
         value = value >= room ? value - room : value + linear.step;
       }
     };
-    const bool converted = is_floating(tensor.dtype()) || tensor.dtype() == DType::boolean;
-    converted ? fill_with_reals(tensor, make) : fill_with_words(tensor, make);
+    is_integer(tensor.dtype()) ? fill_with_words(tensor, make) : fill_with_reals(tensor, make);
   }
 
   void operator()(const fills::Wave& wave) const {
@@ -87,16 +86,6 @@ struct Generator {
 
   void operator()(const fills::Keys& keys) const { fill_with_keys(tensor, keys, seed); }
 };
-
-Tensor read_npy_as(const std::filesystem::path& path, const Layout& layout) {
-  const Layout stored = read_npy_layout(path);
-  try {
-    check_npy_suits(stored, layout);
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
-  }
-  return read_npy(path).converted(layout.dtype);
-}
 
 void turn_into_variances(Tensor& values) {
   for (std::int64_t i = 0; i < values.size(); ++i) {
@@ -135,7 +124,9 @@ Tensor generate(const Fill& fill, const Layout& layout, std::uint64_t seed) {
           return read_blob(recipe.path, layout);
         } else {
           Tensor tensor = Tensor::uninitialized(layout.dtype, layout.shape);
-          if (tensor.size() > 0) Generator{tensor, fill.seed.value_or(seed)}(recipe);
+          // The two parts of a random complex number are drawn apart.
+          Tensor target = fill.is_exact() ? tensor : tensor.parts();
+          if (tensor.size() > 0) Generator{target, fill.seed.value_or(seed)}(recipe);
           return tensor;
         }
       },

@@ -4,18 +4,30 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/small_float.hpp"
 
 namespace opgauge {
+namespace {
+
+// For a type that is an exponent alone, whose bits count upward with its values.
+ValueRange powers_of_two(DType dtype, double low, double high) {
+  const int bias = info_of(dtype).exponent_bias;
+  const double first = std::ceil(std::log2(std::max(low, lowest_of(dtype)))) + bias;
+  const double last = std::floor(std::log2(std::min(high, largest_of(dtype)))) + bias;
+  if (!(first <= last)) fail("no {} value lies between {} and {}", name_of(dtype), low, high);
+  return ValueRange::integers(static_cast<std::int64_t>(first), static_cast<std::int64_t>(last));
+}
+
+}  // namespace
 
 ValueRange ValueRange::whole(DType dtype) {
   if (dtype == DType::boolean) return integers(0, 1);
-  const auto ones = ~0ULL >> (64 - 8 * size_of(dtype));
+  const auto ones = ~0ULL >> (64 - bit_size_of(dtype));
   const auto half = static_cast<std::int64_t>(ones >> 1);
   if (is_signed_integer(dtype)) return integers(-half - 1, half);
   if (!is_floating(dtype)) return integers(0, static_cast<std::int64_t>(ones));
-  // The largest finite value has all bits set but the sign and the exponent's lowest.
-  const std::int64_t largest = half - static_cast<std::int64_t>(1 / epsilon_of(dtype));
-  ValueRange range = integers(-largest, largest);
+  const auto largest = static_cast<std::int64_t>(largest_finite_bits(info_of(dtype)));
+  ValueRange range = integers(lowest_of(dtype) < 0 ? -largest : 0, largest);
   range.spacing_ = Spacing::every_float;
   range.dtype_ = dtype;
   return range;
@@ -29,10 +41,8 @@ ValueRange ValueRange::integers(std::int64_t low, std::int64_t high) {
 }
 
 ValueRange ValueRange::reals(DType dtype, double low, double high) {
-  const double smallest_normal = dtype == DType::float16   ? 0x1p-14
-                                 : dtype == DType::float64 ? 0x1p-1022
-                                                           : 0x1p-126;
-  const double largest = std::max({std::abs(low), std::abs(high), smallest_normal});
+  if (info_of(dtype).mantissa_bits == 0) return powers_of_two(dtype, low, high);
+  const double largest = std::max({std::abs(low), std::abs(high), least_normal_of(dtype)});
   const double step = std::ldexp(epsilon_of(dtype), std::ilogb(largest));
   const auto first = static_cast<std::int64_t>(std::ceil(low / step));
   const auto last = static_cast<std::int64_t>(std::floor(high / step));

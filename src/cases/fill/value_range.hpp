@@ -34,7 +34,7 @@ inline std::uint64_t ValueRange::bits(std::uint64_t number) const {
   if (spacing_ == Spacing::integers) return word;
   if (spacing_ == Spacing::every_float) {
     const std::uint64_t negative = word >> 63;
-    return ((word ^ -negative) + negative) | (negative << (8 * size_of(dtype_) - 1));
+    return ((word ^ -negative) + negative) | (negative << (bit_size_of(dtype_) - 1));
   }
   std::uint64_t stored = 0;
   store_double(dtype_, &stored, 0, static_cast<double>(static_cast<std::int64_t>(word)) * step_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "cases/limits.hpp"
 #include "cases/npy.hpp"
@@ -60,7 +61,9 @@ std::pair<double, double> read_real_bounds(const Field& settings, DType dtype) {
   const auto bound = [&](std::string_view key) {
     const Field field = settings.at(key);
     const double value = field.finite_number();
-    if (std::isinf(read_values(field, dtype).get(0))) {
+    const double stored = read_values(field, dtype).get(0);
+    // The 4-bit float has nothing to overflow to.
+    if (!std::isfinite(stored) || (is_sub_byte(dtype) && std::abs(value) > largest_of(dtype))) {
       field.fail("{} does not fit {}", value, name_of(dtype));
     }
     return value;
@@ -77,7 +80,10 @@ Tensor read_values(const Field& field, DType dtype) {
   Tensor tensor = Tensor::uninitialized(dtype, {count});
   for (std::int64_t i = 0; i < count; ++i) {
     const Field item = field.is_list() ? field.item(i) : field;
-    if (is_floating(dtype)) {
+    if (is_complex(dtype) && item.is_list()) {
+      if (item.size() != 2) item.fail("a complex number is written as [real, imaginary]");
+      for (const int part : {0, 1}) tensor.parts().set(2 * i + part, item.item(part).number());
+    } else if (is_inexact(dtype)) {
       tensor.set(i, item.number());
     } else if (dtype == DType::boolean) {
       tensor.set_integer(i, item.wide_integer() != 0 ? 1 : 0);
@@ -119,10 +125,10 @@ std::optional<std::int64_t> FillReader::listed_count() const {
   return values().size();
 }
 
-std::optional<Layout> FillReader::stored_layout() const {
+std::optional<Layout> FillReader::stored_layout(std::optional<DType> meant) const {
   if (!is_file()) return std::nullopt;
   const auto path = file();
-  return settings_.at("path").attempt([&] { return read_npy_layout(path); });
+  return settings_.at("path").attempt([&] { return read_npy_layout(path, meant); });
 }
 
 std::optional<Fill> FillReader::read(const Layout& layout,
@@ -169,11 +175,14 @@ decltype(Fill::recipe) FillReader::recipe(const Layout& layout,
                                           std::optional<std::int64_t> axis) const {
   if (is_file()) return fills::NpyFile{file()};
   if (!layout.is_known()) settings_.fail("these values need the tensor's 'shape'; add it");
-  const DType dtype = layout.dtype;
+  const DType dtype = part_of(layout.dtype);
   const std::int64_t count = element_count(layout.shape);
   if (kind_ == "values" || kind_ == "cycle" || kind_ == "constant") {
     const Field list = kind_ == "constant" ? settings_.at("value") : values();
-    const Tensor listed = read_values(list, dtype);
+    // One complex value is a pair, and not a list of two.
+    const Json alone = Json::array({kind_ == "constant" ? list.json() : Json()});
+    const bool is_pair = kind_ == "constant" && is_complex(layout.dtype);
+    const Tensor listed = read_values(is_pair ? list.replaced_by(alone) : list, layout.dtype);
     if (kind_ == "values" && listed.size() != count) {
       settings_.at("values").fail("shape {} needs {} values, but the list has {}",
                                   format_shape(layout.shape), count, listed.size());
@@ -201,7 +210,9 @@ decltype(Fill::recipe) FillReader::recipe(const Layout& layout,
   }
   if (!is_floating(dtype)) return fills::UniformIntegers{range(dtype)};
   const auto [low, high] = read_real_bounds(settings_, dtype);
-  if (std::isinf(high - low)) return fills::UniformIntegers{range(dtype)};
+  if (std::isinf(high - low) || info_of(dtype).mantissa_bits == 0) {
+    return fills::UniformIntegers{range(dtype)};
+  }
   return fills::Uniform{low, high - low};
 }
 
@@ -234,6 +245,7 @@ ValueRange FillReader::range(DType dtype) const {
 
 fills::Keys FillReader::keys(const Layout& layout, std::optional<std::int64_t> axis) const {
   using Order = fills::Keys::Order;
+  if (is_complex(layout.dtype)) settings_.fail("'{}' makes no complex values", kind_);
   fills::Keys keys{range(layout.dtype)};
   const std::int64_t rank = std::ssize(layout.shape);
   if (const auto field = settings_.find("axis")) {

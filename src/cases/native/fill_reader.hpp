@@ -14,7 +14,7 @@ class FillReader {
 
   // The length of a list of values, or the layout in a file's header: for what a case leaves out.
   std::optional<std::int64_t> listed_count() const;
-  std::optional<Layout> stored_layout() const;
+  std::optional<Layout> stored_layout(std::optional<DType> meant) const;
   bool is_file() const { return kind_ == "file"; }
 
   // True if it names a file that is not below the case file's own folder.

@@ -71,6 +71,10 @@ void read_attribute(Node& node, const Field& field) {
   const OpSchema* schema = find_schema(node.op);
   if (schema == nullptr) {
     node.attributes[field.key()] = read_attribute_value(field, spelled_type(field));
+    const std::vector<Field> items = field.is_list() ? field.items() : std::vector{field};
+    if (!items.empty() && std::ranges::all_of(items, &Field::is_boolean)) {
+      node.boolean_attributes.insert(field.key());
+    }
     return;
   }
   std::vector<std::string> names;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cases/default_fill.hpp"
 #include "cases/inference.hpp"
 #include "cases/limits.hpp"
 #include "cases/native/fill_reader.hpp"
@@ -13,23 +14,6 @@ namespace opgauge {
 namespace {
 
 constexpr std::int64_t max_constant_elements = 1 << 16;
-
-Fill default_fill(const Problem& problem, const Layout& layout, Role role) {
-  if (is_floating(layout.dtype)) {
-    return {role == Role::variance ? fills::Uniform{0.5, 1} : fills::Uniform{-1, 2}};
-  }
-  // Small enough for sums and products. Unique gets about as many values as elements, and an
-  // unknown op ones that serve as divisors and as indices.
-  std::int64_t count = size_of(layout.dtype) == 1 ? 15 : 101;
-  if (problem.op_name() == "ai.onnx.Unique") count = std::max(element_count(layout.shape), 2L);
-  ValueRange range = ValueRange::whole(layout.dtype);
-  if (static_cast<std::uint64_t>(count) <= range.last()) {
-    const std::int64_t low = is_signed_integer(layout.dtype) ? -count / 2 : 0;
-    range =
-        is_known(problem) ? ValueRange::integers(low, low + count - 1) : ValueRange::integers(1, 7);
-  }
-  return {fills::UniformIntegers{range}};
-}
 
 std::optional<Tolerance> read_tolerance(const Field& owner, std::optional<Tolerance> tolerance) {
   const auto read = [&](std::string_view key) -> std::optional<double> {
@@ -91,7 +75,9 @@ class ProblemReader {
         shape_like ? Role::shape : role_of(problem_, static_cast<int>(index)).value_or(Role::data);
     const FillReader reader(tensor, {"dtype", "shape", "strides"}, suite_folder_);
     if (reader.reaches_upward()) case_.needs_its_suite = true;
-    const auto stored = reader.stored_layout();
+    const auto dtype = tensor.find("dtype");
+    const auto stored =
+        reader.stored_layout(dtype ? std::optional(read_dtype(*dtype)) : std::nullopt);
     const auto listed = reader.listed_count();
     Layout layout = stored.value_or(Layout{DType::int64, {listed.value_or(0)}});
     if (tensor.find("dtype") || !(stored || role == Role::shape)) {
@@ -109,10 +95,10 @@ class ProblemReader {
     });
 
     const Node& node = problem_.nodes.front();
-    const auto axis =
-        node.op == "ai.onnx.Unique" ? node.attribute<std::int64_t>("axis") : std::nullopt;
+    const bool is_keys = role == Role::key && problem_.nodes.size() == 1;
+    const auto axis = is_keys ? node.attribute<std::int64_t>("axis") : std::nullopt;
     const auto fill = reader.read(layout, axis);
-    case_.fills[index] = fill ? *fill : default_fill(problem_, layout, role);
+    case_.fills[index] = fill ? *fill : default_fill(problem_, index, layout, std::nullopt);
     if (const auto seed = tensor.find("seed"); seed && !fill) {
       case_.fills[index].seed = static_cast<std::uint64_t>(seed->wide_integer());
     }
@@ -169,7 +155,7 @@ class ProblemReader {
       *unknown = others > 0 ? *listed / others : unknown_extent;
       if (others > 0) expectation.declared_shape = layout.shape;
     }
-    if (reader.is_file() && !layout.is_known() && !is_known(problem_)) {
+    if (reader.is_file() && !layout.is_known() && !has(problem_, Facet::shapes)) {
       tensor.fail("opgauge does not know this op, so add the output's 'shape'");
     }
     expectation.golden = reader.read(layout, std::nullopt);

@@ -4,49 +4,18 @@
 
 #include "cases/native/node_reader.hpp"
 #include "core/text.hpp"
+#include "ops/onnx_inputs.hpp"
 
 namespace opgauge {
 namespace {
 
 using Slots = std::vector<std::optional<Slot>>;
 
-// An input of an ONNX op that opgauge has no schema for, which case files give as a plain value.
-struct PlainOperand {
-  std::string_view op;  // a glob
-  std::string_view name;
-  std::size_t slot;
-  int since_opset;
-  bool shape_like = true;
-  bool scalar = false;
-};
-
-constexpr std::array<PlainOperand, 16> plain_operands = {{
-    {"TopK", "k", 1, 10},
-    {"Reshape", "shape", 1, 5},
-    {"Squeeze", "axes", 1, 13},
-    {"Unsqueeze", "axes", 1, 13},
-    {"Split", "split", 1, 13},
-    {"Tile", "repeats", 1, 6},
-    {"ReduceSum", "axes", 1, 13},
-    {"Reduce*", "axes", 1, 18},
-    {"Pad", "pads", 1, 11},
-    {"Pad", "constant_value", 2, 11, false, true},
-    {"Pad", "axes", 3, 18},
-    {"Resize", "sizes", 3, 11},
-    {"CumSum", "axis", 1, 11, true, true},
-    {"Trilu", "k", 1, 14, true, true},
-    {"Clip", "min", 1, 11, false, true},
-    {"Clip", "max", 2, 11, false, true},
-}};
-
-const PlainOperand* find_plain_operand(const Node& node, std::string_view name) {
-  for (const PlainOperand& operand : plain_operands) {
-    if (node.opset >= operand.since_opset && same_operand_name(operand.name, name) &&
-        matches_glob("ai.onnx." + std::string(operand.op), node.op)) {
-      return &operand;
-    }
+std::optional<PlainInput> find_plain_input(const Node& node, std::string_view name) {
+  for (const PlainInput& input : plain_inputs_of(node)) {
+    if (same_operand_name(input.name, name)) return input;
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 std::vector<Field> members_of(const Field& owner, std::string_view key) {
@@ -89,7 +58,7 @@ Slots slots_in_order(const std::vector<Field>& tensors) {
 Slots unknown_op_inputs(const std::vector<Field>& tensors, const Node& node) {
   Slots slots;
   for (const Field& tensor : tensors) {
-    if (const auto* plain = find_plain_operand(node, tensor.key())) {
+    if (const auto plain = find_plain_input(node, tensor.key())) {
       put_tensor(slots, plain->slot, tensor);
       if (auto& slot = slots[plain->slot]) slot->shape_like = plain->shape_like;
     } else {
@@ -107,7 +76,7 @@ bool supply_input(Slots& inputs, const Node& node, const Field& entry) {
   if (const OpSchema* schema = find_schema(node.op)) {
     slot = find_operand(schema->inputs, entry.key());
     if (slot && schema->inputs[*slot].role != Role::shape) slot.reset();
-  } else if (const auto* plain = find_plain_operand(node, entry.key())) {
+  } else if (const auto plain = find_plain_input(node, entry.key())) {
     slot = plain->slot;
     supplied.shape_like = plain->shape_like;
     supplied.scalar = plain->scalar;

@@ -13,6 +13,7 @@
 #include "cases/shapes/shape_recipes.hpp"
 #include "cases/text_file.hpp"
 #include "core/text.hpp"
+#include "ops/op.hpp"
 
 namespace opgauge {
 namespace {
@@ -106,7 +107,9 @@ std::vector<Case> read_shape_cases(const Field& entry, const ShapeRecipe& recipe
       }
     }
   }
-  if (dtypes.empty()) dtypes = {recipe.op == "ai.onnx.Unique" ? "int32" : "float32"};
+  const OpSchema* schema = find_schema(recipe.op);
+  const bool takes_keys = schema != nullptr && schema->inputs.front().role == Role::key;
+  if (dtypes.empty()) dtypes = {takes_keys ? "int32" : "float32"};
   for (const DType dtype : parse_dtypes(dtypes))
     the_case["sweep"]["dtype"].push_back(name_of(dtype));
 

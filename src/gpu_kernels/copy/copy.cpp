@@ -226,6 +226,7 @@ GroupProgram copy_program(int width) {
 }
 
 void copy(Queue& queue, const DeviceView& source, const DeviceView& destination, i64 per_launch) {
+  if (is_sub_byte(source.view.dtype)) return copy_from(queue, source, 0, destination);
   CopyView view = kernels::checked_view(source.readable(), destination.view);
   if (view.axes.empty()) return;
   const kernels::Overlap overlap = overlap_on(queue, view, source, destination);

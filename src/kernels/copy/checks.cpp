@@ -87,11 +87,15 @@ CopyView checked_view(const TensorView& source, const MutableTensorView& destina
   return view;
 }
 
-Overlap overlap_of(const CopyView& view, const void* source, const void* destination) {
+void require_data(const void* source, const void* destination) {
   if (source == nullptr || destination == nullptr) {
     fail<std::invalid_argument>("copy: the {} has no data",
                                 source == nullptr ? "source" : "destination");
   }
+}
+
+Overlap overlap_of(const CopyView& view, const void* source, const void* destination) {
+  require_data(source, destination);
   const AddressRange from = addresses_of(view, source, view.src_offset, &CopyAxis::src);
   const AddressRange to = addresses_of(view, destination, view.dst_offset, &CopyAxis::dst);
   if (from.end <= to.begin || to.end <= from.begin) return Overlap::none;

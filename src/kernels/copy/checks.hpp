@@ -9,6 +9,9 @@ namespace opgauge::kernels {
 // Throws std::invalid_argument if shapes or dtypes differ, or the destination overlaps itself.
 model::CopyView checked_view(const TensorView& source, const MutableTensorView& destination);
 
+// Throws std::invalid_argument if one is null.
+void require_data(const void* source, const void* destination);
+
 enum class Overlap { none, partial, same_elements };
 
 // For a view that is not empty. Throws std::invalid_argument for a null pointer.

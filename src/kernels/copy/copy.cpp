@@ -3,6 +3,7 @@
 
 #include "core/error.hpp"
 #include "kernels/copy/checks.hpp"
+#include "kernels/copy/packed.hpp"
 #include "kernels/copy/run_plan.hpp"
 #include "kernels/thread_pool.hpp"
 #include "model/profile.hpp"
@@ -48,6 +49,7 @@ void copy_through_temporary(const TensorView& source, const MutableTensorView& d
 
 void copy(const TensorView& source, const MutableTensorView& destination,
           const CopyOptions& options) {
+  if (is_sub_byte(source.dtype)) return kernels::copy_from(source, 0, destination, options);
   const CopyView view = checked_view(source, destination);
   if (view.axes.empty()) return;
   const kernels::Overlap overlap = kernels::overlap_of(view, source.data, destination.data);
@@ -60,6 +62,13 @@ void copy(const TensorView& source, const MutableTensorView& destination,
 
 CopyEstimate estimate_copy(const TensorView& source, const MutableTensorView& destination,
                            const CopyOptions& options) {
+  if (is_sub_byte(source.dtype)) {
+    const kernels::PackedCopy packed(source, 0, destination);
+    const Layout& from = packed.from.layout;
+    const Layout& to = packed.to.layout;
+    return estimate_copy({nullptr, from.dtype, from.shape, from.strides},
+                         {nullptr, to.dtype, to.shape, to.strides}, options);
+  }
   const CopyView view = checked_view(source, destination);
   if (view.axes.empty()) return {0, 1, "nothing to copy"};
   const model::CopyPlan plan = plan_for(view, options);

@@ -155,6 +155,9 @@ size_t check_unique_input(const TensorView& input, const UniqueOptions& options)
     refuse_unique("axis " + std::to_string(*options.axis) +
                   " is out of range for a tensor of rank " + std::to_string(rank));
   }
+  if (!is_basic(input.dtype)) {
+    refuse_unique(std::string(name_of(input.dtype)) + " is not among its dtypes");
+  }
   if (options.threads < 0) {
     refuse_unique("threads must not be negative, but is " + std::to_string(options.threads));
   }

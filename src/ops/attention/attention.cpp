@@ -126,12 +126,12 @@ AttentionGeometry attention_geometry(const Node& node, const Operands& inputs) {
 
 Definition attention_definition() {
   return {.schema = {"ai.onnx.Attention",
-                     {{{"q", "Q"}},
-                      {{"k", "K"}},
-                      {{"v", "V"}},
+                     {{.names = {"q", "Q"}, .finite_only = true},
+                      {.names = {"k", "K"}, .finite_only = true},
+                      {.names = {"v", "V"}, .finite_only = true},
                       {{"attn_mask"}, true, Role::mask},
-                      {{"past_key"}, true},
-                      {{"past_value"}, true},
+                      {.names = {"past_key"}, .optional = true, .finite_only = true},
+                      {.names = {"past_value"}, .optional = true, .finite_only = true},
                       {{"nonpad_kv_seqlen"}, true, Role::shape}},
                      {{{"y", "Y"}},
                       {{"present_key"}, true},

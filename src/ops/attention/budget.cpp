@@ -49,11 +49,11 @@ class WeightErrors {
   WeightErrors(const Call& call, const AttentionGeometry& sizes, const Heads& heads,
                const Heads& errors)
       : sizes_(sizes),
-        stored_(storage_roundoff(stored_dtype(call))),
-        underflow_(underflow_of(stored_dtype(call))),
+        stored_(storage_roundoff(call.on(stored_dtype(call)))),
+        underflow_(underflow_of(call.on(stored_dtype(call)))),
         spread_(1 / std::sqrt(std::max<double>(sizes.head_size, 1))),
-        dot_error_(call.inputs[0].value().dtype(), sizes.head_size),
-        sum_error_(SumError(call.inputs[0].value().dtype(), sizes.keys)(1, 1)),
+        dot_error_(call.on(call.inputs[0].value().dtype()), sizes.head_size),
+        sum_error_(SumError(call.on(call.inputs[0].value().dtype()), sizes.keys)(1, 1)),
         queries_(row_sizes(heads.q, errors.q, stored_)),
         keys_(row_sizes(heads.k, errors.k, stored_)),
         mask_(call.input_errors[3],
@@ -107,7 +107,7 @@ Tensors attention_budget(const Call& call, const Tensors& outputs) {
   const Heads heads = arrange_heads(sizes, call.inputs);
   const Heads errors = arrange_heads(sizes, call.input_errors);
   const WeightErrors weight_errors(call, sizes, heads, errors);
-  const SumError sum_error(call.inputs[0].value().dtype(), sizes.keys);
+  const SumError sum_error(call.on(call.inputs[0].value().dtype()), sizes.keys);
   const Tensor value_errors = tabulate(DType::float64, heads.v.shape(), [&](std::int64_t i) {
     return sum_error(std::abs(heads.v.get(i)), 0) + errors.v.get(i);
   });

@@ -58,8 +58,8 @@ Tensors conv_budget(const Call& call, const Tensors& outputs) {
   const Tensor budget = product_budget(call, std::bind_front(convolve, conv), conv.terms(), y);
   const Broadcast bias = Broadcast::per_channel(call.inputs[2], y.shape());
   const Broadcast bias_error = Broadcast::per_channel(call.input_errors[2], y.shape());
-  const SumError sum_error(y.dtype(), conv.terms());
-  const double stored = call.inputs[2] ? storage_roundoff(y.dtype()) : 0;
+  const SumError sum_error(call.on(y.dtype()), conv.terms());
+  const double stored = call.inputs[2] ? storage_roundoff(call.on(y.dtype())) : 0;
   // The bias may begin the sum, or be added after the sum was stored.
   return {tabulate(DType::float64, y.shape(), [&](std::int64_t i) {
     return budget.get(i) + sum_error(std::abs(bias(i)), 0) + stored * std::abs(y.get(i) - bias(i)) +
@@ -99,7 +99,9 @@ ConvGeometry conv_geometry(const Node& node, const Operands& inputs) {
 
 Definition conv_definition() {
   return {.schema = {"ai.onnx.Conv",
-                     {{{"x", "X"}}, {{"w", "W"}}, {{"bias", "B"}, true}},
+                     {{{"x", "X"}},
+                      {.names = {"w", "W"}, .finite_only = true},
+                      {.names = {"bias", "B"}, .optional = true, .finite_only = true}},
                      {{{"y", "Y"}}},
                      window_attributes({{"group"}})},
           .infer = [](const Node& node, const Operands& inputs) -> std::vector<Layout> {

@@ -35,8 +35,8 @@ Tensors batch_normalization_budget(const Call& call, const Tensors&) {
   const Tensor& x = call.inputs[0].value();
   const BatchOperands in(call.inputs, x.shape());
   const BatchOperands error(call.input_errors, x.shape());
-  const double working = 8 * working_roundoff(x.dtype());
-  const double stored = 2 * storage_roundoff(x.dtype());
+  const double working = 8 * working_roundoff(call.on(x.dtype()));
+  const double stored = 2 * storage_roundoff(call.on(x.dtype()));
   return {tabulate(DType::float64, x.shape(), [&](std::int64_t i) {
     const double value = in.x(i);
     const double mean = in.mean(i);
@@ -73,10 +73,12 @@ NormalizationGeometry batch_normalization_geometry(const Node& node, const Opera
 Definition batch_normalization_definition() {
   return {.schema = {"ai.onnx.BatchNormalization",
                      {{{"x", "X"}},
-                      {{"scale"}},
-                      {{"b", "B"}},
-                      {{"inputMean", "input_mean", "mean"}},
-                      {{"inputVar", "input_var", "var"}, false, Role::variance}},
+                      {.names = {"scale"}, .finite_only = true},
+                      {.names = {"b", "B"}, .finite_only = true},
+                      {.names = {"inputMean", "input_mean", "mean"}, .finite_only = true},
+                      {.names = {"inputVar", "input_var", "var"},
+                       .domain = Domain{0.5, 1.5},
+                       .finite_only = true}},
                      {{{"y", "Y"}}},
                      {{"epsilon", AttributeType::real},
                       {"momentum", AttributeType::real},

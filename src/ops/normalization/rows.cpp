@@ -112,7 +112,7 @@ Tensors rows_budget(const Call& call, const Tensors& outputs) {
   const RowStatistics of_row = statistics_of(rows, centred);
   const Broadcast x_error(call.input_errors[0], x.shape());
   const Tensor inherited = rows.averages([&](auto i, auto) { return x_error(i) * x_error(i); });
-  const SumError sum_error(x.dtype(), rows.geometry.split.extent);
+  const SumError sum_error(call.on(x.dtype()), rows.geometry.split.extent);
   const auto root_mean_square = [&](std::int64_t row) {
     return std::hypot(of_row.mean.get(row), std::sqrt(of_row.variance.get(row)));
   };
@@ -127,15 +127,15 @@ Tensors rows_budget(const Call& call, const Tensors& outputs) {
     const double error = sum_error(terms, terms) + std::pow(mean_error.get(row), 2) +
                          2 * std::sqrt(variance * inherited.get(row)) +
                          attribute_roundoff * rows.geometry.epsilon;
-    return of_row.inverse_deviation.get(row) *
-           (error / 2 / (variance + rows.geometry.epsilon) + 4 * working_roundoff(x.dtype()));
+    return of_row.inverse_deviation.get(row) * (error / 2 / (variance + rows.geometry.epsilon) +
+                                                4 * working_roundoff(call.on(x.dtype())));
   });
 
   const Broadcast scale(call.inputs[1], x.shape());
   const Broadcast scale_error(call.input_errors[1], x.shape());
   const Broadcast bias_error = bias_among(call.input_errors, x.shape());
   // ONNX stores the normalized value before it scales it, and again before it adds the bias.
-  const double stored = 2 * storage_roundoff(x.dtype());
+  const double stored = 2 * storage_roundoff(call.on(x.dtype()));
   const Tensor y_error = tabulate(DType::float64, x.shape(), [&](std::int64_t i) {
     const std::int64_t row = i / rows.geometry.split.extent;
     const double inverse = of_row.inverse_deviation.get(row);
@@ -174,13 +174,17 @@ NormalizationGeometry row_normalization_geometry(const Node& node, const Operand
 Definition layer_normalization_definition() {
   return rows_definition(
       {"ai.onnx.LayerNormalization",
-       {{{"x", "X"}}, {{"scale", "Scale"}}, {{"b", "B"}, true}},
+       {{{"x", "X"}},
+        {.names = {"scale", "Scale"}, .finite_only = true},
+        {.names = {"b", "B"}, .optional = true, .finite_only = true}},
        {{{"y", "Y"}}, {{"mean", "Mean"}, true}, {{"invStdDev", "InvStdDev"}, true}}},
       flops_per_element<7>);
 }
 
 Definition rms_normalization_definition() {
-  return rows_definition({"ai.onnx.RMSNormalization", {{{"x", "X"}}, {{"scale"}}}, {{{"y", "Y"}}}},
+  return rows_definition({"ai.onnx.RMSNormalization",
+                          {{{"x", "X"}}, {.names = {"scale"}, .finite_only = true}},
+                          {{{"y", "Y"}}}},
                          flops_per_element<4>);
 }
 

@@ -75,7 +75,7 @@ Tensors average_pool_budget(const Call& call, const Tensors& outputs) {
   const Tensor& x = call.inputs[0].value();
   const Tensor& y = outputs[0].value();
   const auto& errors = call.input_errors[0];
-  const SumError sum_error(x.dtype(), element_count(pool.window.kernel));
+  const SumError sum_error(call.on(x.dtype()), element_count(pool.window.kernel));
   const Tensor of_terms = pool_averages(pool, [&](std::int64_t i) {
     return sum_error(std::abs(x.get(i)), 0) + (errors ? errors->get(i) : 0);
   });

@@ -48,8 +48,9 @@ Tensors softmax_budget(const Call& call, const Tensors& outputs) {
   const Tensor& y = outputs[0].value();
   const auto& errors = call.input_errors[0];
   const std::int64_t extent = softmax_geometry(call.node, call.operands).extent;
-  const double common = SumError(x.dtype(), extent)(1, 1) + 2 * storage_roundoff(x.dtype());
-  const double per_exponent = 4 * working_roundoff(x.dtype());
+  const double common =
+      SumError(call.on(x.dtype()), extent)(1, 1) + 2 * storage_roundoff(call.on(x.dtype()));
+  const double per_exponent = 4 * working_roundoff(call.on(x.dtype()));
   return {map_lanes(call, DType::float64, [&](Lane lane, std::vector<double>& values) {
     double highest = -HUGE_VAL;
     double shared_error = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "ops/unique/bits.hpp"
 
@@ -119,6 +120,7 @@ Tensors evaluate_unique(const Call& call) {
 
 std::vector<Layout> infer_unique(const Node& node, const Operands& inputs) {
   const Layout& x = layout_at(inputs, 0);
+  if (!is_basic(x.dtype)) fail<Declined>("{} is not covered", name_of(x.dtype));
   const UniqueGeometry geometry = unique_geometry(node, inputs);
   Shape shape = geometry.axis ? x.shape : Shape{0};
   shape[geometry.axis.value_or(0)] = unknown_extent;
@@ -143,7 +145,7 @@ UniqueGeometry unique_geometry(const Node& node, const Operands& inputs) {
 
 Definition unique_definition() {
   return {.schema = {"ai.onnx.Unique",
-                     {{{"x", "X"}}},
+                     {{{"x", "X"}, false, Role::key}},
                      {{{"y", "Y"}},
                       {{"indices"}, true, Role::index},
                       {{"inverse_indices"}, true, Role::index},

@@ -1,0 +1,11 @@
+// The error budget of an op whose arithmetic opgauge does not know.
+#pragma once
+
+#include "ops/graph.hpp"
+
+namespace opgauge {
+
+Budget default_budget(const Tensors& inputs, const Tensor& expected,
+                      std::optional<Precision> precision);
+
+}  // namespace opgauge
