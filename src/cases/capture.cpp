@@ -5,6 +5,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "cases/native/case_source.hpp"
 #include "cases/native/node_reader.hpp"
 #include "cases/npy.hpp"
 #include "core/files.hpp"
@@ -65,6 +66,20 @@ void add_node_settings(Json& owner, const Node& node) {
   }
 }
 
+Json input_to_json(const Case& the_case, std::size_t number, const Tensors& inputs,
+                   const std::filesystem::path& home) {
+  const auto [operand, fill] = input_at(the_case, number);
+  Json tensor =
+      tensor_to_json(operand->layout, inputs.at(number), home / fmt::format("input{}.npy", number));
+  if (operand->is_weight || std::ranges::count(the_case.variable_inputs, number) > 0) {
+    tensor["constant"] = operand->is_weight;
+  }
+  if (const auto& domain = fill->domain) {
+    tensor["domain"] = Json::array({real_to_json(domain->low), real_to_json(domain->high)});
+  }
+  return tensor;
+}
+
 // By value number. A single node's tensors must bear the op's names.
 std::vector<std::string> value_names(const Problem& problem) {
   const OpSchema* schema = find_schema(problem.op_name());
@@ -102,6 +117,19 @@ Json nodes_to_json(const std::vector<Node>& nodes, const std::vector<std::string
   return list;
 }
 
+// The stored inputs need none of it, but the guards' other values do.
+Json derivation_to_json(const Case& the_case, std::vector<std::string> names, const Tensors& inputs,
+                        const std::filesystem::path& home) {
+  Json derive;
+  names.resize(the_case.problem.inputs.size());
+  for (const Derivation::Source& source : the_case.derivation.sources) {
+    derive["inputs"][source.operand.name] = input_to_json(the_case, names.size(), inputs, home);
+    names.push_back(source.operand.name);
+  }
+  derive["nodes"] = nodes_to_json(the_case.derivation.nodes, names);
+  return derive;
+}
+
 void add_policies(Json& file, Json& entry, const Case& the_case) {
   if (!the_case.preset.empty()) entry["preset"] = the_case.preset;
   if (!the_case.tier.empty()) entry["tier"] = the_case.tier;
@@ -133,18 +161,25 @@ std::filesystem::path capture_case(const Case& the_case, const Tensors& inputs,
     entry["nodes"] = nodes_to_json(problem.nodes, names);
   }
   add_policies(file, entry, the_case);
+  if (const auto precision = the_case.precision_before_config.value_or(problem.precision)) {
+    entry["precision"] = info_of(*precision).name;
+  }
+  for (const Dim& dim : the_case.dims) entry["dims"][dim.name] = dim.value;
 
   for (std::size_t slot = 0; slot < problem.inputs.size(); ++slot) {
-    if (const auto& input = problem.inputs[slot]) {
-      entry["inputs"][names[slot]] =
-          tensor_to_json(input->layout, inputs.at(slot), home / fmt::format("input{}.npy", slot));
+    if (problem.inputs[slot]) {
+      entry["inputs"][names[slot]] = input_to_json(the_case, slot, inputs, home);
     }
+  }
+  if (!the_case.derivation.nodes.empty()) {
+    entry["derive"] = derivation_to_json(the_case, names, inputs, home);
   }
   for (std::size_t slot = 0; slot < problem.outputs.size(); ++slot) {
     const auto& output = problem.outputs[slot];
     if (!output) continue;
     Json tensor = tensor_to_json(output->layout, slot < golden.size() ? golden[slot] : std::nullopt,
                                  home / fmt::format("output{}.npy", slot));
+    if (output->alias) tensor["alias"] = names[*output->alias];
     if (slot < the_case.expectations.size()) {
       const Expectation& expectation = the_case.expectations[slot];
       const auto tolerance = expectation.tolerance_before_config.value_or(expectation.tolerance);
@@ -156,6 +191,7 @@ std::filesystem::path capture_case(const Case& the_case, const Tensors& inputs,
     }
     entry["outputs"][names[problem.inputs.size() + slot]] = std::move(tensor);
   }
+  if (const auto bytes = evaluate_stated_bytes(the_case, golden)) entry["bench"]["bytes"] = *bytes;
   for (const MetricAmount& metric : evaluate_metrics(the_case, golden)) {
     entry["bench"]["metrics"].push_back(
         {{"type", metric.type}, {"name", metric.name}, {"value", metric.amount}});
@@ -165,6 +201,18 @@ std::filesystem::path capture_case(const Case& the_case, const Tensors& inputs,
   write_file_atomically(home / "case.json",
                         file.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
   return home / "case.json";
+}
+
+std::filesystem::path save_case(const Case& the_case, const std::function<Tensors()>& inputs,
+                                const std::filesystem::path& folder) {
+  bool reads_files = false;
+  for (const Fill& fill : fills_of(the_case)) {
+    reads_files = reads_files || std::holds_alternative<fills::NpyFile>(fill.recipe);
+  }
+  if (!the_case.source || reads_files) return capture_case(the_case, inputs(), {}, folder);
+  std::filesystem::path file = folder / folder_name_for(the_case.full_name()) / "case.json";
+  write_file_atomically(file, the_case.source->text());
+  return file;
 }
 
 std::string folder_name_for(const std::string& name) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cases/dims.hpp"
 #include "cases/fill/fill.hpp"
 #include "core/problem.hpp"
 #include "expr/expression.hpp"
@@ -41,6 +42,25 @@ struct Metric {
   std::string place;
 };
 
+// Inputs that reference nodes compute from other values. Those are numbered: the problem's inputs
+// from 0, then the sources, and then the ones that only join two nodes.
+struct Derivation {
+  // A tensor that the nodes read, and the engine never sees.
+  struct Source {
+    Operand operand;
+    Fill fill;
+  };
+
+  std::vector<Source> sources;
+  std::vector<Node> nodes;
+  std::size_t value_count = 0;
+  std::string place;
+
+  bool computes(std::size_t value) const;
+};
+
+struct CaseSource;
+
 struct Case {
   std::string op;    // problem.op_name(); set, if it can be known, on an invalid case too
   std::string name;  // unique within the suite for its op
@@ -62,13 +82,24 @@ struct Case {
   std::vector<std::string> warnings;
 
   // Outputs hold the inferred layouts (so int64 for indices, and unknown_extent where the data
-  // decides). For an unknown op they hold what is declared, and {unknown_extent} if nothing is.
+  // decides). Without Facet::shapes they hold what is declared, and {unknown_extent} if nothing is.
   Problem problem;
   std::vector<Fill> fills;                // one per input slot
   std::vector<Expectation> expectations;  // one per output slot
 
+  // Set once an engine's config has been applied to the problem: what the case itself says.
+  std::optional<std::optional<Precision>> precision_before_config;
+
+  Derivation derivation;
+  std::vector<std::size_t> variable_inputs;  // the slots that say "constant": false
+
+  std::vector<Dim> dims;
+  std::shared_ptr<const CaseSource> source;                // set if there are dims
+  std::vector<std::pair<std::string, std::string>> sweep;  // each entry's key, and its label here
+
+  std::optional<Metric> stated_bytes;  // in place of the compulsory bytes that opgauge counts
   std::vector<Metric> metrics;
-  Expression::Environment scalars;  // "args.NAME" and "attrs.NAME", for the metrics
+  Expression::Environment scalars;  // "args.NAME", "attrs.NAME" and the dims, for the metrics
 
   std::string preset;
   std::string tier;  // quick, standard, comprehensive or full; may be empty
@@ -83,9 +114,19 @@ struct Case {
   std::string full_name() const { return op + "." + name; }
 };
 
-// Generators with no seed of their own draw from `seed`. Where strides make elements share an
+// What the generators give: a tensor for each input slot, and then one for each of the derivation's
+// sources. Those with no seed of their own draw from `seed`. Where strides make elements share an
 // address, their values agree. Throws Error, for instance on an unreadable file.
 Tensors make_inputs(const Case& the_case, std::uint64_t seed);
+
+// By a number of make_inputs; the operand is null for an absent input.
+std::pair<const Operand*, const Fill*> input_at(const Case& the_case, std::size_t number);
+
+// Those of its inputs, of its derivation's sources and of its stored outputs.
+std::vector<Fill> fills_of(const Case& the_case);
+
+// The inputs that frameworks would repack ahead, and of which the case does not say if it may.
+std::vector<std::string> unmarked_weights(const Case& the_case);
 
 // True if stored values can judge every requested output. Reads no file.
 bool has_golden(const Case& the_case);
@@ -100,6 +141,7 @@ struct MetricAmount {
 
 // Throws Error if a formula cannot be evaluated.
 std::vector<MetricAmount> evaluate_metrics(const Case& the_case, const Tensors& outputs);
+std::optional<double> evaluate_stated_bytes(const Case& the_case, const Tensors& outputs);
 // Throws now what evaluate_metrics would throw, as far as that can be known before the run.
 void check_metrics(const Case& the_case);
 

@@ -7,18 +7,6 @@
 namespace opgauge {
 namespace {
 
-// An end as far out as this only says "unbounded", and values near it would overflow in most ops.
-constexpr double farthest_drawn = 1e4;
-
-Domain drawn_part_of(Domain domain, Domain usual) {
-  const bool is_low_far = domain.low < -farthest_drawn;
-  const bool is_high_far = domain.high > farthest_drawn;
-  Domain drawn = domain;
-  if (is_low_far) drawn.low = std::min(usual.low, domain.high - std::max(1.0, -domain.high));
-  if (is_high_far) drawn.high = std::max(usual.high, domain.low + std::max(1.0, domain.low));
-  return {std::max(drawn.low, domain.low), std::min(drawn.high, domain.high)};
-}
-
 Fill reals_in(DType dtype, Domain domain) {
   if (info_of(dtype).kind == DTypeInfo::real && info_of(dtype).mantissa_bits == 0) {
     return {fills::UniformIntegers{ValueRange::reals(dtype, domain.low, domain.high)}};
@@ -32,6 +20,17 @@ ValueRange integers_in(DType dtype, Domain domain) {
 }
 
 }  // namespace
+
+Domain drawn_part_of(Domain domain, Domain usual) {
+  // Values beyond this would overflow in most ops.
+  constexpr double farthest_drawn = 1e4;
+  const bool is_low_far = domain.low < -farthest_drawn;
+  const bool is_high_far = domain.high > farthest_drawn;
+  Domain drawn = domain;
+  if (is_low_far) drawn.low = std::min(usual.low, domain.high - std::max(1.0, -domain.high));
+  if (is_high_far) drawn.high = std::max(usual.high, domain.low + std::max(1.0, domain.low));
+  return {std::max(drawn.low, domain.low), std::min(drawn.high, domain.high)};
+}
 
 Fill default_fill(const Problem& problem, std::size_t slot, const Layout& layout,
                   std::optional<Domain> domain) {

@@ -5,6 +5,11 @@
 
 namespace opgauge {
 
+Draft::Draft(const Case& model, Tensors values)
+    : problem(model.problem), values(std::move(values)) {
+  for (const Fill& fill : model.fills) domains.push_back(fill.domain);
+}
+
 void Draft::set_input(std::size_t slot, Tensor tensor) {
   Operand& operand = *problem.inputs[slot];
   if (operand.layout.shape.size() != tensor.shape().size()) operand.layout.strides.clear();
@@ -27,17 +32,28 @@ std::optional<Case> Draft::finish(const std::string& name) const {
                 keeps_strides ? layout.strides : Shape{}};
       if (!layout.is_known() || may_overlap(layout)) layout.strides.clear();
       if (layout.is_known() && element_count(layout.shape) > most_output_elements) return {};
+      if (const auto alias = problem.outputs[slot]->alias) {
+        const Layout& input = problem.inputs[*alias]->layout;
+        if (input.dtype != layout.dtype || input.shape != layout.shape || may_overlap(input))
+          return {};
+        layout = input;
+      }
+    }
+    made.fills.resize(problem.inputs.size());
+    for (std::size_t slot = 0; slot < values.size(); ++slot) {
+      if (!values[slot] || values[slot]->size() == 0) continue;
+      Tensor listed = values[slot]->reshaped({values[slot]->size()});
+      if (const auto& domain = domains[slot]) {
+        made.fills[slot].domain = fitted_to(listed.dtype(), *domain);
+        listed = listed.clone();
+        clamp_values(listed, *made.fills[slot].domain);
+      }
+      made.fills[slot].recipe = fills::Cycle{listed};
     }
   } catch (const Error&) {
     return {};
   }
   made.expectations.resize(problem.outputs.size());
-  made.fills.resize(problem.inputs.size());
-  for (std::size_t slot = 0; slot < values.size(); ++slot) {
-    if (values[slot] && values[slot]->size() > 0) {
-      made.fills[slot].recipe = fills::Cycle{values[slot]->reshaped({values[slot]->size()})};
-    }
-  }
   return made;
 }
 

@@ -6,8 +6,11 @@
 namespace opgauge {
 
 struct Draft {
+  Draft(const Case& model, Tensors values);
+
   Problem problem;
   Tensors values;
+  std::vector<std::optional<Domain>> domains;  // by input slot
 
   // Gives an input other values, and with them its dtype and shape. Strides that no longer fit go.
   void set_input(std::size_t slot, Tensor tensor);

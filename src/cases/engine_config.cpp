@@ -33,8 +33,11 @@ class EngineConfig::Reader {
     const std::vector<std::string> sections = {"tolerance_overrides", "validator_overrides",
                                                "test_skips", "skip_native"};
     std::vector<std::string> known = sections;
-    known.emplace_back("meta");
+    known.insert(known.end(), {"meta", "precision"});
     check_keys(root, known);
+    // A line that follows [meta] belongs to it.
+    config_.precision_ = precision(*root["meta"].as_table());
+    if (!config_.precision_) config_.precision_ = precision(root);
     for (std::size_t kind = 0; kind < sections.size(); ++kind) {
       const toml::node* section = root.get(sections[kind]);
       if (section == nullptr) continue;
@@ -55,9 +58,12 @@ class EngineConfig::Reader {
     Rule rule{kind, place(table), words(table, "filters")};
     if (rule.filters.empty()) fail(R"({}: it needs 'filters', such as ["*Conv*"])", rule.place);
     if (kind == Rule::Kind::tolerance) {
-      check_keys(table, {"filters", "atol", "rtol"});
+      check_keys(table, {"filters", "atol", "rtol", "precision"});
       rule.tolerance = allclose(table);
-      if (!rule.tolerance) fail("{}: it needs 'atol' or 'rtol'", rule.place);
+      rule.precision = precision(table);
+      if (!rule.tolerance && !rule.precision) {
+        fail("{}: it needs 'atol' or 'rtol', or a 'precision'", rule.place);
+      }
     } else if (kind == Rule::Kind::validator) {
       read_validator(rule, table);
     } else if (kind == Rule::Kind::skip) {
@@ -102,6 +108,16 @@ class EngineConfig::Reader {
     const auto relative = number(table, "rtol");
     if (!absolute && !relative) return std::nullopt;
     return Tolerance{absolute.value_or(0), relative.value_or(0)};
+  }
+
+  std::optional<Precision> precision(const toml::table& table) const {
+    if (!table.contains("precision")) return std::nullopt;
+    const std::string name = word(table, "precision");
+    try {
+      return parse_precision(name);
+    } catch (const Error& error) {
+      fail("{}: {}", place(*table.get("precision")), error.what());
+    }
   }
 
   std::optional<double> number(const toml::table& table, std::string_view key) const {
@@ -162,12 +178,14 @@ bool EngineConfig::Rule::apply(Case& the_case,
   if (!matches_any(filters, the_case)) return false;
   if (kind == Kind::skip_native) the_case.skip_native.push_back(marker);
   if (kind == Kind::skip_native || kind == Kind::skip) return true;
+  if (precision) the_case.problem.precision = precision;
+  if (kind == Kind::tolerance && !tolerance) return true;
 
   // The outputs of a case that will not run may be missing, so its name is match enough.
   bool matched = !the_case.invalid_reason.empty() || !the_case.skip_reason.empty();
   for (std::size_t slot = 0; slot < the_case.expectations.size(); ++slot) {
     const auto& output = the_case.problem.outputs[slot];
-    if (!output || !is_floating(output->layout.dtype)) continue;
+    if (!output || !is_inexact(output->layout.dtype)) continue;
     const std::string& name = output->name;
     const auto names_it = [&](const std::string& glob) { return matches_glob(glob, name); };
     if (!tensors.empty() && std::none_of(tensors.begin(), tensors.end(), names_it)) continue;
@@ -181,6 +199,10 @@ bool EngineConfig::Rule::apply(Case& the_case,
 std::vector<std::string> EngineConfig::apply(std::vector<Case>& cases) const {
   std::vector<bool> matched(rules_.size());
   for (Case& the_case : cases) {
+    if (!the_case.precision_before_config) {
+      the_case.precision_before_config.emplace(the_case.problem.precision);
+    }
+    if (!the_case.problem.precision) the_case.problem.precision = precision_;
     std::vector<std::optional<Tolerance>> fallback;
     for (Expectation& own : the_case.expectations) {
       if (!own.tolerance_before_config) own.tolerance_before_config.emplace(own.tolerance);

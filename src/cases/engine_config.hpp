@@ -12,8 +12,8 @@ class EngineConfig {
   // Throws Error with the file, line and cause.
   explicit EngineConfig(const std::filesystem::path& file);
 
-  // Puts tolerances and skip_native markers on the cases; call it before selecting among them.
-  // Returns warnings: unknown keys, and rules that matched nothing.
+  // Puts tolerances, precisions and skip_native markers on the cases; call it before selecting
+  // among them. Returns warnings: unknown keys, and rules that matched nothing.
   std::vector<std::string> apply(std::vector<Case>& cases) const;
 
   // From the first of the test_skips that matches the case on this device architecture.
@@ -30,6 +30,7 @@ class EngineConfig {
     std::vector<std::string> filters;
     std::vector<std::string> tensors;  // globs; all outputs if empty
     std::optional<Tolerance> tolerance;
+    std::optional<Precision> precision;
     std::vector<std::string> architectures;
     std::vector<std::string> platforms;
     std::string reason;
@@ -42,6 +43,7 @@ class EngineConfig {
 
   std::vector<Rule> rules_;  // by kind, then in the file's order
   std::vector<std::string> warnings_;
+  std::optional<Precision> precision_;  // for the cases that state none
 };
 
 }  // namespace opgauge

@@ -58,6 +58,15 @@ std::vector<MetricAmount> evaluate_metrics(const Case& the_case, const Tensors& 
   return amounts;
 }
 
+std::optional<double> evaluate_stated_bytes(const Case& the_case, const Tensors& outputs) {
+  if (!the_case.stated_bytes) return std::nullopt;
+  const double bytes =
+      evaluate_metric(*the_case.stated_bytes, metric_environment(the_case, outputs));
+  if (bytes < 0)
+    fail("{}: bytes cannot be negative, and these are {}", the_case.stated_bytes->place, bytes);
+  return bytes;
+}
+
 void check_metrics(const Case& the_case) {
   const Expression::Environment environment = metric_environment(the_case, {});
   const auto awaits_the_run = [&](const std::string& name) {
@@ -66,7 +75,9 @@ void check_metrics(const Case& the_case) {
     const auto& extents = std::get<std::vector<double>>(found->second);
     return std::count(extents.begin(), extents.end(), double{unknown_extent}) > 0;
   };
-  for (const Metric& metric : the_case.metrics) {
+  std::vector<Metric> metrics = the_case.metrics;
+  if (the_case.stated_bytes) metrics.push_back(*the_case.stated_bytes);
+  for (const Metric& metric : metrics) {
     const std::vector<std::string> names = metric.formula.names();
     if (std::none_of(names.begin(), names.end(), awaits_the_run)) {
       evaluate_metric(metric, environment);

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "cases/default_fill.hpp"
 #include "cases/draft.hpp"
 #include "cases/inference.hpp"
 #include "cases/mutation.hpp"
@@ -14,15 +15,12 @@
 namespace opgauge {
 namespace {
 
-// Around the widths of vectors and tiles, where tails go wrong.
-constexpr std::array<std::int64_t, 24> awkward_extents = {
-    0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 65, 129, 257, 1025, 4099, 32771};
 constexpr std::int64_t most_input_elements = 1 << 17;
 
 class Mutation {
  public:
   Mutation(const Case& model, std::uint64_t seed)
-      : draft_{model.problem, Tensors(model.problem.inputs.size())}, seed_(seed) {}
+      : draft_(model, Tensors(model.problem.inputs.size())), seed_(seed) {}
 
   std::optional<Case> make(const std::string& name) {
     for (Node& node : draft_.problem.nodes) change_attributes(node);
@@ -39,13 +37,17 @@ class Mutation {
       if (!is_small(shape)) return {};
       const DType dtype = input->layout.dtype == old_dtype ? new_dtype : input->layout.dtype;
       const auto schema = schema_of_value(draft_.problem, static_cast<int>(slot));
-      draft_.set_input(slot, values_for(dtype, shape, schema.value_or(OperandSchema{})));
-      input->layout.strides = one_in(3) ? awkward_strides(shape, true) : Shape{};
+      OperandSchema limits = schema.value_or(OperandSchema{});
+      const auto domain = draft_.domains[slot];
+      if (domain) limits.domain = drawn_part_of(*domain, limits.domain.value_or(Domain{-1, 1}));
+      draft_.set_input(slot, values_for(dtype, shape, limits));
+      input->layout.strides =
+          one_in(3) ? awkward_strides(shape, !draft_.problem.is_aliased(slot)) : Shape{};
     }
     std::optional<Case> made = draft_.finish(name);
     for (std::size_t slot = 0; made && slot < made->problem.outputs.size(); ++slot) {
       auto& output = made->problem.outputs[slot];
-      if (!output || !output->layout.is_known()) continue;
+      if (!output || !output->layout.is_known() || output->alias) continue;
       output->layout.strides = one_in(5) ? awkward_strides(output->layout.shape, false) : Shape{};
     }
     return made;
@@ -129,7 +131,7 @@ class Mutation {
       } else if (dtype == DType::boolean) {
         values.set(i, std::round(unit));
       } else {
-        const double scale = is_inexact(dtype) ? 1 : 100;
+        const double scale = is_inexact(dtype) || schema.domain ? 1 : 100;
         values.set(i, scale * (low + (high - low) * unit));
       }
     }
@@ -149,8 +151,10 @@ std::vector<Case> random_cases(const std::vector<Case>& models, std::size_t coun
   std::map<std::string, std::vector<const Case*>> by_op;
   for (const Case& model : models) {
     const bool sound = model.invalid_reason.empty() && model.skip_reason.empty();
-    if (sound && !model.expect_error && has(model.problem, Facet::shapes))
-      by_op[model.op].push_back(&model);
+    // New values of its own making would not agree with each other as derived ones do.
+    const bool can_change =
+        model.source || (has(model.problem, Facet::shapes) && model.derivation.nodes.empty());
+    if (sound && !model.expect_error && can_change) by_op[model.op].push_back(&model);
   }
   std::vector<Case> cases;
   constexpr int most_attempts = 1000;
@@ -160,8 +164,12 @@ std::vector<Case> random_cases(const std::vector<Case>& models, std::size_t coun
       std::optional<Case> made;
       for (int attempt = 0; attempt < most_attempts && !made; ++attempt) {
         const Case& model = *op->second[random_bits(seed, drawn++) % op->second.size()];
-        made =
-            Mutation(model, random_bits(seed, drawn++)).make(fmt::format("fuzz-{}", cases.size()));
+        const std::string name = fmt::format("fuzz-{}", cases.size());
+        const std::uint64_t stream = random_bits(seed, drawn++);
+        // A case whose other extents are large needs more room than the first attempts give.
+        made = model.source
+                   ? with_random_dims(model, name, stream, most_input_elements << (attempt / 100))
+                   : Mutation(model, stream).make(name);
       }
       if (made) cases.push_back(std::move(*made));
       op = made ? std::next(op) : by_op.erase(op);

@@ -11,7 +11,7 @@ namespace {
 class Simplifier {
  public:
   explicit Simplifier(const Case& the_case)
-      : name_(the_case.name), draft_{the_case.problem, make_inputs(the_case, 0)} {}
+      : name_(the_case.name), draft_(the_case, make_inputs(the_case, 0)) {}
 
   std::vector<Case> all_steps() {
     drop_settings();
@@ -36,7 +36,7 @@ class Simplifier {
     for (const auto operands : {&Problem::inputs, &Problem::outputs}) {
       for (std::size_t slot = 0; slot < (problem.*operands).size(); ++slot) {
         const auto& operand = (problem.*operands)[slot];
-        if (!operand || operand->layout.strides.empty()) continue;
+        if (!operand || operand->layout.strides.empty() || operand->alias) continue;
         attempt([&](Draft& draft) { (draft.problem.*operands)[slot]->layout.strides.clear(); });
       }
     }
@@ -109,6 +109,7 @@ class Simplifier {
       const auto flatten = [&](std::int64_t begin, std::int64_t end) {
         Tensor flat = values.clone();
         for (std::int64_t i = begin; i < end; ++i) flat.set(i, 1);
+        if (const auto domain = draft_.domains[slot]) clamp_values(flat, *domain);
         if (std::memcmp(flat.data(), values.data(), flat.bytes()) == 0) return;
         attempt([&](Draft& draft) { draft.set_input(slot, flat); });
       };
@@ -125,7 +126,7 @@ class Simplifier {
 }  // namespace
 
 std::vector<Case> simpler_cases(const Case& the_case) {
-  return Simplifier(the_case).all_steps();
+  return the_case.source ? with_smaller_dims(the_case) : Simplifier(the_case).all_steps();
 }
 
 }  // namespace opgauge

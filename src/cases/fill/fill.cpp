@@ -102,6 +102,19 @@ void turn_into_variances(Tensor& values) {
   }
 }
 
+void keep_to_domain(Tensor& values, Domain domain, bool is_exact) {
+  const Tensor parts = values.parts();
+  for (std::int64_t i = 0; is_exact && i < parts.size(); ++i) {
+    if (domain.holds(parts.get(i)) || std::isnan(parts.get(i))) continue;
+    fail("its value {} lies outside its domain, [{}, {}]", parts.get(i), domain.low, domain.high);
+  }
+  // Fewer could all miss by chance.
+  constexpr std::int64_t telling_size = 64;
+  if (!is_exact && clamp_values(values, domain) == parts.size() && parts.size() >= telling_size) {
+    fail("its generator draws no value inside its domain, [{}, {}]", domain.low, domain.high);
+  }
+}
+
 }  // namespace
 
 bool Fill::is_exact() const {
@@ -132,6 +145,7 @@ Tensor generate(const Fill& fill, const Layout& layout, std::uint64_t seed) {
       },
       fill.recipe);
   if (fill.inverse_square) turn_into_variances(values);
+  if (fill.domain) keep_to_domain(values, *fill.domain, fill.is_exact());
   return values;
 }
 

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "cases/fill/value_range.hpp"
+#include "core/domain.hpp"
 #include "core/layout.hpp"
 
 namespace opgauge {
@@ -80,6 +81,8 @@ struct Fill {
   std::optional<std::uint64_t> seed;
   // Each value v becomes 1 / v^2: an inverse deviation becomes a variance.
   bool inverse_square = false;
+  // The case's, fitted to the dtype. Drawn values are moved into it, and exact ones must lie there.
+  std::optional<Domain> domain;
 
   // True if any tool that reads the recipe would make the same values.
   bool is_exact() const;
@@ -89,7 +92,7 @@ struct Fill {
 std::int64_t possible_keys(const fills::Keys& keys, const Shape& shape);
 
 // Dense values. `seed` serves if the fill has none. A .npy file's extents stand in for unknown
-// ones. Throws Error if a file does not suit the layout.
+// ones. Throws Error if a file does not suit the layout, or exact values leave the domain.
 Tensor generate(const Fill& fill, const Layout& layout, std::uint64_t seed);
 
 }  // namespace opgauge

@@ -1,12 +1,16 @@
 #include "cases/native/case_file.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "cases/claims.hpp"
+#include "cases/native/case_source.hpp"
+#include "cases/native/derive_reader.hpp"
+#include "cases/native/dims_reader.hpp"
+#include "cases/native/metrics_reader.hpp"
 #include "cases/native/node_reader.hpp"
 #include "cases/native/sweep.hpp"
 #include "cases/native/tensor_reader.hpp"
-#include "cases/native/wiring.hpp"
 #include "cases/reading.hpp"
 #include "cases/selection.hpp"
 #include "cases/skip_native.hpp"
@@ -96,44 +100,6 @@ std::string read_preset(const Field& field) {
   return preset == "none" ? "" : preset;
 }
 
-void read_scalars(Case& the_case, const Field& field) {
-  for (const std::string key : {"attrs", "vars", "args"}) {
-    const auto group = field.find(key);
-    for (const Field& entry : group ? group->members() : std::vector<Field>{}) {
-      Expression::Value value;
-      if (entry.is_number() || entry.is_boolean()) {
-        value = entry.number();
-      } else if (entry.is_string()) {
-        value = entry.string();
-      } else if (entry.is_list()) {
-        std::vector<double> numbers;
-        for (const Field& item : entry.items()) {
-          if (item.is_number()) numbers.push_back(item.number());
-        }
-        value = std::move(numbers);
-      } else {
-        continue;
-      }
-      the_case.scalars[(key == "attrs" ? "attrs." : "args.") + entry.key()] = std::move(value);
-    }
-  }
-}
-
-void read_metric(Case& the_case, const Field& field) {
-  field.warn_of_other_keys({"type", "value", "name"});
-  const std::string type = lower_case(trim(field.at("type").string()));
-  if (type != "bandwidth" && type != "gflops") {
-    return field.at("type").warn(fmt::format("a metric of the unknown type '{}' is ignored{}", type,
-                                             suggestion(type, {"bandwidth", "gflops"})));
-  }
-  const Field value = field.at("value");
-  const std::string text = value.is_number() ? value.excerpt() : value.string();
-  const auto name = field.find("name");
-  the_case.metrics.push_back({name ? name->string() : type, type,
-                              value.attempt([&] { return Expression::parse(text); }),
-                              value.place()});
-}
-
 class CaseFileReader {
  public:
   CaseFileReader(Document& document, const std::filesystem::path& suite_folder,
@@ -143,7 +109,7 @@ class CaseFileReader {
   std::vector<Case> read() && {
     root_.warn_of_other_keys({"cases", "op", "fixtureArrays", "opset", "tags", "requires",
                               "skip_native", "version", "provenance", "tunables", "tunableSpace",
-                              "skipGpu", "allowNaN", "$schema"});
+                              "skipGpu", "allowNaN", "$schema", "precision"});
     if (const auto version = root_.find("version"); version && version->integer() != 1) {
       version->fail("this opgauge reads version 1 of the case format; update it");
     }
@@ -178,9 +144,10 @@ class CaseFileReader {
       }
       if (!entry.find("sweep")) named.op = read_op(entry, op_);
       root_.document().reject_duplicate_keys(entry.path());
-      expand_sweep(entry, [&](const Field& field, const std::string& ending) {
+      expand_sweep(entry, [&](const Field& field, const SweepPoint& point) {
         Case& the_case = cases_.emplace_back(named);
-        the_case.name += ending;
+        the_case.name += point.ending;
+        the_case.sweep = point.coordinates;
         the_case.claims_id = the_case.name;
         record_failure(the_case, [&] { read_case(the_case, field); });
       });
@@ -191,13 +158,13 @@ class CaseFileReader {
   }
 
   // What selects a case comes first, so that a bad one is selected as a good one would be.
-  void read_case(Case& the_case, const Field& field) const {
+  void read_case(Case& the_case, const Field& field) {
     field.warn_of_other_keys(
-        {"name",         "inputs",      "outputs",      "attrs",     "args",
-         "vars",         "preset",      "bench",        "tolerance", "relTolerance",
-         "rmsTolerance", "expectError", "op",           "opset",     "tags",
-         "requires",     "skip_native", "nodes",        "sweep",     "tier",
-         "provenance",   "tunables",    "tunableSpace", "skipGpu",   "allowNaN"});
+        {"name",     "inputs", "outputs",    "attrs",        "args",         "vars",
+         "preset",   "bench",  "tolerance",  "relTolerance", "rmsTolerance", "expectError",
+         "op",       "opset",  "tags",       "requires",     "skip_native",  "nodes",
+         "sweep",    "tier",   "provenance", "tunables",     "tunableSpace", "skipGpu",
+         "allowNaN", "dims",   "derive",     "precision"});
     the_case.op = read_op(field, op_);
     if (const auto preset = field.find("preset")) the_case.preset = read_preset(*preset);
     if (const auto tier = field.find("tier")) {
@@ -209,7 +176,7 @@ class CaseFileReader {
     }
     const auto bench = field.find("bench");
     if (bench) {
-      bench->warn_of_other_keys({"primary", "metrics"});
+      bench->warn_of_other_keys({"primary", "metrics", "bytes"});
       if (const auto primary = bench->find("primary")) the_case.primary = primary->boolean();
     }
     read_policies(the_case, root_, options_);
@@ -220,20 +187,46 @@ class CaseFileReader {
                                                     : expected->is_object() || expected->boolean();
     }
 
-    read_problem(the_case, field, read_opset(field, read_opset(root_, Node{}.opset)),
-                 suite_folder_);
+    the_case.dims = read_dims(field);
+    const Json resolved = with_formulas_resolved(field, the_case.dims);
+    read_computation(the_case, resolved.is_null() ? field : field.replaced_by(resolved));
+    if (!the_case.dims.empty()) the_case.source = source_of(field);
+  }
 
-    const auto metrics = bench ? bench->find("metrics") : std::nullopt;
-    if (!metrics || the_case.expect_error) return;
-    for (const Field& metric : metrics->items()) read_metric(the_case, metric);
-    read_scalars(the_case, field);
-    check_metrics(the_case);
+  void read_computation(Case& the_case, const Field& field) const {
+    const int opset = read_opset(field, read_opset(root_, Node{}.opset));
+    read_problem(the_case, field, opset, suite_folder_);
+    for (const Field* owner : {&root_, &field}) {
+      if (const auto precision = owner->find("precision")) {
+        const std::string& name = precision->string();
+        the_case.problem.precision = precision->attempt([&] { return parse_precision(name); });
+      }
+    }
+    if (const auto derive = field.find("derive")) {
+      the_case.derivation = read_derivation(the_case, *derive, opset, suite_folder_);
+    }
+    if (!the_case.expect_error) read_metrics(the_case, field);
+  }
+
+  std::shared_ptr<const CaseSource> source_of(const Field& entry) {
+    if (!source_file_) {
+      Json heading;
+      for (const Field& member : root_.members()) {
+        if (member.key() != "cases") heading[member.key()] = member.json();
+      }
+      if (!op_.empty()) heading["op"] = op_;
+      source_file_ = std::make_shared<CaseSource::File>(CaseSource::File{
+          root_.document().file(), suite_folder_, options_, std::make_shared<Json>(heading)});
+    }
+    return std::make_shared<CaseSource>(
+        CaseSource{source_file_, std::make_shared<Json>(entry.json())});
   }
 
   Field root_;
   const std::filesystem::path& suite_folder_;
   const SuiteOptions& options_;
   std::string op_;
+  std::shared_ptr<const CaseSource::File> source_file_;
   std::vector<Case> cases_;
 };
 

@@ -30,6 +30,18 @@ Attribute read_attribute_value(const Field& field, AttributeType type) {
   return reals;
 }
 
+std::vector<int> read_ports(const Field& names, const std::vector<OperandSchema>* operands,
+                            const ValueNumber& number) {
+  std::vector<int> values;
+  for (const Field& name : names.items()) {
+    values.push_back(name.is_null() || name.string().empty() ? absent_value : number(name));
+  }
+  if (operands == nullptr) return values;
+  if (values.size() > operands->size()) names.fail("the op takes at most {}", operands->size());
+  values.resize(operands->size(), absent_value);
+  return values;
+}
+
 }  // namespace
 
 std::string full_op_name(std::string_view spelling) {
@@ -87,6 +99,26 @@ void read_attribute(Node& node, const Field& field) {
   }
   field.warn(fmt::format("{} has no attribute '{}', so it is ignored{}", node.op, field.key(),
                          suggestion(field.key(), names)));
+}
+
+int read_opset(const Field& owner, int otherwise) {
+  const auto field = owner.find("opset");
+  if (!field) return otherwise;
+  if (field->integer() < 1 || field->integer() > 1000)
+    field->fail("an opset lies between 1 and 1000");
+  return static_cast<int>(field->integer());
+}
+
+Node read_node(const Field& field, int opset, const ValueNumber& read, const ValueNumber& write) {
+  field.warn_of_other_keys({"op", "opset", "attrs", "inputs", "outputs", "name"});
+  Node node{full_op_name(field.at("op").string()), read_opset(field, opset)};
+  if (const auto attributes = field.find("attrs")) {
+    for (const Field& entry : attributes->members()) read_attribute(node, entry);
+  }
+  const OpSchema* schema = find_schema(node.op);
+  node.inputs = read_ports(field.at("inputs"), schema ? &schema->inputs : nullptr, read);
+  node.outputs = read_ports(field.at("outputs"), schema ? &schema->outputs : nullptr, write);
+  return node;
 }
 
 }  // namespace opgauge

@@ -1,6 +1,8 @@
 // Op names and attributes in a case file.
 #pragma once
 
+#include <functional>
+
 #include "cases/json/document.hpp"
 #include "core/problem.hpp"
 #include "ops/op.hpp"
@@ -22,5 +24,11 @@ std::optional<std::size_t> find_operand(const std::vector<OperandSchema>& operan
 
 // Typed by the op's schema or, for an unknown op, by its spelling. Warns of an unknown name.
 void read_attribute(Node& node, const Field& field);
+
+int read_opset(const Field& owner, int otherwise);
+
+// An entry of a list of nodes. The two functions give the value number for an operand's name.
+using ValueNumber = std::function<int(const Field& name)>;
+Node read_node(const Field& field, int opset, const ValueNumber& read, const ValueNumber& write);
 
 }  // namespace opgauge

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cases/limits.hpp"
+#include "cases/native/dims_reader.hpp"
 #include "core/text.hpp"
 
 namespace opgauge {
@@ -11,9 +12,11 @@ namespace {
 struct SweepChoice {
   std::string label;
   Json patch;
+  std::string prefix;  // of the label, in a case's name
 };
 
 struct SweepEntry {
+  std::string key;
   std::vector<SweepChoice> choices;
   // Its patches apply to each input, and only where that lacks the key.
   bool per_input = false;
@@ -35,7 +38,7 @@ SweepEntry read_sweep_list(const Field& list, const std::string& key) {
                                         '.');
   if (path.empty() || path.size() > 8) list.fail("name a key of the case, such as \"attrs.axis\"");
   const bool is_layout = path.back() == "dtype" || path.back() == "shape";
-  SweepEntry entry{{}, is_layout && path.size() == 1};
+  SweepEntry entry{key, {}, is_layout && path.size() == 1};
   for (const Field& value : list.items()) {
     if (value.is_object()) value.fail(R"(give objects a label each: {{"LABEL": {{...}}, ...}})");
     Json patch = value.json();
@@ -44,7 +47,7 @@ SweepEntry read_sweep_list(const Field& list, const std::string& key) {
       outer[*part] = std::move(patch);
       patch = std::move(outer);
     }
-    entry.choices.push_back({(is_layout ? "" : path.back() + "=") + label_of(value), patch});
+    entry.choices.push_back({label_of(value), patch, is_layout ? "" : path.back() + "="});
   }
   return entry;
 }
@@ -57,13 +60,26 @@ void read_sweep_entry(std::vector<SweepEntry>& entries, const Field& field,
     // {"attrs": {"axis": [0, 1]}} is another way to write "attrs.axis".
     for (const Field& member : members) read_sweep_entry(entries, member, key + "." + member.key());
   } else {
-    entries.emplace_back();
+    entries.push_back({key});
     for (const Field& variant : members) {
       if (!variant.is_object()) variant.fail("a variant is an object of the case's keys");
       entries.back().choices.push_back({variant.key(), variant.json()});
     }
   }
   if (entries.back().choices.empty()) field.fail("this is empty, so the sweep would give no case");
+}
+
+// As JSON Merge Patch, but a dim that gets a new value keeps its rules.
+void apply_patch(Json& the_case, Json patch) {
+  const auto dims = patch.find("dims");
+  if (dims != patch.end() && dims->is_object() && the_case.value("dims", Json()).is_object()) {
+    for (const auto& [name, value] : dims->items()) {
+      if (value.is_object() || value.is_null()) continue;
+      set_dim(the_case, name, value);
+      value = the_case["dims"][name];
+    }
+  }
+  the_case.merge_patch(patch);
 }
 
 // False if every input has the key already.
@@ -82,11 +98,15 @@ bool give_to_inputs(Json& the_case, const Json& patch) {
 }  // namespace
 
 void expand_sweep(const Field& the_case,
-                  const std::function<void(const Field&, const std::string&)>& visit) {
+                  const std::function<void(const Field&, const SweepPoint&)>& visit) {
   const auto sweep = the_case.find("sweep");
-  if (!sweep) return visit(the_case, "");
+  if (!sweep) return visit(the_case, {});
   std::vector<SweepEntry> entries;
-  for (const Field& member : sweep->members()) read_sweep_entry(entries, member, member.key());
+  const auto dims = the_case.find("dims");
+  for (const Field& member : sweep->members()) {
+    const bool is_dim = dims && member.is_list() && dims->has_key(member.key());
+    read_sweep_entry(entries, member, (is_dim ? "dims." : "") + member.key());
+  }
   std::size_t total = 1;
   for (const SweepEntry& entry : entries) {
     total *= entry.choices.size();
@@ -97,21 +117,23 @@ void expand_sweep(const Field& the_case,
   base.erase("sweep");
   for (std::size_t combination = 0; combination < total; ++combination) {
     Json variant = base;
-    std::string ending;
+    SweepPoint point;
     std::vector<const Json*> input_patches;
     std::size_t period = total;
     for (const SweepEntry& entry : entries) {
       period /= entry.choices.size();
       const SweepChoice& choice = entry.choices[combination / period % entry.choices.size()];
-      if (!choice.label.empty()) ending += "-" + choice.label;
-      entry.per_input ? input_patches.push_back(&choice.patch) : variant.merge_patch(choice.patch);
+      const std::string label = choice.prefix + choice.label;
+      if (!label.empty()) point.ending += "-" + label;
+      point.coordinates.emplace_back(entry.key, choice.label);
+      entry.per_input ? input_patches.push_back(&choice.patch) : apply_patch(variant, choice.patch);
     }
     for (const Json* patch : input_patches) {
       if (give_to_inputs(variant, *patch)) continue;
       sweep->warn(fmt::format("every input has its own '{}', so sweeping it changes nothing",
                               patch->begin().key()));
     }
-    visit(the_case.replaced_by(variant), ending);
+    visit(the_case.replaced_by(variant), point);
   }
 }
 

@@ -7,9 +7,14 @@
 
 namespace opgauge {
 
-// Calls visit(the case with one combination applied, the end of its name) for each combination.
-// A case with no sweep is visited as it is. A bad sweep throws Error before any visit.
+struct SweepPoint {
+  std::string ending;                                            // of the case's name
+  std::vector<std::pair<std::string, std::string>> coordinates;  // each entry's key and label
+};
+
+// Calls visit with the case as each combination makes it. A case with no sweep is visited as it is.
+// A bad sweep throws Error before any visit.
 void expand_sweep(const Field& the_case,
-                  const std::function<void(const Field&, const std::string&)>& visit);
+                  const std::function<void(const Field&, const SweepPoint&)>& visit);
 
 }  // namespace opgauge

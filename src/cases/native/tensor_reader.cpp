@@ -1,10 +1,12 @@
 #include "cases/native/tensor_reader.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "cases/default_fill.hpp"
 #include "cases/inference.hpp"
 #include "cases/limits.hpp"
+#include "cases/native/alias_reader.hpp"
 #include "cases/native/fill_reader.hpp"
 #include "cases/native/wiring.hpp"
 #include "cases/npy.hpp"
@@ -31,9 +33,27 @@ std::optional<Tolerance> read_tolerance(const Field& owner, std::optional<Tolera
                    rms};
 }
 
+std::optional<Domain> read_domain(const Field& tensor, DType dtype) {
+  const auto field = tensor.find("domain");
+  if (!field) return std::nullopt;
+  if (!field->is_list() || field->size() != 2) field->fail("write it as [low, high]");
+  const auto end_at = [&](std::size_t index, double unbounded) {
+    return field->item(index).is_null() ? unbounded : field->item(index).number();
+  };
+  const Domain domain{end_at(0, -HUGE_VAL), end_at(1, HUGE_VAL)};
+  if (!(domain.low <= domain.high)) {
+    field->fail("the domain is empty: {} is not at or below {}", domain.low, domain.high);
+  }
+  return field->attempt([&] { return fitted_to(dtype, domain); });
+}
+
 Shape read_strides(const Field& tensor) {
   const auto strides = tensor.find("strides");
   return strides ? strides->integers() : Shape{};
+}
+
+std::optional<Field> alias_of(const Slot& output) {
+  return output.tensor ? output.tensor->find("alias") : std::nullopt;
 }
 
 class ProblemReader {
@@ -64,6 +84,7 @@ class ProblemReader {
       const auto& layout = layouts[index];
       if (!slot || !layout) continue;
       slot->tensor.value_or(field_).attempt([&] { settle_output(case_, index, *layout); });
+      if (const auto alias = alias_of(*slot)) check_alias(case_, index, *alias);
       if (slot->tensor) read_golden(index, *slot->tensor, *layout);
     }
     drop_golden_of_inexact_inputs();
@@ -73,7 +94,8 @@ class ProblemReader {
   void read_input(std::size_t index, const Field& tensor, bool shape_like) {
     const Role role =
         shape_like ? Role::shape : role_of(problem_, static_cast<int>(index)).value_or(Role::data);
-    const FillReader reader(tensor, {"dtype", "shape", "strides"}, suite_folder_);
+    const FillReader reader(tensor, {"dtype", "shape", "strides", "constant", "domain"},
+                            suite_folder_);
     if (reader.reaches_upward()) case_.needs_its_suite = true;
     const auto dtype = tensor.find("dtype");
     const auto stored =
@@ -98,7 +120,9 @@ class ProblemReader {
     const bool is_keys = role == Role::key && problem_.nodes.size() == 1;
     const auto axis = is_keys ? node.attribute<std::int64_t>("axis") : std::nullopt;
     const auto fill = reader.read(layout, axis);
-    case_.fills[index] = fill ? *fill : default_fill(problem_, index, layout, std::nullopt);
+    const auto domain = read_domain(tensor, layout.dtype);
+    case_.fills[index] = fill ? *fill : default_fill(problem_, index, layout, domain);
+    case_.fills[index].domain = domain;
     if (const auto seed = tensor.find("seed"); seed && !fill) {
       case_.fills[index].seed = static_cast<std::uint64_t>(seed->wide_integer());
     }
@@ -106,6 +130,10 @@ class ProblemReader {
         exact_inputs_ && (case_.fills[index].is_exact() || element_count(layout.shape) == 0);
 
     Operand operand{tensor.key(), layout};
+    if (const auto constant = tensor.find("constant")) {
+      operand.is_weight = constant->boolean() && role != Role::shape;
+      if (!constant->boolean()) case_.variable_inputs.push_back(index);
+    }
     if (role == Role::shape) {
       const std::int64_t count = element_count(layout.shape);
       if (!fill && count > 0)
@@ -136,13 +164,14 @@ class ProblemReader {
       operand.layout.strides = read_strides(*tensor);
     }
     problem_.outputs[index] = std::move(operand);
+    if (const auto alias = alias_of(slot)) read_alias(case_, index, *alias);
   }
 
   void read_golden(std::size_t index, const Field& tensor, Layout layout) {
-    const FillReader reader(
-        tensor,
-        {"dtype", "shape", "strides", "tolerance", "relTolerance", "rmsTolerance", "allowNaN"},
-        suite_folder_);
+    const FillReader reader(tensor,
+                            {"dtype", "shape", "strides", "alias", "tolerance", "relTolerance",
+                             "rmsTolerance", "allowNaN"},
+                            suite_folder_);
     if (case_.expect_error) return;
     if (reader.reaches_upward()) case_.needs_its_suite = true;
     Expectation& expectation = case_.expectations[index];

@@ -187,19 +187,6 @@ class FusedValues {
   std::vector<Value> values_;
 };
 
-template <class Number>
-std::vector<int> read_ports(const Field& names, const std::vector<OperandSchema>* operands,
-                            Number number) {
-  std::vector<int> values;
-  for (const Field& name : names.items()) {
-    values.push_back(name.is_null() || name.string().empty() ? absent_value : number(name));
-  }
-  if (operands == nullptr) return values;
-  if (values.size() > operands->size()) names.fail("the op takes at most {}", operands->size());
-  values.resize(operands->size(), absent_value);
-  return values;
-}
-
 // With one node, a problem has a slot for each operand of the op, in the op's order.
 void order_by_the_node(Wiring& wiring, const Field& nodes) {
   Slots all = wiring.inputs;
@@ -243,15 +230,9 @@ Wiring wire_fused_nodes(const Field& the_case, const Field& nodes, int opset) {
   Wiring wiring{{}, slots_in_order(inputs), slots_in_order(outputs)};
   FusedValues values(inputs, outputs);
   for (const Field& field : nodes.items()) {
-    field.warn_of_other_keys({"op", "opset", "attrs", "inputs", "outputs", "name"});
-    Node node{full_op_name(field.at("op").string()), read_opset(field, opset)};
-    for (const Field& entry : members_of(field, "attrs")) read_attribute(node, entry);
-    const OpSchema* schema = find_schema(node.op);
-    node.inputs = read_ports(field.at("inputs"), schema ? &schema->inputs : nullptr,
-                             [&](const Field& name) { return values.read(name); });
-    node.outputs = read_ports(field.at("outputs"), schema ? &schema->outputs : nullptr,
-                              [&](const Field& name) { return values.write(name); });
-    wiring.nodes.push_back(std::move(node));
+    wiring.nodes.push_back(read_node(
+        field, opset, [&](const Field& name) { return values.read(name); },
+        [&](const Field& name) { return values.write(name); }));
   }
   values.check_all_are_wired();
   if (wiring.nodes.size() == 1) order_by_the_node(wiring, nodes);
@@ -265,14 +246,6 @@ Wiring read_wiring(const Field& the_case, Node node) {
     return wire_fused_nodes(the_case, *nodes, node.opset);
   }
   return wire_single_node(the_case, std::move(node));
-}
-
-int read_opset(const Field& owner, int otherwise) {
-  const auto field = owner.find("opset");
-  if (!field) return otherwise;
-  if (field->integer() < 1 || field->integer() > 1000)
-    field->fail("an opset lies between 1 and 1000");
-  return static_cast<int>(field->integer());
 }
 
 }  // namespace opgauge

@@ -23,6 +23,4 @@ struct Wiring {
 // `node` holds the op and opset; a case with `nodes` takes only the opset from it.
 Wiring read_wiring(const Field& the_case, Node node);
 
-int read_opset(const Field& owner, int otherwise);
-
 }  // namespace opgauge
