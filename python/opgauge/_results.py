@@ -33,6 +33,7 @@ class _Outcome:
     samples_ms: tuple[float, ...] = field(repr=False)
     speedup: float | None
     speedup_interval: tuple[float, float] | None = field(repr=False)
+    prepare_ms: float | None = field(repr=False)
 
     def __bool__(self) -> bool:
         return self.status == "passed"
@@ -52,6 +53,10 @@ class CaseResult(_Outcome):
     full_name: str
     name: str = field(repr=False)
     op: str = field(repr=False)
+    inputs: tuple[Mapping[str, Any], ...] = field(repr=False)
+    dims: Mapping[str, int] = field(repr=False)
+    sweep: Mapping[str, str] = field(repr=False)
+    precision: str | None = field(repr=False)
     variant: str | None = field(repr=False)
     verified: bool = field(repr=False)
     reference: str | None = field(repr=False)
@@ -70,13 +75,23 @@ class CaseResult(_Outcome):
     @property
     def failed(self) -> bool:
         """Whether it fails the run, as a declined or skipped case does not."""
+        if "failed" in self.document:
+            return bool(self.document["failed"])
+        # Not every writer of result files gives that key.
         return self.status not in ("passed", "declined", "skipped")
 
 
 def case_result(case: Mapping[str, Any]) -> CaseResult:
     listed = case.get("baselines") or ()
-    baselines = tuple(BaselineResult(**_members(BaselineResult, one)) for one in listed)
-    return CaseResult(**{**_members(CaseResult, case), "baselines": baselines, "document": case})
+    members = _members(CaseResult, case)
+    members.update(
+        baselines=tuple(BaselineResult(**_members(BaselineResult, one)) for one in listed),
+        inputs=tuple({"constant": False, **one} for one in case.get("inputs") or ()),
+        dims=case.get("dims") or {},
+        sweep=case.get("sweep") or {},
+        document=case,
+    )
+    return CaseResult(**members)
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "report/comparison.hpp"
+#include "report/result_files.hpp"
 #include "report/wording.hpp"
 
 namespace opgauge {
@@ -37,12 +38,11 @@ void run_compare(const CompareOptions& options, bool gate) {
   if (!gate) return;
   // A gate that could not have seen a regression must not pass.
   if (runs[1].interrupted) fail("{}: the run was interrupted", options.after);
-  if (runs[0].timed != runs[1].timed) {
-    fail("{}: the run has no times", runs[0].timed ? options.after : options.before);
+  if (runs[0].settings.benchmark != runs[1].settings.benchmark) {
+    fail("{}: the run has no times", runs[0].settings.benchmark ? options.after : options.before);
   }
-  if (std::ranges::none_of(runs[1].cases, [](const auto& one) {
-        return one.verified.value_or(true) || one.failed();
-      })) {
+  if (std::ranges::none_of(runs[1].cases,
+                           [](const auto& one) { return one.verified || one.failed(); })) {
     fail("{}: the run verified nothing", options.after);
   }
   const std::size_t regressions = std::count_if(

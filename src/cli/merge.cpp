@@ -4,9 +4,8 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "core/files.hpp"
-#include "report/recorded.hpp"
 #include "report/text.hpp"
-#include "run/run.hpp"
+#include "results/document.hpp"
 #include "worker/wire.hpp"
 
 namespace opgauge {
@@ -21,7 +20,7 @@ void merge_files(const MergeOptions& options) {
   refuse_to_overwrite(options.output, options.results);
   std::vector<ResultPart> parts;
   for (const std::string& file : options.results) {
-    report::read_result_files({file});  // it names the place of any damage
+    read_result_file(file);  // it names the place of any damage
     parts.push_back({file, Json::parse(read_file(file, std::size_t{1} << 31))});
   }
   Json merged = merge_results(std::move(parts));
@@ -32,8 +31,9 @@ void merge_files(const MergeOptions& options) {
   std::sort(merged["cases"].begin(), merged["cases"].end(),
             [&key](const Json& a, const Json& b) { return key(a) < key(b); });
   write_output(options.output, to_text(merged) + "\n");
-  if (options.output != "-") write_output("-", text_report(merged, standard_output_style()));
-  if (!run_succeeded(merged)) throw CLI::RuntimeError(1);
+  const RunResult run = run_from_json(merged);
+  if (options.output != "-") write_output("-", text_report(run, standard_output_style()));
+  if (!run_succeeded(run)) throw CLI::RuntimeError(1);
 }
 
 }  // namespace

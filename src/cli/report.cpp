@@ -13,6 +13,7 @@
 #include "report/html_table.hpp"
 #include "report/junit.hpp"
 #include "report/markdown.hpp"
+#include "report/result_files.hpp"
 #include "report/text.hpp"
 
 namespace opgauge {

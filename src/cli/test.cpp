@@ -9,6 +9,8 @@
 #include "report/gtest_json.hpp"
 #include "report/junit.hpp"
 #include "report/text.hpp"
+#include "results/document.hpp"
+#include "results/printable.hpp"
 #include "run/serving.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
@@ -19,13 +21,15 @@ namespace {
 
 struct ResultFile {
   std::string path;
-  std::string (*format)(const Json&);
+  std::string (*format)(const RunResult&);
 };
 
 std::vector<ResultFile> result_files(const TestOptions& options) {
   std::vector<ResultFile> files;
   if (!options.json.empty()) {
-    files.push_back({options.json, [](const Json& results) { return to_text(results) + "\n"; }});
+    files.push_back({options.json, [](const RunResult& results) {
+                       return to_text(run_to_json(results)) + "\n";
+                     }});
   }
   if (options.gtest_output.empty()) return files;
   const std::size_t colon = options.gtest_output.find(':');
@@ -46,22 +50,22 @@ RunObserver console_observer(bool silent, const TextStyle& style) {
     if (progress) std::fputs("\r\033[K", stderr);
     if (!lines.empty()) write_output("-", lines);
   };
-  return {[=](const Json& results) { show(silent ? "" : text_heading(results, style)); },
+  return {[=](const RunResult& results) { show(silent ? "" : text_heading(results, style)); },
           [=](std::size_t index, std::size_t count, const std::string& name) {
             if (progress)
-              fmt::print(stderr, "[{}/{}] {}\r", index + 1, count, report::clipped(name, 60));
+              fmt::print(stderr, "[{}/{}] {}\r", index + 1, count, clipped(printable(name), 60));
           },
-          [=](const Json& results, const Json& the_case) {
+          [=](const RunResult& results, const CaseResult& the_case) {
             show(silent ? "" : text_case(results, the_case, style));
           },
           nullptr};
 }
 
 // With `--json -`, what an engine in this process prints must not mix with the document.
-Json run_with_output_aside(const std::function<Json()>& run) {
+RunResult run_with_output_aside(const std::function<RunResult()>& run) {
   const Descriptor real_output(dup(STDOUT_FILENO));
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  Json results = run();
+  RunResult results = run();
   std::fflush(stdout);
   dup2(real_output.get(), STDOUT_FILENO);
   return results;
@@ -93,14 +97,14 @@ void run_tests(const TestOptions& options) {
     return options.fleet.scheduler.empty() ? run_suite(run, observer)
                                            : run_on_fleet(run, options.fleet, observer);
   };
-  Json results = silent ? run_with_output_aside(run_cases) : run_cases();
+  RunResult results = silent ? run_with_output_aside(run_cases) : run_cases();
   if (const Shard& shard = run.suite.selection.shard; shard.count > 1) {
-    results["shard"] = {{"index", shard.index}, {"count", shard.count}};
+    results.shard = {shard.index, shard.count};
   }
   for (const ResultFile& file : files) write_output(file.path, file.format(results));
   if (!silent) write_output("-", (style.colour ? "\r\033[K" : "") + text_summary(results, style));
 
-  if (results.at("interrupted") == true) throw CLI::RuntimeError(interrupted_exit);
+  if (results.interrupted) throw CLI::RuntimeError(interrupted_exit);
   if (!run.journal.empty()) std::filesystem::remove(run.journal);
   if (!run_succeeded(results)) throw CLI::RuntimeError(1);
 }

@@ -1,8 +1,4 @@
-# With no version, because simdjson's package file accepts none but its own minor version.
-opgauge_require(simdjson "" libsimdjson-dev simdjson)
-
-opgauge_library(report COLD DEPENDS opgauge_core)
-target_link_libraries(opgauge_report PRIVATE simdjson::simdjson)
+opgauge_library(report COLD DEPENDS opgauge_results)
 
 # The HTML report carries its own style and scripts, so they are compiled in.
 set(page_files report.css elements.js charts.js report.js)

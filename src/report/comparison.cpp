@@ -19,12 +19,12 @@ constexpr double margin_without_baselines = 1.08;
 constexpr double same_within = 1.15;
 
 // All in natural logarithms of how much longer the new run took.
-struct Estimate {
+struct LogEstimate {
   double value = 0;
   double error = 0;
 };
 
-double log_error(const std::optional<Range>& interval) {
+double log_error(const std::optional<Interval>& interval) {
   return interval && interval->low > 0 ? std::log(interval->high / interval->low) / 2 : 0;
 }
 
@@ -33,8 +33,8 @@ std::optional<double> log_ratio(Figure above, Figure below) {
   return std::log(*above / *below);
 }
 
-std::string version_in(const RecordedRun& run, const std::string& baseline) {
-  for (const RecordedEngine& engine : run.baselines) {
+std::string version_in(const RunResult& run, const std::string& baseline) {
+  for (const RunEngine& engine : run.baselines) {
     if (engine.name == baseline) return engine.version;
   }
   return "";
@@ -42,12 +42,12 @@ std::string version_in(const RecordedRun& run, const std::string& baseline) {
 
 // A baseline ran in the same rounds as the engine, so the ratio of the two speed-ups over it has
 // the drift divided out already.
-std::vector<Estimate> estimates_from_baselines(const Change& change, double raw,
-                                               const std::vector<std::string>& upgraded) {
-  std::vector<Estimate> estimates;
-  for (const Showing& earlier : change.before->baselines) {
+std::vector<LogEstimate> estimates_from_baselines(const Change& change, double raw,
+                                                  const std::vector<std::string>& upgraded) {
+  std::vector<LogEstimate> estimates;
+  for (const Outcome& earlier : change.before->baselines) {
     if (std::find(upgraded.begin(), upgraded.end(), earlier.engine) != upgraded.end()) continue;
-    for (const Showing& later : change.after->baselines) {
+    for (const Outcome& later : change.after->baselines) {
       const auto drift = log_ratio(later.latency_ms, earlier.latency_ms);
       if (later.engine != earlier.engine || !earlier.passed() || !later.passed() || !drift)
         continue;
@@ -59,13 +59,13 @@ std::vector<Estimate> estimates_from_baselines(const Change& change, double raw,
   return estimates;
 }
 
-std::optional<double> drift_of_roofs(const RecordedCase& before, const RecordedCase& after) {
+std::optional<double> drift_of_roofs(const CaseResult& before, const CaseResult& after) {
   if (is_bound_by_arithmetic(before)) return log_ratio(before.roof_gflops, after.roof_gflops);
   return log_ratio(before.roof_gb_per_s, after.roof_gb_per_s);
 }
 
 void compare_times(Change& change, double raw, const std::vector<std::string>& upgraded) {
-  std::vector<Estimate> estimates = estimates_from_baselines(change, raw, upgraded);
+  std::vector<LogEstimate> estimates = estimates_from_baselines(change, raw, upgraded);
   const bool witnessed = !estimates.empty();
   change.witness = witnessed ? "baselines" : "none";
   if (!witnessed) {
@@ -81,7 +81,7 @@ void compare_times(Change& change, double raw, const std::vector<std::string>& u
   // The interval spans every reading, so witnesses that disagree give no verdict.
   const double margin = std::log(witnessed ? margin_with_baselines : margin_without_baselines);
   double mean = 0;
-  Range span = {HUGE_VAL, -HUGE_VAL};
+  Interval span = {HUGE_VAL, -HUGE_VAL};
   for (const auto& [value, error] : estimates) {
     mean += value / static_cast<double>(estimates.size());
     span.low = std::min(span.low, value - std::hypot(error, margin));
@@ -109,16 +109,16 @@ void widen_where_disturbed(std::vector<Change>& changes) {
   }
 }
 
-const char* verdict_within(const Range& interval) {
+const char* verdict_within(const Interval& interval) {
   if (interval.low > 1) return "slower";
   if (interval.high < 1) return "faster";
   return std::max(1 / interval.low, interval.high) < same_within ? "same" : "inconclusive";
 }
 
-Change compare_cases(const RecordedCase* before, const RecordedCase& after,
+Change compare_cases(const CaseResult* before, const CaseResult& after,
                      const std::vector<std::string>& upgraded) {
   Change change{before, &after, "unchanged"};
-  if (!after.passed()) change.note = after.status + ": " + after.reason;
+  if (!after.passed()) change.note = fmt::format("{}: {}", name_of(after.status), after.reason);
   if (after.failed() && (before == nullptr || !before->failed())) {
     change.verdict = "new failure";
   } else if (before == nullptr) {
@@ -129,11 +129,13 @@ Change compare_cases(const RecordedCase* before, const RecordedCase& after,
     change.verdict = before->failed() ? "fixed" : "new support";
   } else if (const auto raw = log_ratio(after.latency_ms, before->latency_ms);
              raw && after.passed()) {
-    if (before->inputs == after.inputs) {
+    const std::string earlier = inputs_text(*before);
+    const std::string later = inputs_text(after);
+    if (earlier == later) {
       compare_times(change, *raw, upgraded);
     } else {
       change.verdict = "inconclusive";
-      change.note = fmt::format("the inputs changed from {} to {}", before->inputs, after.inputs);
+      change.note = fmt::format("the inputs changed from {} to {}", earlier, later);
     }
   }
   return change;
@@ -146,7 +148,7 @@ bool Change::is_regression(double percent) const {
          (verdict == "slower" && ratio > 1 + percent / 100);
 }
 
-Comparison compare(const RecordedRun& before, const RecordedRun& after) {
+Comparison compare(const RunResult& before, const RunResult& after) {
   Comparison comparison;
   const auto differs = [&](std::string_view what, const std::string& was, const std::string& is,
                            std::string_view consequence = "") {
@@ -156,23 +158,24 @@ Comparison compare(const RecordedRun& before, const RecordedRun& after) {
     return true;
   };
   differs("the machine", machine_name(before), machine_name(after));
-  differs("the number of threads", before.threads, after.threads);
-  differs("the timing mode", before.mode, after.mode);
-  differs("the cache", before.cache, after.cache);
+  differs("the number of threads", count_text(before.settings.threads),
+          count_text(after.settings.threads));
+  differs("the timing mode", before.settings.mode, after.settings.mode);
+  differs("the cache", before.settings.cache, after.settings.cache);
   std::vector<std::string> upgraded;
-  for (const RecordedEngine& baseline : after.baselines) {
+  for (const RunEngine& baseline : after.baselines) {
     if (differs(baseline.name, version_in(before, baseline.name), baseline.version,
                 ", so its times say nothing of the drift")) {
       upgraded.push_back(baseline.name);
     }
   }
-  if (before.timed != after.timed)
+  if (before.settings.benchmark != after.settings.benchmark)
     comparison.warnings.emplace_back("only one of the runs is timed");
   if (after.interrupted) comparison.warnings.emplace_back("the new run was interrupted");
 
-  std::multimap<std::string_view, const RecordedCase*> unmatched;
-  for (const RecordedCase& one : before.cases) unmatched.emplace(one.full_name, &one);
-  for (const RecordedCase& one : after.cases) {
+  std::multimap<std::string_view, const CaseResult*> unmatched;
+  for (const CaseResult& one : before.cases) unmatched.emplace(one.full_name, &one);
+  for (const CaseResult& one : after.cases) {
     const auto found = unmatched.lower_bound(one.full_name);
     const bool known = found != unmatched.end() && found->first == one.full_name;
     comparison.changes.push_back(compare_cases(known ? found->second : nullptr, one, upgraded));

@@ -4,25 +4,25 @@
 #include <string>
 #include <vector>
 
-#include "report/recorded.hpp"
 #include "report/terminal.hpp"
+#include "results/result.hpp"
 
 namespace opgauge::report {
 
 // Points into the runs. One of the two is null for a case that was added or removed.
 struct Change {
-  const RecordedCase* before = nullptr;
-  const RecordedCase* after = nullptr;
+  const CaseResult* before = nullptr;
+  const CaseResult* after = nullptr;
   // Of two times: faster, slower, same or inconclusive. Otherwise: new failure, lost support,
   // fixed, new support, added, removed or unchanged.
   std::string verdict;
   std::string note;
   Figure ratio;  // the new time over the old, with the drift divided out
-  Range interval;
+  Interval interval;
   Figure drift;         // how much longer unchanged work took in the new run
   std::string witness;  // what showed the drift: baselines, roof or none
 
-  const RecordedCase& latest() const { return after != nullptr ? *after : *before; }
+  const CaseResult& latest() const { return after != nullptr ? *after : *before; }
   // A new failure, lost support, or slower by more than this.
   bool is_regression(double percent) const;
 };
@@ -32,7 +32,7 @@ struct Comparison {
   std::vector<std::string> warnings;
 };
 
-Comparison compare(const RecordedRun& before, const RecordedRun& after);
+Comparison compare(const RunResult& before, const RunResult& after);
 
 std::string comparison_text(const Comparison& comparison, const TextStyle& style);
 std::string comparison_json(const Comparison& comparison);

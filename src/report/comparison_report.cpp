@@ -22,7 +22,7 @@ std::string change_text(Figure ratio) {
 std::string change_row(const Change& change, const TextStyle& style) {
   const bool good = change.verdict == "faster" || change.verdict == "fixed";
   const Ink ink = change.is_regression(0) ? Ink::red : good ? Ink::green : Ink::plain;
-  const auto time = [](const RecordedCase* one) {
+  const auto time = [](const CaseResult* one) {
     return one != nullptr && one->latency_ms ? duration_text(one->latency_ms) : "-";
   };
   const std::string interval =

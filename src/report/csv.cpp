@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "report/wording.hpp"
 
@@ -20,60 +21,101 @@ std::string text_field(std::string_view text) {
   return text.find_first_of(",;\"\n") == std::string_view::npos ? field : '"' + field + '"';
 }
 
-// Gives each column's name and field together, so that the two cannot get out of step.
-template <class Add>
-void each_column(const RecordedRun& run, const RecordedCase& one, Add add) {
-  const auto words = [&](const char* name, std::string_view text) { add(name, text_field(text)); };
-  const auto number = [&](const char* name, Figure value) { add(name, exact_text(value)); };
-  const auto native = [&](const char* name, Figure value) {
-    add(name, one.native_skip_reason ? "N/A" : exact_text(value));
-  };
-  const auto end_of = [](const std::optional<Range>& range, double Range::*end) {
-    return range ? Figure((*range).*end) : Figure();
-  };
-  words("run", run.label);
-  words("machine", machine_name(run));
-  words("engine", run.engine.name);
-  words("op", one.op);
-  words("name", one.name);
-  words("variant", one.variant);
-  words("inputs", one.inputs);
-  words("status", one.status);
-  words("reason", one.reason);
-  words("reference", one.reference);
-  number("budget_used", one.budget_used);
-  number("latency_ms", one.latency_ms);
-  number("latency_low_ms", end_of(one.latency_interval_ms, &Range::low));
-  number("latency_high_ms", end_of(one.latency_interval_ms, &Range::high));
-  number("predicted_ms", one.predicted_ms);
-  words("fastest_baseline", cells_of(one).baseline);
-  native("native_latency_ms", one.native_latency_ms);
-  native("native_gb_per_s", one.native_gb_per_s);
-  native("speedup", one.speedup);
-  native("speedup_low", end_of(one.speedup_interval, &Range::low));
-  native("speedup_high", end_of(one.speedup_interval, &Range::high));
-  words("verdict", one.verdict);
-  number("bytes", one.bytes);
-  number("flops", one.flops);
-  number("gb_per_s", one.gb_per_s);
-  number("gflops", one.gflops);
-  number("roof_share", one.roof_share);
+struct Column {
+  std::string_view name;
+  std::function<std::string(const RunResult&, const CaseResult&)> field;
+};
+
+// `text_of` is a member or a function, of the case or else of the run.
+template <class TextOf>
+Column text_column(std::string_view name, TextOf text_of) {
+  return {name, [text_of](const RunResult& run, const CaseResult& one) {
+            if constexpr (std::is_invocable_v<TextOf, const CaseResult&>) {
+              return text_field(std::invoke(text_of, one));
+            } else {
+              return text_field(std::invoke(text_of, run));
+            }
+          }};
+}
+
+Column figure_column(std::string_view key) {
+  return {key, [row = find_figure(key)](const RunResult&, const CaseResult& one) {
+            return figure_field(one, *row);
+          }};
+}
+
+Column latency_end_column(std::string_view name, double Interval::*end) {
+  return {name, [end](const RunResult&, const CaseResult& one) {
+            return one.latency_interval_ms ? exact_text((*one.latency_interval_ms).*end) : "";
+          }};
+}
+
+Column speedup_end_column(std::string_view name, double Interval::*end) {
+  return {name, [end](const RunResult&, const CaseResult& one) -> std::string {
+            if (one.skips_native()) return "N/A";
+            return one.speedup_interval ? exact_text((*one.speedup_interval).*end) : "";
+          }};
+}
+
+std::string notes_without_reason(const CaseResult& one) {
   std::vector<std::string> notes = notes_of(one);
   std::erase(notes, one.reason);
-  words("notes", fmt::to_string(fmt::join(notes, "; ")));
-  words("replay", one.replay);
+  return fmt::to_string(fmt::join(notes, "; "));
+}
+
+// Scripts count on the places of these, so the table's other figures come after them.
+std::vector<Column> fixed_columns() {
+  return {
+      text_column("run", &RunResult::label),
+      text_column("machine", machine_name),
+      text_column("engine", [](const RunResult& run) { return run.engine.name; }),
+      text_column("op", &CaseResult::op),
+      text_column("name", &CaseResult::name),
+      text_column("variant", &CaseResult::variant),
+      text_column("inputs", inputs_text),
+      text_column("status", [](const CaseResult& one) { return name_of(one.status); }),
+      text_column("reason", &CaseResult::reason),
+      text_column("reference", &CaseResult::reference),
+      figure_column("budget_used"),
+      figure_column("latency_ms"),
+      latency_end_column("latency_low_ms", &Interval::low),
+      latency_end_column("latency_high_ms", &Interval::high),
+      figure_column("predicted_ms"),
+      text_column("fastest_baseline", [](const CaseResult& one) { return cells_of(one).baseline; }),
+      figure_column("native_latency_ms"),
+      figure_column("native_gb_per_s"),
+      figure_column("speedup"),
+      speedup_end_column("speedup_low", &Interval::low),
+      speedup_end_column("speedup_high", &Interval::high),
+      text_column("verdict", &CaseResult::verdict),
+      figure_column("bytes"),
+      figure_column("flops"),
+      figure_column("gb_per_s"),
+      figure_column("gflops"),
+      figure_column("roof_share"),
+      text_column("notes", notes_without_reason),
+      text_column("replay", &CaseResult::replay)};
+}
+
+std::vector<Column> all_columns() {
+  std::vector<Column> columns = fixed_columns();
+  for (const FigureRow& row : figure_rows()) {
+    if (std::ranges::count(columns, row.key, &Column::name) > 0) continue;
+    columns.push_back(figure_column(row.key));
+  }
+  return columns;
 }
 
 }  // namespace
 
-std::string csv(std::span<const RecordedRun> runs) {
+std::string csv(std::span<const RunResult> runs) {
+  const std::vector<Column> columns = all_columns();
   std::string table;
-  each_column({}, {}, [&](std::string_view name, std::string_view) { (table += name) += ','; });
+  for (const Column& column : columns) table += std::string(column.name) + ',';
   table.back() = '\n';
-  for (const RecordedRun& run : runs) {
-    for (const RecordedCase& one : run.cases) {
-      each_column(run, one,
-                  [&](std::string_view, std::string_view cell) { (table += cell) += ','; });
+  for (const RunResult& run : runs) {
+    for (const CaseResult& one : run.cases) {
+      for (const Column& column : columns) table += column.field(run, one) + ',';
       table.back() = '\n';
     }
   }

@@ -6,6 +6,7 @@
 
 #include "report/summary.hpp"
 #include "report/test_suites.hpp"
+#include "results/printable.hpp"
 
 namespace opgauge {
 namespace {
@@ -14,7 +15,7 @@ Json gtest_group(const std::string& name, std::size_t tests, std::size_t failure
   return {{"name", name}, {"tests", tests}, {"failures", failures}, {"disabled", 0}, {"errors", 0}};
 }
 
-Json gtest_case(const report::RecordedCase& one) {
+Json gtest_case(const CaseResult& one) {
   Json test;
   test["name"] = one.name;
   test["classname"] = one.op;
@@ -24,7 +25,8 @@ Json gtest_case(const report::RecordedCase& one) {
   test["time"] = report::test_seconds(one) + "s";
   for (const auto& [name, value] : report::test_properties(one)) test[name] = value;
   if (one.failed()) {
-    test["failures"][0] = {{"failure", report::failure_message(one)}, {"type", one.status}};
+    test["failures"][0] = {{"failure", report::failure_message(one)},
+                           {"type", name_of(one.status)}};
   } else if (one.unsupported()) {
     test["skipped"][0]["message"] = report::failure_message(one);
   }
@@ -33,8 +35,8 @@ Json gtest_case(const report::RecordedCase& one) {
 
 }  // namespace
 
-std::string gtest_json_report(const Json& results) {
-  const report::RecordedRun run = report::read_run(results);
+std::string gtest_json_report(const RunResult& results) {
+  const RunResult run = printable_run(results);
   Json all = gtest_group("AllTests", run.cases.size(), report::summarize(run).failed);
   all["timestamp"] = run.started;
   all["time"] = fmt::format("{:.3f}s", run.elapsed_s.value_or(0));
@@ -42,7 +44,7 @@ std::string gtest_json_report(const Json& results) {
   for (const report::TestSuite& suite : report::test_suites(run)) {
     suites.push_back(gtest_group(suite.name, suite.cases.size(), suite.failures));
     Json& tests = suites.back()["testsuite"];
-    for (const report::RecordedCase* one : suite.cases) tests.push_back(gtest_case(*one));
+    for (const CaseResult* one : suite.cases) tests.push_back(gtest_case(*one));
   }
   return all.dump(2) + "\n";
 }

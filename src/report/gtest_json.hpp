@@ -3,10 +3,10 @@
 
 #include <string>
 
-#include "core/json.hpp"
+#include "results/result.hpp"
 
 namespace opgauge {
 
-std::string gtest_json_report(const Json& results);
+std::string gtest_json_report(const RunResult& results);
 
 }  // namespace opgauge

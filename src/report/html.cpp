@@ -31,28 +31,29 @@ class PageObject {
 };
 
 // Samples are one string, which the page splits only for the case that is looked at.
-void add_showing(const Showing& showing, Json& list) {
-  list.push_back({showing.engine, showing.status, showing.reason, duration_text(showing.latency_ms),
-                  fmt::format("{:.4g}", fmt::join(showing.samples_ms, " "))});
+void add_outcome(const std::string& engine, const Outcome& outcome, Json& list) {
+  list.push_back({engine, name_of(outcome.status), outcome.reason,
+                  duration_text(outcome.latency_ms),
+                  fmt::format("{:.4g}", fmt::join(outcome.samples_ms, " "))});
 }
 
-std::string case_data(const RecordedCase& one, std::size_t run) {
+std::string case_data(const CaseResult& one, const std::string& engine, std::size_t run) {
   Json data;
   PageObject object(data);
   const Cells cells = cells_of(one);
   object.add("run") = run;
   object.add("op", one.op);
   object.add("name", one.name);
-  object.add("status", one.status);
+  object.add("status") = name_of(one.status);
   object.add("failed") = one.failed();
   object.add("verdict", one.verdict);
-  object.add("inputs", one.inputs);
+  object.add("inputs", inputs_text(one));
   object.add("replay", one.replay);
   object.add("notes", fmt::to_string(fmt::join(notes_of(one), "; ")));
   object.add("cells") = {cells.time,     cells.baseline,  cells.baseline_time, cells.speedup,
                          cells.interval, cells.bandwidth, cells.roof};
   object.add("time", one.latency_ms);
-  if (!one.native_skip_reason) {
+  if (!one.skips_native()) {
     object.add("baselineTime", one.native_latency_ms);
     object.add("speedup", one.speedup);
   }
@@ -66,18 +67,19 @@ std::string case_data(const RecordedCase& one, std::size_t run) {
   object.add("roofBandwidth", one.roof_gb_per_s);
   object.add("roofGflops", one.roof_gflops);
   object.add("roofShare", one.roof_share);
-  Json& showings = object.add("showings");
-  add_showing(one, showings);
-  for (const Showing& baseline : one.baselines) add_showing(baseline, showings);
+  Json& outcomes = object.add("outcomes");
+  add_outcome(engine, one, outcomes);
+  for (const Outcome& baseline : one.baselines) add_outcome(baseline.engine, baseline, outcomes);
   return data.dump();
 }
 
 // No "<" is left, so nothing in the data can end its script element.
-std::string page_data(std::span<const RecordedRun> runs) {
+std::string page_data(std::span<const RunResult> runs) {
   Json labels = Json::array();
   std::vector<std::string> cases;
-  for (const RecordedRun& run : runs) {
-    for (const RecordedCase& one : run.cases) cases.push_back(case_data(one, labels.size()));
+  for (const RunResult& run : runs) {
+    for (const CaseResult& one : run.cases)
+      cases.push_back(case_data(one, run.engine.name, labels.size()));
     labels.push_back(run.label);
   }
   std::string escaped;
@@ -93,7 +95,7 @@ std::string tile(std::string_view kind, std::string_view figure, std::string_vie
                      escape_markup(figure), escape_markup(caption));
 }
 
-std::string run_section(const RecordedRun& run, bool titled) {
+std::string run_section(const RunResult& run, bool titled) {
   const Summary summary = summarize(run);
   std::string section = "<section class=\"run\">\n";
   if (titled) section += "<h2>" + escape_markup(run.label) + "</h2>\n";
@@ -118,9 +120,9 @@ std::string run_section(const RecordedRun& run, bool titled) {
 
 }  // namespace
 
-std::string html(std::span<const RecordedRun> runs) {
+std::string html(std::span<const RunResult> runs) {
   std::string sections;
-  for (const RecordedRun& run : runs) sections += run_section(run, runs.size() > 1);
+  for (const RunResult& run : runs) sections += run_section(run, runs.size() > 1);
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>

@@ -4,10 +4,10 @@
 #include <span>
 #include <string>
 
-#include "report/recorded.hpp"
+#include "results/result.hpp"
 
 namespace opgauge::report {
 
-std::string html(std::span<const RecordedRun> runs);
+std::string html(std::span<const RunResult> runs);
 
 }  // namespace opgauge::report

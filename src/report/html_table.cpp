@@ -15,7 +15,7 @@ std::string paragraph(const std::vector<std::string>& lines) {
   return text.empty() ? "" : "<p>" + text + "</p>\n";
 }
 
-std::string html_row(const RecordedRun& run, const RecordedCase& one) {
+std::string html_row(const RunResult& run, const CaseResult& one) {
   constexpr std::size_t status_column = 1;
   const std::vector<std::string> cells = table_cells(run, one);
   std::string row = "<tr>";
@@ -36,13 +36,13 @@ std::string html_row(const RecordedRun& run, const RecordedCase& one) {
 
 }  // namespace
 
-std::string html_table(std::span<const RecordedRun> runs) {
+std::string html_table(std::span<const RunResult> runs) {
   std::string text;
-  for (const RecordedRun& run : runs) {
+  for (const RunResult& run : runs) {
     text += paragraph(describe_run(run)) + "<table>\n<thead><tr>";
     for (const std::string& title : table_titles(run)) text += "<th>" + title + "</th>";
     text += "</tr></thead>\n<tbody>\n";
-    for (const RecordedCase& one : run.cases) text += html_row(run, one);
+    for (const CaseResult& one : run.cases) text += html_row(run, one);
     text += "</tbody>\n</table>\n" + paragraph(summary_lines(run)) +
             paragraph(baseline_trouble_lines(run));
   }

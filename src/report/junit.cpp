@@ -8,7 +8,7 @@
 namespace opgauge::report {
 namespace {
 
-std::string junit_case(const RecordedCase& one, const std::string& suite) {
+std::string junit_case(const CaseResult& one, const std::string& suite) {
   std::string xml = fmt::format(
       "    <testcase name=\"{}\" classname=\"{}\" status=\"run\" result=\"{}\" time=\"{}\">\n",
       escape_markup(one.name), suite, one.unsupported() ? "skipped" : "completed",
@@ -23,11 +23,12 @@ std::string junit_case(const RecordedCase& one, const std::string& suite) {
   }
   if (one.failed()) {
     xml += fmt::format("      <failure message=\"{}\" type=\"{}\">{}</failure>\n",
-                       escape_markup(one.reason), one.status, escape_markup(failure_message(one)));
+                       escape_markup(one.reason), name_of(one.status),
+                       escape_markup(failure_message(one)));
   } else if (one.unsupported()) {
     xml += fmt::format("      <skipped message=\"{}\"/>\n", escape_markup(failure_message(one)));
   }
-  if (one.native_skip_reason) {
+  if (one.skips_native()) {
     xml += fmt::format("      <system-out>{}</system-out>\n", escape_markup(native_skip_line(one)));
   }
   return xml + "    </testcase>\n";
@@ -35,13 +36,13 @@ std::string junit_case(const RecordedCase& one, const std::string& suite) {
 
 }  // namespace
 
-std::string junit(std::span<const RecordedRun> runs) {
+std::string junit(std::span<const RunResult> runs) {
   std::string suites;
   std::size_t tests = 0;
   std::size_t failures = 0;
   std::size_t skipped = 0;
   double seconds = 0;
-  for (const RecordedRun& run : runs) {
+  for (const RunResult& run : runs) {
     seconds += run.elapsed_s.value_or(0);
     for (const TestSuite& suite : test_suites(run)) {
       tests += suite.cases.size();
@@ -51,9 +52,9 @@ std::string junit(std::span<const RecordedRun> runs) {
       suites += fmt::format(
           "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\" "
           "hostname=\"{}\" timestamp=\"{}\">\n",
-          name, suite.cases.size(), suite.failures, suite.skipped, escape_markup(run.hostname),
-          escape_markup(run.started));
-      for (const RecordedCase* one : suite.cases) suites += junit_case(*one, name);
+          name, suite.cases.size(), suite.failures, suite.skipped,
+          escape_markup(run.machine.hostname), escape_markup(run.started));
+      for (const CaseResult* one : suite.cases) suites += junit_case(*one, name);
       suites += "  </testsuite>\n";
     }
   }
@@ -66,7 +67,7 @@ std::string junit(std::span<const RecordedRun> runs) {
 
 }  // namespace opgauge::report
 
-std::string opgauge::junit_report(const Json& results) {
-  const report::RecordedRun run = report::read_run(results);
+std::string opgauge::junit_report(const RunResult& results) {
+  const RunResult run = printable_run(results);
   return report::junit({&run, 1});
 }

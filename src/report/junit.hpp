@@ -4,18 +4,16 @@
 #include <span>
 #include <string>
 
-#include "core/json.hpp"
+#include "results/result.hpp"
 
 namespace opgauge {
 
-std::string junit_report(const Json& results);
+std::string junit_report(const RunResult& results);
 
 namespace report {
 
-struct RecordedRun;
-
 // With several runs, a suite's name starts with its run's label.
-std::string junit(std::span<const RecordedRun> runs);
+std::string junit(std::span<const RunResult> runs);
 
 }  // namespace report
 }  // namespace opgauge

@@ -42,28 +42,29 @@ std::string bullets(const std::vector<std::string>& lines) {
   return list;
 }
 
-std::string case_table(const RecordedRun& run) {
+std::string case_table(const RunResult& run) {
   std::string table = table_row(table_titles(run));
-  table += run.timed ? "|---|---|--:|---|--:|--:|--:|--:|--:|---|\n" : "|---|---|---|--:|---|\n";
-  for (const RecordedCase& one : run.cases) table += table_row(table_cells(run, one));
+  table += run.settings.benchmark ? "|---|---|--:|---|--:|--:|--:|--:|--:|---|\n"
+                                  : "|---|---|---|--:|---|\n";
+  for (const CaseResult& one : run.cases) table += table_row(table_cells(run, one));
   return table;
 }
 
-std::string replay_blocks(const RecordedRun& run) {
+std::string replay_blocks(const RunResult& run) {
   std::string blocks;
-  for (const RecordedCase& one : run.cases) {
+  for (const CaseResult& one : run.cases) {
     if (one.replay.empty()) continue;
     // An indented block, which no character in the command can close.
     blocks += fmt::format("\nTo replay {} ({}):\n\n    {}\n", escape_markdown(one.full_name),
-                          one.status, one.replay);
+                          name_of(one.status), one.replay);
   }
   return blocks;
 }
 
-std::string overview_table(std::span<const RecordedRun> runs) {
+std::string overview_table(std::span<const RunResult> runs) {
   std::string table =
       "\n| Run | Engine | Machine | Passed | Failed | Speed-up |\n|---|---|---|--:|--:|--:|\n";
-  for (const RecordedRun& run : runs) {
+  for (const RunResult& run : runs) {
     const Summary summary = summarize(run);
     table +=
         table_row({run.label, run.engine.name, machine_name(run), fmt::to_string(summary.passed),
@@ -74,10 +75,10 @@ std::string overview_table(std::span<const RecordedRun> runs) {
 
 }  // namespace
 
-std::string markdown(std::span<const RecordedRun> runs) {
+std::string markdown(std::span<const RunResult> runs) {
   std::string page = "# opgauge report\n";
   if (runs.size() > 1) page += overview_table(runs);
-  for (const RecordedRun& run : runs) {
+  for (const RunResult& run : runs) {
     page += runs.size() > 1 ? "\n## " + escape_markdown(run.label) + "\n\n" : "\n";
     page += bullets(describe_run(run)) + bullets(summary_lines(run)) +
             bullets(baseline_trouble_lines(run)) + "\n" + case_table(run) + replay_blocks(run);

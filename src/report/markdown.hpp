@@ -4,10 +4,10 @@
 #include <span>
 #include <string>
 
-#include "report/recorded.hpp"
+#include "results/result.hpp"
 
 namespace opgauge::report {
 
-std::string markdown(std::span<const RecordedRun> runs);
+std::string markdown(std::span<const RunResult> runs);
 
 }  // namespace opgauge::report

@@ -12,19 +12,25 @@
 namespace opgauge::report {
 namespace {
 
+// The failures come before what merely did not run.
+constexpr std::array counting_order = {Status::passed,   Status::wrong,   Status::error,
+                                       Status::crashed,  Status::timeout, Status::invalid,
+                                       Status::declined, Status::skipped};
+static_assert(counting_order.size() == status_names.size());
+
 template <class Test>
-std::size_t count_cases(const RecordedRun& run, Test test) {
+std::size_t count_cases(const RunResult& run, Test test) {
   return std::count_if(run.cases.begin(), run.cases.end(), test);
 }
 
-bool has_speedup(const RecordedCase& one) {
-  return one.passed() && !one.native_skip_reason && one.speedup.value_or(0) > 0;
+bool has_speedup(const CaseResult& one) {
+  return one.passed() && !one.skips_native() && one.speedup.value_or(0) > 0;
 }
 
-void add_left_out_lines(const RecordedRun& run, std::vector<std::string>& lines) {
+void add_left_out_lines(const RunResult& run, std::vector<std::string>& lines) {
   const Summary summary = summarize(run);
-  const std::size_t marked = count_cases(
-      run, [](const RecordedCase& one) { return one.passed() && one.native_skip_reason; });
+  const std::size_t marked =
+      count_cases(run, [](const CaseResult& one) { return one.passed() && one.skips_native(); });
   if (marked > 0) {
     lines.push_back(fmt::format("Left out of the mean: {} whose native baseline is N/A",
                                 counted(marked, "case")));
@@ -36,9 +42,9 @@ void add_left_out_lines(const RecordedRun& run, std::vector<std::string>& lines)
   }
 }
 
-std::string floors_of(const RecordedRun& run) {
+std::string floors_of(const RunResult& run) {
   std::vector<std::string> floors;
-  const auto add = [&](const RecordedEngine& engine) {
+  const auto add = [&](const RunEngine& engine) {
     if (engine.floor_ms) floors.push_back(engine.name + " " + duration_text(engine.floor_ms));
   };
   add(run.engine);
@@ -48,10 +54,10 @@ std::string floors_of(const RecordedRun& run) {
 
 }  // namespace
 
-Summary summarize(const RecordedRun& run) {
+Summary summarize(const RunResult& run) {
   Summary summary;
   double logarithms = 0;
-  for (const RecordedCase& one : run.cases) {
+  for (const CaseResult& one : run.cases) {
     ++(one.passed() ? summary.passed : one.failed() ? summary.failed : summary.unsupported);
     if (!has_speedup(one)) continue;
     ++summary.compared;
@@ -60,16 +66,17 @@ Summary summarize(const RecordedRun& run) {
     if (summary.best == nullptr || one.speedup > summary.best->speedup) summary.best = &one;
   }
   if (summary.compared > 0) summary.geometric_mean = std::exp(logarithms / summary.compared);
-  for (const std::string& status : status_names()) {
+  for (const Status status : counting_order) {
     const std::size_t count =
         count_cases(run, [&](const auto& one) { return one.status == status; });
-    if (count == 0 && status != "passed") continue;
-    summary.counts += fmt::format("{}{} {}", summary.counts.empty() ? "" : ", ", count, status);
+    if (count == 0 && status != Status::passed) continue;
+    summary.counts +=
+        fmt::format("{}{} {}", summary.counts.empty() ? "" : ", ", count, name_of(status));
   }
   return summary;
 }
 
-std::vector<std::string> summary_lines(const RecordedRun& run) {
+std::vector<std::string> summary_lines(const RunResult& run) {
   const Summary summary = summarize(run);
   std::vector<std::string> lines = {counted(run.cases.size(), "case") + ": " + summary.counts};
   if (run.elapsed_s) lines[0] += fmt::format(" in {:.1f} s", *run.elapsed_s);
@@ -88,20 +95,20 @@ std::vector<std::string> summary_lines(const RecordedRun& run) {
   return lines;
 }
 
-std::vector<std::string> caveat_lines(const RecordedRun& run) {
+std::vector<std::string> caveat_lines(const RunResult& run) {
   std::vector<std::string> lines;
   if (run.interrupted) lines.emplace_back("Interrupted: these are the cases that had finished");
-  if (run.timed) add_left_out_lines(run, lines);
+  if (run.settings.benchmark) add_left_out_lines(run, lines);
   if (const std::size_t above = count_cases(run, is_above_roof)) {
     lines.push_back(
         fmt::format("Above the roof: {}; the work is miscounted or left undone, or the "
                     "machine was busy",
                     counted(above, "case")));
   }
-  if (const std::string floors = floors_of(run); run.timed && !floors.empty()) {
+  if (const std::string floors = floors_of(run); run.settings.benchmark && !floors.empty()) {
     lines.push_back("An empty call takes: " + floors);
   }
-  for (const RecordedEngine& baseline : run.baselines) {
+  for (const RunEngine& baseline : run.baselines) {
     if (baseline.unavailable.empty()) continue;
     const bool named = baseline.unavailable.starts_with(baseline.name + " ");
     lines.push_back((named ? "" : baseline.name + " is unavailable: ") + baseline.unavailable);
@@ -110,17 +117,17 @@ std::vector<std::string> caveat_lines(const RecordedRun& run) {
   return lines;
 }
 
-std::vector<std::string> baseline_trouble_lines(const RecordedRun& run) {
+std::vector<std::string> baseline_trouble_lines(const RunResult& run) {
   struct Trouble {
     std::size_t cases = 0;
     std::string_view first_reason;
     bool varied = false;
   };
   std::map<std::pair<std::string_view, std::string_view>, Trouble> troubles;
-  for (const RecordedCase& one : run.cases) {
-    for (const Showing& baseline : one.baselines) {
+  for (const CaseResult& one : run.cases) {
+    for (const Outcome& baseline : one.baselines) {
       if (baseline.passed()) continue;
-      Trouble& trouble = troubles[{baseline.engine, baseline.status}];
+      Trouble& trouble = troubles[{baseline.engine, name_of(baseline.status)}];
       if (trouble.cases++ == 0) trouble.first_reason = baseline.reason;
       trouble.varied |= trouble.first_reason != baseline.reason;
     }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "report/recorded.hpp"
+#include "results/result.hpp"
 
 namespace opgauge::report {
 
@@ -17,19 +17,19 @@ struct Summary {
   // Over the passed cases that have a speed-up.
   std::size_t compared = 0;
   Figure geometric_mean;
-  const RecordedCase* worst = nullptr;
-  const RecordedCase* best = nullptr;
+  const CaseResult* worst = nullptr;
+  const CaseResult* best = nullptr;
 };
 
-Summary summarize(const RecordedRun& run);
+Summary summarize(const RunResult& run);
 
 // A sentence each: the counts, the speed-up, and then the caveats.
-std::vector<std::string> summary_lines(const RecordedRun& run);
+std::vector<std::string> summary_lines(const RunResult& run);
 
 // What the mean leaves out, flags, floors, unavailable baselines and warnings.
-std::vector<std::string> caveat_lines(const RecordedRun& run);
+std::vector<std::string> caveat_lines(const RunResult& run);
 
 // For each baseline and status but `passed`: how many cases, and the first one's reason.
-std::vector<std::string> baseline_trouble_lines(const RecordedRun& run);
+std::vector<std::string> baseline_trouble_lines(const RunResult& run);
 
 }  // namespace opgauge::report

@@ -4,35 +4,13 @@
 
 #include <algorithm>
 
+#include "results/printable.hpp"
+
 namespace opgauge::report {
-namespace {
-
-bool starts_character(char byte) {
-  return (byte & 0xc0) != 0x80;
-}
-
-// The bytes that the first `characters` take.
-std::size_t prefix_bytes(std::string_view text, std::size_t characters) {
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (starts_character(text[i]) && characters-- == 0) return i;
-  }
-  return text.size();
-}
-
-}  // namespace
 
 std::string inked(std::string_view text, Ink ink, const TextStyle& style) {
   if (!style.colour || ink == Ink::plain || text.empty()) return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(ink), text);
-}
-
-std::size_t character_count(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), starts_character);
-}
-
-std::string clipped(std::string_view text, std::size_t width) {
-  if (character_count(text) <= width) return std::string(text);
-  return std::string(text.substr(0, prefix_bytes(text, width - 3))) + "...";
 }
 
 std::string wrapped(std::string_view text, std::size_t indent, Ink ink, const TextStyle& style) {

@@ -20,12 +20,6 @@ enum class Ink { plain = 0, bold = 1, faint = 2, red = 31, green = 32, yellow = 
 
 std::string inked(std::string_view text, Ink ink, const TextStyle& style);
 
-// In characters, which is the width of all but East Asian text.
-std::size_t character_count(std::string_view text);
-
-// Ends in "..." if it had to be cut.
-std::string clipped(std::string_view text, std::size_t width);
-
 // Whole lines, broken at spaces; a word longer than a line stays whole. Lines after the first are
 // indented by two more.
 std::string wrapped(std::string_view text, std::size_t indent, Ink ink, const TextStyle& style);

@@ -8,10 +8,10 @@
 
 namespace opgauge::report {
 
-std::vector<TestSuite> test_suites(const RecordedRun& run) {
+std::vector<TestSuite> test_suites(const RunResult& run) {
   std::vector<TestSuite> suites;
   std::map<std::string_view, std::size_t> places;
-  for (const RecordedCase& one : run.cases) {
+  for (const CaseResult& one : run.cases) {
     const auto [place, added] = places.emplace(one.op, suites.size());
     if (added) suites.push_back({one.op});
     TestSuite& suite = suites[place->second];
@@ -22,38 +22,31 @@ std::vector<TestSuite> test_suites(const RecordedRun& run) {
   return suites;
 }
 
-std::vector<std::pair<std::string, std::string>> test_properties(const RecordedCase& one) {
-  const auto native = [&](Figure figure) {
-    return one.native_skip_reason ? "N/A" : exact_text(figure);
-  };
-  std::vector<std::pair<std::string, std::string>> properties = {
-      {"variant", one.variant},
-      {"reference", one.reference},
-      {"budget_used", exact_text(one.budget_used)},
-      {"latency_ms", exact_text(one.latency_ms)},
-      {"gb_per_s", exact_text(one.gb_per_s)},
-      {"roof_share", exact_text(one.roof_share)},
-      {"fastest_baseline", one.fastest_baseline},
-      {"native_latency_ms", native(one.native_latency_ms)},
-      {"native_gb_per_s", native(one.native_gb_per_s)},
-      {"speedup", native(one.speedup)},
-      {"native_baseline_skip_reason", one.native_skip_reason.value_or("")}};
-  for (const ReferenceAttempt& attempt : one.reference_attempts) {
+std::vector<std::pair<std::string, std::string>> test_properties(const CaseResult& one) {
+  std::vector<std::pair<std::string, std::string>> properties = {{"variant", one.variant},
+                                                                 {"reference", one.reference}};
+  for (const FigureRow& row : figure_rows())
+    properties.emplace_back(row.key, figure_field(one, row));
+  properties.emplace_back("fastest_baseline", one.fastest_baseline);
+  properties.emplace_back("native_baseline_skip_reason", one.native_skip_reason);
+  for (const ReferenceAttempt& attempt : attempts_of(one)) {
     const std::string prefix = "reference_benchmark_" + attempt.reference + "_";
     properties.emplace_back(prefix + "status", attempt.status);
-    for (const auto& [key, time] : attempt.times_ms) {
-      properties.emplace_back(prefix + key, exact_text(time));
+    for (const PhaseRow& phase : reference_phases) {
+      properties.emplace_back(prefix + std::string(phase.key),
+                              exact_text(attempt.*phase.milliseconds));
     }
   }
   std::erase_if(properties, [](const auto& property) { return property.second.empty(); });
   return properties;
 }
 
-std::string failure_message(const RecordedCase& one) {
-  return one.status + ": " + one.reason + (one.replay.empty() ? "" : "\nreplay: " + one.replay);
+std::string failure_message(const CaseResult& one) {
+  const std::string replay = one.replay.empty() ? "" : "\nreplay: " + one.replay;
+  return fmt::format("{}: {}{}", name_of(one.status), one.reason, replay);
 }
 
-std::string test_seconds(const RecordedCase& one) {
+std::string test_seconds(const CaseResult& one) {
   return one.latency_ms ? fmt::format("{:.9f}", *one.latency_ms / 1000) : "0";
 }
 

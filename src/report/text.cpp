@@ -4,23 +4,22 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
-#include <nlohmann/json.hpp>
 
-#include "report/recorded.hpp"
+#include "report/reference_benchmark.hpp"
 #include "report/summary.hpp"
 #include "report/wording.hpp"
+#include "results/document.hpp"
 
 namespace opgauge::report {
 namespace {
 
 constexpr std::size_t note_indent = 4;
 
-Ink status_ink(const Showing& showing) {
-  return showing.passed() ? Ink::green : showing.failed() ? Ink::red : Ink::yellow;
+Ink status_ink(const Outcome& outcome) {
+  return outcome.passed() ? Ink::green : outcome.failed() ? Ink::red : Ink::yellow;
 }
 
-std::string heading_text(const RecordedRun& run, const TextStyle& style) {
+std::string heading_text(const RunHeading& run, const TextStyle& style) {
   std::string text;
   for (const std::string& line : describe_run(run)) {
     text += wrapped(line, 0, text.empty() ? Ink::bold : Ink::plain, style);
@@ -28,18 +27,18 @@ std::string heading_text(const RecordedRun& run, const TextStyle& style) {
   return text;
 }
 
-std::string op_title(const RecordedRun& run, const RecordedCase& one, const TextStyle& style) {
+std::string op_title(const RunHeading& run, const CaseResult& one, const TextStyle& style) {
   const std::string op = one.op.empty() ? "(no op)" : one.op;
-  if (!run.timed) return "\n" + inked(op, Ink::bold, style) + "\n";
+  if (!run.settings.benchmark) return "\n" + inked(op, Ink::bold, style) + "\n";
   const std::string columns = fmt::format(" {} {:>7} {:<19} {:>10} {:>4} {:>4}", "status", "time",
                                           "fastest baseline", "speed-up", "GB/s", "roof");
   return "\n" + inked(name_column(op, name_width(style)) + columns, Ink::bold, style) + "\n";
 }
 
-std::string timed_row(const RecordedCase& one, const TextStyle& style) {
-  std::string row =
-      name_column(one.name, name_width(style)) + " " + inked(one.status, status_ink(one), style);
-  if (!one.latency_ms && !one.native_skip_reason) return row + "\n";
+std::string timed_row(const CaseResult& one, const TextStyle& style) {
+  std::string row = name_column(one.name, name_width(style)) + " " +
+                    inked(name_of(one.status), status_ink(one), style);
+  if (!one.latency_ms && !one.skips_native()) return row + "\n";
   const Cells cells = cells_of(one);
   const auto dashed = [](const std::string& cell) { return cell.empty() ? "-" : cell; };
   const Ink verdict = one.verdict == "faster"   ? Ink::green
@@ -55,8 +54,9 @@ std::string timed_row(const RecordedCase& one, const TextStyle& style) {
   return row + "\n";
 }
 
-std::string untimed_row(const RecordedCase& one, const TextStyle& style) {
-  const std::string status = inked(fmt::format("{:<8}", one.status), status_ink(one), style);
+std::string untimed_row(const CaseResult& one, const TextStyle& style) {
+  const std::string status =
+      inked(fmt::format("{:<8}", name_of(one.status)), status_ink(one), style);
   if (!one.passed() || one.reference.empty()) return status + " " + one.name + "\n";
   std::string judged = "reference " + one.reference;
   if (one.budget_used == 0) judged += ", no error";
@@ -66,16 +66,10 @@ std::string untimed_row(const RecordedCase& one, const TextStyle& style) {
   return status + " " + one.name + gap + inked(judged, Ink::faint, style) + "\n";
 }
 
-std::string times_text(const std::vector<std::pair<std::string, double>>& times) {
-  std::string text;
-  for (const auto& [key, time] : times) text += fmt::format(" {}={:.3f}", key, time);
-  return text;
-}
-
-std::string case_text(const RecordedRun& run, const RecordedCase& one, bool titled,
+std::string case_text(const RunHeading& run, const CaseResult& one, bool titled,
                       const TextStyle& style) {
   std::string text = titled ? op_title(run, one, style) : "";
-  text += run.timed ? timed_row(one, style) : untimed_row(one, style);
+  text += run.settings.benchmark ? timed_row(one, style) : untimed_row(one, style);
   text += wrapped(one.reason, note_indent, Ink::plain, style);
   text += wrapped(fmt::to_string(fmt::join(remarks_of(one), "; ")), note_indent, Ink::faint, style);
   for (const std::string& warning : one.warnings) {
@@ -83,62 +77,24 @@ std::string case_text(const RecordedRun& run, const RecordedCase& one, bool titl
   }
   // These are never broken, since people paste them and scripts search for them.
   const std::string indent(note_indent, ' ');
-  if (one.native_skip_reason) text += indent + native_skip_line(one) + "\n";
+  if (one.skips_native()) text += indent + native_skip_line(one) + "\n";
   if (!one.replay.empty()) text += indent + "replay: " + one.replay + "\n";
-  for (const ReferenceAttempt& attempt : one.reference_attempts) {
-    text += fmt::format("[ REFERENCE BENCHMARK ] {} reference={} status={}{}\n", one.full_name,
-                        attempt.reference, attempt.status, times_text(attempt.times_ms));
-  }
-  return text;
-}
-
-std::string reference_totals(const RecordedRun& run) {
-  struct Total {
-    std::size_t measured = 0;
-    std::vector<std::pair<std::string, double>> times;
-
-    void add(const std::pair<std::string, double>& time) {
-      const auto found = std::find_if(times.begin(), times.end(),
-                                      [&](const auto& sum) { return sum.first == time.first; });
-      if (found == times.end()) return times.push_back(time);
-      found->second += time.second;
-    }
-  };
-  std::map<std::string, Total> totals;
-  for (const RecordedCase& one : run.cases) {
-    for (const ReferenceAttempt& attempt : one.reference_attempts) {
-      if (attempt.status != "verified") continue;
-      Total& total = totals[attempt.reference];
-      ++total.measured;
-      for (const auto& time : attempt.times_ms) total.add(time);
-    }
-  }
-  std::string text;
-  for (const ReferenceAttempt& startup : run.reference_startups) {
-    text += fmt::format("[ REFERENCE BENCHMARK STARTUP ] reference={}{}\n", startup.reference,
-                        times_text(startup.times_ms));
-  }
-  if (totals.empty()) text += "[ REFERENCE BENCHMARK SUMMARY ] measured=0\n";
-  for (const auto& [reference, total] : totals) {
-    text += fmt::format("[ REFERENCE BENCHMARK SUMMARY ] reference={} measured={}{}\n", reference,
-                        total.measured, times_text(total.times));
-  }
-  return text;
+  return text + reference_attempt_lines(one);
 }
 
 // In a long run the failures have scrolled away.
-std::string failure_list(const RecordedRun& run, std::size_t failed, const TextStyle& style) {
+std::string failure_list(const RunResult& run, std::size_t failed, const TextStyle& style) {
   constexpr std::size_t most = 10;
   std::string text;
   std::size_t listed = 0;
-  for (const RecordedCase& one : run.cases) {
+  for (const CaseResult& one : run.cases) {
     if (!one.failed() || listed++ >= most) continue;
-    text += fmt::format("  {} {}\n", inked(one.status, Ink::red, style), one.full_name);
+    text += fmt::format("  {} {}\n", inked(name_of(one.status), Ink::red, style), one.full_name);
   }
   return failed > most ? text + fmt::format("  and {} more\n", failed - most) : text;
 }
 
-std::string summary_text(const RecordedRun& run, const TextStyle& style) {
+std::string summary_text(const RunResult& run, const TextStyle& style) {
   const Summary summary = summarize(run);
   const std::vector<std::string> lines = summary_lines(run);
   const bool good = summary.failed == 0 && summary.passed > 0;
@@ -148,10 +104,10 @@ std::string summary_text(const RecordedRun& run, const TextStyle& style) {
   for (const std::string& line : baseline_trouble_lines(run)) {
     text += wrapped(clipped(line, 2 * std::max(style.width, 40) - 20), 0, Ink::faint, style);
   }
-  return run.benchmark_reference ? text + reference_totals(run) : text;
+  return run.settings.benchmark_reference ? text + reference_total_lines(run) : text;
 }
 
-std::string run_text(const RecordedRun& run, const TextStyle& style) {
+std::string run_text(const RunResult& run, const TextStyle& style) {
   std::string text = heading_text(run, style);
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
     text += case_text(run, run.cases[i], i == 0 || run.cases[i - 1].op != run.cases[i].op, style);
@@ -159,7 +115,7 @@ std::string run_text(const RecordedRun& run, const TextStyle& style) {
   return text + summary_text(run, style);
 }
 
-std::string overview_text(std::span<const RecordedRun> runs, const TextStyle& style) {
+std::string overview_text(std::span<const RunResult> runs, const TextStyle& style) {
   const auto row = [](std::string_view label, const std::string& engine, const std::string& machine,
                       const auto& passed, const auto& failed, const std::string& speedup) {
     return fmt::format("{} {:<16} {:<32} {:>6} {:>6} {:>8}", name_column(label, 26),
@@ -167,7 +123,7 @@ std::string overview_text(std::span<const RecordedRun> runs, const TextStyle& st
   };
   std::string text =
       inked(row("run", "engine", "machine", "passed", "failed", "speed-up"), Ink::bold, style);
-  for (const RecordedRun& run : runs) {
+  for (const RunResult& run : runs) {
     const Summary summary = summarize(run);
     text +=
         "\n" + row(run.label, run.engine.name, machine_name(run), summary.passed, summary.failed,
@@ -178,10 +134,10 @@ std::string overview_text(std::span<const RecordedRun> runs, const TextStyle& st
 
 }  // namespace
 
-std::string text(std::span<const RecordedRun> runs, const TextStyle& style) {
+std::string text(std::span<const RunResult> runs, const TextStyle& style) {
   if (runs.size() == 1) return run_text(runs[0], style);
   std::string all;
-  for (const RecordedRun& run : runs) {
+  for (const RunResult& run : runs) {
     all += inked("== " + run.label + " ==", Ink::bold, style) + "\n" + run_text(run, style) + "\n";
   }
   return all + overview_text(runs, style);
@@ -191,27 +147,27 @@ std::string text(std::span<const RecordedRun> runs, const TextStyle& style) {
 
 namespace opgauge {
 
-std::string text_report(const Json& results, const TextStyle& style) {
-  return report::run_text(report::read_run(results), style);
+std::string text_report(const RunResult& run, const TextStyle& style) {
+  return report::run_text(printable_run(run), style);
 }
 
-std::string text_heading(const Json& results, const TextStyle& style) {
-  return report::heading_text(report::read_run_without_cases(results), style);
+std::string text_report(const Json& document, const TextStyle& style) {
+  return text_report(run_from_json(document), style);
 }
 
-std::string text_case(const Json& results, const Json& the_case, const TextStyle& style) {
-  const report::RecordedCase one = report::read_case(the_case);
-  bool titled = true;
-  if (const auto cases = results.find("cases"); cases != results.end()) {
-    std::size_t before = cases->size();
-    if (before > 0 && report::read_case(cases->back()).full_name == one.full_name) --before;
-    titled = before == 0 || report::read_case((*cases)[before - 1]).op != one.op;
-  }
-  return report::case_text(report::read_run_without_cases(results), one, titled, style);
+std::string text_heading(const RunHeading& heading, const TextStyle& style) {
+  return report::heading_text(printable_run({heading}), style);
 }
 
-std::string text_summary(const Json& results, const TextStyle& style) {
-  return report::summary_text(report::read_run(results), style);
+std::string text_case(const RunResult& run, const CaseResult& one, const TextStyle& style) {
+  std::size_t before = run.cases.size();
+  if (before > 0 && run.cases.back().full_name == one.full_name) --before;
+  const bool titled = before == 0 || run.cases[before - 1].op != one.op;
+  return report::case_text(run, printable_case(one), titled, style);
+}
+
+std::string text_summary(const RunResult& run, const TextStyle& style) {
+  return report::summary_text(printable_run(run), style);
 }
 
 }  // namespace opgauge

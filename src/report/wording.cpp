@@ -6,55 +6,22 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.hpp"
+
 namespace opgauge::report {
 namespace {
 
-// The length of the character at the start, or 0 if a terminal or an XML parser would object to it.
-std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  char32_t code = lead & (0x7f >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
-  const char32_t least = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
-  const bool surrogate = code >= 0xd800 && code < 0xe000;
-  return code < least || code > 0x10ffff || surrogate || (code | 1) == 0xffff ? 0 : length;
-}
-
-std::string with_version(const RecordedEngine& engine) {
+std::string with_version(const RunEngine& engine) {
   return engine.version.empty() ? engine.name : engine.name + " " + engine.version;
 }
 
+bool is_remarked(const CaseResult& one, const FigureRow& row) {
+  const FigureTraits& traits = row.traits;
+  if (traits.remark.empty() || !row.in(one)) return false;
+  return traits.deserves_remark == nullptr || traits.deserves_remark(one);
+}
+
 }  // namespace
-
-const std::vector<std::string>& status_names() {
-  static const std::vector<std::string> names = {"passed",  "wrong",   "error",    "crashed",
-                                                 "timeout", "invalid", "declined", "skipped"};
-  return names;
-}
-
-std::string printable(std::string_view text, bool keep_line_breaks) {
-  std::string result;
-  result.reserve(text.size());
-  while (!text.empty()) {
-    const std::size_t length = printable_length(text);
-    if (length > 0) {
-      result += text.substr(0, length);
-    } else if (text[0] == '\n') {
-      result += keep_line_breaks ? "\n" : "\\n";
-    } else if (text[0] == '\t' && keep_line_breaks) {
-      result += ' ';
-    } else {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return result;
-}
 
 std::string escape_markup(std::string_view text) {
   std::string result;
@@ -103,16 +70,49 @@ std::string exact_text(Figure value) {
   return value ? fmt::to_string(*value) : "";
 }
 
+std::string figure_text(Figure value, FigureUnit unit) {
+  if (!value) return "";
+  // clang-format off
+  switch (unit) {
+    case FigureUnit::milliseconds: return duration_text(value);
+    case FigureUnit::ratio: return speedup_text(value);
+    case FigureUnit::share: return percent_text(value);
+    case FigureUnit::bytes: return format_bytes(*value);
+    case FigureUnit::gb_per_s: return three_digits(value) + " GB/s";
+    case FigureUnit::gflops: return three_digits(value) + " GFLOP/s";
+    case FigureUnit::count: break;
+  }
+  // clang-format on
+  return exact_text(value);
+}
+
+std::string figure_field(const CaseResult& one, const FigureRow& row) {
+  return row.traits.needs_native && one.skips_native() ? "N/A" : exact_text(row.in(one));
+}
+
+std::string count_text(std::optional<std::uint64_t> count) {
+  return count ? fmt::to_string(*count) : "";
+}
+
+std::string inputs_text(const CaseResult& one) {
+  std::string text;
+  for (const CaseInput& input : one.inputs) {
+    text +=
+        fmt::format("{}{}[{}]", text.empty() ? "" : ", ", input.dtype, fmt::join(input.shape, ","));
+  }
+  return text;
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-Cells cells_of(const RecordedCase& one) {
+Cells cells_of(const CaseResult& one) {
   Cells cells;
   cells.time = duration_text(one.latency_ms);
   cells.bandwidth = three_digits(one.gb_per_s);
   cells.roof = percent_text(one.roof_share);
-  if (one.native_skip_reason) {
+  if (one.skips_native()) {
     cells.baseline = cells.baseline_time = cells.speedup = "N/A";
     return cells;
   }
@@ -128,34 +128,38 @@ Cells cells_of(const RecordedCase& one) {
   return cells;
 }
 
-bool is_above_roof(const RecordedCase& one) {
+bool is_above_roof(const CaseResult& one) {
   return one.roof_share.value_or(0) > 1;
 }
 
-bool is_bound_by_arithmetic(const RecordedCase& one) {
+bool is_bound_by_arithmetic(const CaseResult& one) {
   return one.gflops && one.roof_gflops &&
          *one.gflops / *one.roof_gflops > one.gb_per_s.value_or(0) / one.roof_gb_per_s.value_or(1);
 }
 
-std::vector<std::string> remarks_of(const RecordedCase& one) {
+std::vector<std::string> remarks_of(const CaseResult& one) {
   std::vector<std::string> remarks;
-  if (one.passed() && one.verified == false) remarks.emplace_back("not verified");
+  if (one.passed() && !one.verified) remarks.emplace_back("not verified");
+  if (!one.precision.empty()) remarks.push_back("precision " + one.precision);
   if (is_above_roof(one)) remarks.emplace_back("above the roof");
   // The share of the roof is then that of the arithmetic, which the GB/s column would not explain.
   if (is_bound_by_arithmetic(one)) {
     remarks.push_back(
         fmt::format("{} of {} GFLOP/s", three_digits(one.gflops), three_digits(one.roof_gflops)));
   }
-  if (one.predicted_ms) remarks.push_back("predicted " + duration_text(one.predicted_ms));
-  for (const OwnMetric& metric : one.metrics) {
-    if (!metric.value) continue;
-    remarks.push_back(
-        fmt::format("own {}: {} {}", metric.name, three_digits(metric.value), metric.unit));
+  for (const FigureRow& row : figure_rows()) {
+    if (!is_remarked(one, row)) continue;
+    remarks.push_back(fmt::format("{} {}", row.traits.remark, figure_text(row.in(one), row.unit)));
   }
-  for (const Showing& baseline : one.baselines) {
+  for (const MetricResult& metric : one.metrics) {
+    if (!metric.value) continue;
+    const std::string& name = metric.name.empty() ? metric.type : metric.name;
+    remarks.push_back(fmt::format("own {}: {} {}", name, three_digits(metric.value), metric.unit));
+  }
+  for (const Outcome& baseline : one.baselines) {
     if (!baseline.passed()) {
-      remarks.push_back(baseline.engine + " " + baseline.status);
-    } else if (one.native_skip_reason && baseline.speedup) {
+      remarks.push_back(fmt::format("{} {}", baseline.engine, name_of(baseline.status)));
+    } else if (one.skips_native() && baseline.speedup) {
       remarks.push_back(fmt::format("{} over {} ({})", speedup_text(baseline.speedup),
                                     baseline.engine, duration_text(baseline.latency_ms)));
     }
@@ -163,11 +167,11 @@ std::vector<std::string> remarks_of(const RecordedCase& one) {
   return remarks;
 }
 
-std::string native_skip_line(const RecordedCase& one) {
-  return one.native_skip_reason ? "Native baseline: N/A (" + *one.native_skip_reason + ")" : "";
+std::string native_skip_line(const CaseResult& one) {
+  return one.skips_native() ? "Native baseline: N/A (" + one.native_skip_reason + ")" : "";
 }
 
-std::vector<std::string> notes_of(const RecordedCase& one) {
+std::vector<std::string> notes_of(const CaseResult& one) {
   std::vector<std::string> notes = remarks_of(one);
   notes.insert(notes.begin(), {one.reason, native_skip_line(one)});
   for (const std::string& warning : one.warnings) notes.push_back("warning: " + warning);
@@ -175,29 +179,30 @@ std::vector<std::string> notes_of(const RecordedCase& one) {
   return notes;
 }
 
-std::vector<std::string> table_titles(const RecordedRun& run) {
-  if (!run.timed) return {"Case", "Status", "Reference", "Error budget used", "Notes"};
+std::vector<std::string> table_titles(const RunHeading& run) {
+  if (!run.settings.benchmark) return {"Case", "Status", "Reference", "Error budget used", "Notes"};
   return {"Case", "Status", "Time", "Fastest baseline", "Its time", "Speed-up", "95% interval",
           "GB/s", "Roof",   "Notes"};
 }
 
-std::vector<std::string> table_cells(const RecordedRun& run, const RecordedCase& one) {
+std::vector<std::string> table_cells(const RunHeading& run, const CaseResult& one) {
+  const std::string status(name_of(one.status));
   const std::string notes = fmt::to_string(fmt::join(notes_of(one), "; "));
-  if (!run.timed)
-    return {one.full_name, one.status, one.reference, percent_text(one.budget_used), notes};
+  if (!run.settings.benchmark)
+    return {one.full_name, status, one.reference, percent_text(one.budget_used), notes};
   const Cells cells = cells_of(one);
-  return {one.full_name, one.status,     cells.time,      cells.baseline, cells.baseline_time,
+  return {one.full_name, status,         cells.time,      cells.baseline, cells.baseline_time,
           cells.speedup, cells.interval, cells.bandwidth, cells.roof,     notes};
 }
 
-std::string machine_name(const RecordedRun& run) {
-  if (run.device_kind.empty() || run.device_kind == "cpu") return run.cpu;
-  return run.device_name + " (" + run.device_kind + ")";
+std::string machine_name(const RunHeading& run) {
+  if (run.machine.device_kind.empty() || run.machine.device_kind == "cpu") return run.machine.cpu;
+  return run.machine.device_name + " (" + run.machine.device_kind + ")";
 }
 
-std::vector<std::string> describe_run(const RecordedRun& run) {
+std::vector<std::string> describe_run(const RunHeading& run) {
   std::vector<std::string> rivals;
-  for (const RecordedEngine& baseline : run.baselines) {
+  for (const RunEngine& baseline : run.baselines) {
     if (baseline.unavailable.empty()) rivals.push_back(with_version(baseline));
   }
   std::string engines = with_version(run.engine);
@@ -208,10 +213,10 @@ std::vector<std::string> describe_run(const RecordedRun& run) {
     if (!value.empty()) setting.push_back(fmt::format("{}{}{}", before, value, after));
   };
   add(machine_name(run), "", "");
-  add(run.threads, "", run.threads == "1" ? " thread" : " threads");
-  if (run.timed) add(run.mode, "", " mode");
-  if (run.timed) add(run.cache, "", " cache");
-  add(run.seed, "seed ", "");
+  add(count_text(run.settings.threads), "", run.settings.threads == 1 ? " thread" : " threads");
+  if (run.settings.benchmark) add(run.settings.mode, "", " mode");
+  if (run.settings.benchmark) add(run.settings.cache, "", " cache");
+  add(count_text(run.settings.seed), "seed ", "");
 
   std::vector<std::string> lines = {engines, fmt::to_string(fmt::join(setting, ", "))};
   std::erase(lines, "");

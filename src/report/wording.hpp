@@ -5,15 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "report/recorded.hpp"
+#include "results/figures.hpp"
+#include "results/printable.hpp"
 
 namespace opgauge::report {
 
-// In the order in which summaries count them.
-const std::vector<std::string>& status_names();
-
-// Control characters, and bytes that are not UTF-8, become visible escapes such as \x1b.
-std::string printable(std::string_view text, bool keep_line_breaks = false);
+using opgauge::printable;
 
 // For XML and HTML, in text or in an attribute.
 std::string escape_markup(std::string_view text);
@@ -24,6 +21,16 @@ std::string duration_text(Figure milliseconds);
 std::string speedup_text(Figure speedup);
 std::string percent_text(Figure share);
 std::string exact_text(Figure value);  // for programs: reads back as the same number
+std::string figure_text(Figure value, FigureUnit unit);
+
+// The exact text of a case's figure, or N/A where skip_native applies to it.
+std::string figure_field(const CaseResult& one, const FigureRow& row);
+
+// Empty for a number that the file does not give.
+std::string count_text(std::optional<std::uint64_t> count);
+
+// "float32[64,3], int64[1]".
+std::string inputs_text(const CaseResult& one);
 
 // "1 case", "2 cases".
 std::string counted(std::size_t count, std::string_view noun);
@@ -35,30 +42,30 @@ struct Cells {
   std::string interval;
   std::string bandwidth, roof;
 };
-Cells cells_of(const RecordedCase& one);
+Cells cells_of(const CaseResult& one);
 
-bool is_above_roof(const RecordedCase& one);
+bool is_above_roof(const CaseResult& one);
 
 // True if it is nearer to the arithmetic roof than to the bandwidth roof.
-bool is_bound_by_arithmetic(const RecordedCase& one);
+bool is_bound_by_arithmetic(const CaseResult& one);
 
 // Short phrases for what has no column: own metrics, the prediction, baselines that gave no time.
-std::vector<std::string> remarks_of(const RecordedCase& one);
+std::vector<std::string> remarks_of(const CaseResult& one);
 
 // "Native baseline: N/A (<reason>)", or empty.
-std::string native_skip_line(const RecordedCase& one);
+std::string native_skip_line(const CaseResult& one);
 
 // The reason, the remarks, the line above and the warnings, for a table's last column.
-std::vector<std::string> notes_of(const RecordedCase& one);
+std::vector<std::string> notes_of(const CaseResult& one);
 
 // The columns of a table of cases, and one row of it.
-std::vector<std::string> table_titles(const RecordedRun& run);
-std::vector<std::string> table_cells(const RecordedRun& run, const RecordedCase& one);
+std::vector<std::string> table_titles(const RunHeading& run);
+std::vector<std::string> table_cells(const RunHeading& run, const CaseResult& one);
 
 // The device that ran the engine, which may be the CPU.
-std::string machine_name(const RecordedRun& run);
+std::string machine_name(const RunHeading& run);
 
 // What ran, where, and how: a line each.
-std::vector<std::string> describe_run(const RecordedRun& run);
+std::vector<std::string> describe_run(const RunHeading& run);
 
 }  // namespace opgauge::report

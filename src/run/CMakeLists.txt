@@ -1,1 +1,1 @@
-opgauge_library(run COLD DEPENDS opgauge_cases opgauge_verify opgauge_worker)
+opgauge_library(run COLD DEPENDS opgauge_cases opgauge_results opgauge_verify opgauge_worker)

@@ -73,7 +73,7 @@ void measure_roofs(const Question& question, int threads, CaseResult& result) {
   for (const auto& output : question.expected) {
     if (output) written += static_cast<double>(output->bytes());
   }
-  const Work work = result.work.value();
+  const CallWork work = result.work.value();
   if (work.bytes > 0) {
     result.roof_gb_per_s = measure_bandwidth_roof(static_cast<std::size_t>(work.bytes),
                                                   std::min(1.0, written / work.bytes), threads);
@@ -183,8 +183,8 @@ void CaseRunner::execute(const Case& the_case, int variant, CaseResult& result) 
     prepared = prepare(the_case, choice, result);
   }
   result.verified = true;
-  result.work = work_of(the_case.problem, question.inputs, question.expected);
-  result.metrics = blaming_the_case([&] { return evaluate_metrics(the_case, question.expected); });
+  record_work(work_of(the_case.problem, question.inputs, question.expected), result);
+  blaming_the_case([&] { record_metrics(evaluate_metrics(the_case, question.expected), result); });
   if (!options_.benchmark) return;
   if (options_.worker.timing.guards) examination.check_for_remembered_results(question);
   benchmark(the_case, question, examination.probing(), prepared.device, result);

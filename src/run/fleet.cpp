@@ -11,6 +11,7 @@
 
 #include "core/descriptor.hpp"
 #include "core/files.hpp"
+#include "results/document.hpp"
 #include "run/case_runner.hpp"
 #include "run/merge.hpp"
 #include "worker/installation.hpp"
@@ -119,7 +120,7 @@ Json fleet_request(const RunOptions& options, const FleetOptions& fleet, const S
   return request;
 }
 
-// Gathers what the dispatcher sends.
+// Gathers what the dispatcher sends. It stays JSON until it is joined, as the parts of `merge` do.
 class FleetResults {
  public:
   FleetResults(const RunOptions& options, const Suite& suite, const RunObserver& observer)
@@ -150,7 +151,7 @@ class FleetResults {
     }
   }
 
-  Json finish() {
+  RunResult finish() {
     std::erase_if(finished_, [](const Json& result) { return result.is_null(); });
     show_finished();
     std::vector<ResultPart> parts;
@@ -160,7 +161,7 @@ class FleetResults {
     results["cases"] = finished_;
     results["command"] = options_.command;
     for (const Json& warning : warnings_) results["warnings"].push_back(warning);
-    return results;
+    return run_from_json(results);
   }
 
  private:
@@ -168,7 +169,7 @@ class FleetResults {
     if (!has_begun()) {
       names_ = message.at("names").get<std::vector<std::string>>();
       finished_.resize(names_.size());
-      shown_ = message["run"];
+      shown_ = run_from_json(message["run"]);
       observer_.started(shown_);
     }
     headings_[worker] = message["run"];
@@ -201,9 +202,9 @@ class FleetResults {
   }
 
   void show_finished() {
-    Json& cases = shown_["cases"];
+    std::vector<CaseResult>& cases = shown_.cases;
     while (cases.size() < finished_.size() && !finished_[cases.size()].is_null()) {
-      cases.push_back(finished_[cases.size()]);
+      cases.push_back(case_from_json(finished_[cases.size()]));
       observer_.case_ended(shown_, cases.back());
     }
     if (cases.size() < finished_.size()) {
@@ -218,13 +219,13 @@ class FleetResults {
   std::vector<Json> finished_;            // by position; null until then
   std::map<std::string, Json> headings_;  // by worker
   std::vector<Json> warnings_;
-  Json shown_;
+  RunResult shown_;
 };
 
 }  // namespace
 
-Json run_on_fleet(const RunOptions& options, const FleetOptions& fleet,
-                  const RunObserver& observer) {
+RunResult run_on_fleet(const RunOptions& options, const FleetOptions& fleet,
+                       const RunObserver& observer) {
   const Stopwatch watch;
   const ChosenSuite suite = choose_suite(options.suite, {});
   FleetResults gathered(options, suite, observer);
@@ -243,9 +244,9 @@ Json run_on_fleet(const RunOptions& options, const FleetOptions& fleet,
     if (!gathered.has_begun()) throw;
     interrupted = true;
   }
-  Json results = gathered.finish();
-  results["interrupted"] = interrupted;
-  results["elapsed_s"] = watch.milliseconds() / 1000;
+  RunResult results = gathered.finish();
+  results.interrupted = interrupted;
+  results.elapsed_s = watch.milliseconds() / 1000;
   return results;
 }
 

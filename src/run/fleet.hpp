@@ -13,7 +13,7 @@ struct FleetOptions {
 };
 
 // As run_suite. The observer sees the cases in the suite's order.
-Json run_on_fleet(const RunOptions& options, const FleetOptions& fleet,
-                  const RunObserver& observer);
+RunResult run_on_fleet(const RunOptions& options, const FleetOptions& fleet,
+                       const RunObserver& observer);
 
 }  // namespace opgauge

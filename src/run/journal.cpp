@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "results/document.hpp"
 #include "worker/wire.hpp"
 
 namespace opgauge {
@@ -34,20 +35,24 @@ std::string Journal::read_earlier(const std::string& heading) {
   for (std::size_t i = 1; i < lines.size(); ++i) {
     const Json the_case = Json::parse(lines[i], nullptr, false);
     if (!the_case.contains("full_name")) continue;
-    earlier_[the_case["full_name"]] = lines[i];
+    try {
+      earlier_[the_case["full_name"]] = case_from_json(the_case);
+    } catch (const Error& error) {
+      fail("{}:{}: {}", path_.string(), i + 1, error.what());
+    }
     kept += lines[i] + "\n";
   }
   return kept;
 }
 
-const std::string* Journal::find(const std::string& full_name) const {
+const CaseResult* Journal::find(const std::string& full_name) const {
   const auto found = earlier_.find(full_name);
   return found == earlier_.end() ? nullptr : &found->second;
 }
 
-void Journal::append(const Json& the_case) {
+void Journal::append(const CaseResult& result) {
   if (path_.empty()) return;
-  const std::string line = to_text(the_case) + "\n";
+  const std::string line = to_text(case_to_json(result)) + "\n";
   errno = ENOSPC;  // what a short write means
   if (write(file_.get(), line.data(), line.size()) != std::ssize(line)) {
     fail("{}: cannot write: {}; make room and continue with --resume", path_.string(),

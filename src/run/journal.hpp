@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/descriptor.hpp"
-#include "core/json.hpp"
+#include "results/result.hpp"
 
 namespace opgauge {
 
@@ -16,16 +16,16 @@ class Journal {
   // and throws Error if they come from a run of another identity. An empty path keeps nothing.
   Journal(std::filesystem::path path, const Json& identity, bool resume);
 
-  // The JSON text of a case that an earlier run finished, or null.
-  const std::string* find(const std::string& full_name) const;
-  void append(const Json& the_case);
+  // A case that an earlier run finished, or null.
+  const CaseResult* find(const std::string& full_name) const;
+  void append(const CaseResult& result);
 
  private:
   std::string read_earlier(const std::string& heading);
 
   std::filesystem::path path_;
   Descriptor file_;
-  std::map<std::string, std::string> earlier_;
+  std::map<std::string, CaseResult> earlier_;
 };
 
 }  // namespace opgauge

@@ -186,7 +186,8 @@ Question References::compute(const Case& the_case, Tensors inputs,
     try {
       Evaluation evaluation = evaluate(*source, the_case, inputs);
       settle_dtypes(the_case, evaluation.outputs);
-      attempts.push_back({name, "", evaluation.phases});
+      const PhaseTimes& phases = evaluation.phases;
+      attempts.push_back({name, "", phases.prepare_ms, phases.execute_ms, phases.materialize_ms});
       return {std::move(inputs), std::move(evaluation.outputs), {}, name};
     } catch (const Failure& failure) {
       attempts.push_back({name, fails_run(failure.status()) ? "error" : "declined"});
@@ -213,7 +214,7 @@ Question References::read_stored(const Case& the_case, Tensors inputs) {
   attempts_.push_back({"golden", "error"});
   const Stopwatch watch;
   Question question{std::move(inputs), stored_outputs(the_case), {}, "golden"};
-  attempts_.back() = {"golden", "", PhaseTimes{.execute_ms = watch.milliseconds()}};
+  attempts_.back() = {"golden", "", 0.0, watch.milliseconds(), 0.0};
   return question;
 }
 
@@ -273,7 +274,7 @@ Question References::ask(const Case& the_case, Tensors inputs) {
   }
   // Until the outputs are with the validator, the attempt stands as an error.
   ReferenceAttempt attempt = std::exchange(attempts_.back(), {question.judge, "error"});
-  attempt.phases.value().materialize_ms += set_criteria(the_case, question);
+  attempt.materialize_ms.value() += set_criteria(the_case, question);
   attempts_.back() = std::move(attempt);
   return question;
 }
@@ -295,7 +296,7 @@ std::vector<ReferenceAttempt> References::finish_case(Status outcome) {
   held_.clear();
   gpu_.worker.release();
   std::vector<ReferenceAttempt> attempts = std::exchange(attempts_, {});
-  if (attempts.empty() || !attempts.back().phases) return attempts;
+  if (attempts.empty() || !attempts.back().execute_ms) return attempts;
   if (outcome != Status::passed && outcome != Status::wrong) return {};
   attempts.back().status = outcome == Status::passed ? "verified" : "mismatch";
   return attempts;

@@ -15,13 +15,6 @@ struct Question {
   std::string judge;  // golden, cpu, gpu, or an engine's name
 };
 
-// What a reference costs once in a run, and is charged to no case.
-struct ReferenceStartup {
-  std::string reference;
-  double startup_ms = 0;  // its worker and its device
-  double compile_ms = 0;
-};
-
 // The `@engine.reference` functions of a Python engine, as an engine of their own.
 EngineSource reference_functions_of(const EngineSource& engine);
 

@@ -1,161 +1,109 @@
 #include "run/result.hpp"
 
-#include <cmath>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "cases/selection.hpp"
+#include "results/document.hpp"
+#include "results/figures.hpp"
 #include "run/statistics.hpp"
 
 namespace opgauge {
 namespace {
 
-Json text_or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
-
-// Six digits are more than any measurement holds, and keep the file small.
-Json figure_or_null(double value) {
-  if (!std::isfinite(value) || value <= 0) return {};
-  return std::stod(fmt::format("{:.6g}", value));
-}
-
-Json interval_or_null(const Estimate& estimate) {
-  if (!estimate.interval) return {};
-  return Json::array(
-      {figure_or_null(estimate.interval->low), figure_or_null(estimate.interval->high)});
-}
-
-Estimate latency_of(const Outcome& outcome) {
-  return outcome.samples_ms.empty() ? Estimate{} : estimate_median(outcome.samples_ms);
-}
-
-Estimate speedup_over(const Outcome& engine, const Outcome& baseline) {
-  if (engine.samples_ms.empty() || baseline.samples_ms.empty()) return {};
-  return estimate_speedup(engine.samples_ms, baseline.samples_ms);
-}
-
-// In units of 10^9 per second; not finite if there is no time.
-double rate_of(double amount, double milliseconds) {
-  return amount / milliseconds / 1e6;
-}
-
-void write_times(Json& json, const Outcome& outcome) {
-  const Estimate latency = latency_of(outcome);
-  json["latency_ms"] = figure_or_null(latency.median);
-  json["latency_interval_ms"] = interval_or_null(latency);
-  Json& samples = json["samples_ms"] = Json::array();
-  for (const double sample : outcome.samples_ms) samples.push_back(figure_or_null(sample));
-}
-
-void write_speedup(Json& json, const Estimate& speedup) {
-  json["speedup"] = figure_or_null(speedup.median);
-  json["speedup_interval"] = interval_or_null(speedup);
-}
-
-void write_baselines(Json& json, const CaseResult& result) {
-  Outcome fastest;
-  Estimate least;
-  Json list = Json::array();
-  for (const Outcome& baseline : result.baselines) {
-    Json& entry = list.emplace_back();
-    entry["engine"] = baseline.engine;
-    entry["status"] = name_of(baseline.status);
-    entry["reason"] = text_or_null(baseline.reason);
-    write_times(entry, baseline);
-    const Estimate speedup = speedup_over(result, baseline);
-    write_speedup(entry, speedup);
-    // A plugin that still ran is no native baseline.
-    if (!result.native_skip_reason.empty()) continue;
-    if (speedup.median > 0 && (least.median == 0 || speedup.median < least.median)) {
-      least = speedup;
-      fastest = baseline;
-    }
-  }
-  const double native_ms = latency_of(fastest).median;
-  json["fastest_baseline"] = text_or_null(fastest.engine);
-  json["native_latency_ms"] = figure_or_null(native_ms);
-  json["native_gb_per_s"] = figure_or_null(rate_of(result.work.value_or(Work{}).bytes, native_ms));
-  write_speedup(json, least);
-  json["verdict"] = least.median > 0 ? Json(verdict_on(least)) : Json();
-  if (!result.native_skip_reason.empty()) {
-    json["native_baseline_skip_reason"] = result.native_skip_reason;
-  }
-  json["baselines"] = std::move(list);
-}
-
-void write_rates(Json& json, const CaseResult& result) {
-  const double milliseconds = latency_of(result).median;
-  const Work work = result.work.value_or(Work{});
-  const double bandwidth = rate_of(work.bytes, milliseconds);
-  const double gflops = rate_of(work.flops, milliseconds);
-  json["bytes"] = result.work ? Json(work.bytes) : Json();
-  json["flops"] = result.work ? Json(work.flops) : Json();
-  json["gb_per_s"] = figure_or_null(bandwidth);
-  json["gflops"] = figure_or_null(gflops);
-  json["roof_gb_per_s"] = figure_or_null(result.roof_gb_per_s);
-  json["roof_gflops"] = figure_or_null(result.roof_gflops);
-  json["roof_share"] =
-      figure_or_null(std::max(result.roof_gb_per_s > 0 ? bandwidth / result.roof_gb_per_s : 0,
-                              result.roof_gflops > 0 ? gflops / result.roof_gflops : 0));
-  Json& metrics = json["metrics"] = Json::array();
-  for (const MetricAmount& metric : result.metrics) {
-    Json& entry = metrics.emplace_back();
-    entry["name"] = metric.name;
-    entry["type"] = metric.type;
-    entry["value"] = figure_or_null(rate_of(metric.amount, milliseconds));
-    entry["unit"] = metric.type == "gflops" ? "GFLOP/s" : "GB/s";
+void describe_case(const Case& the_case, CaseResult& result) {
+  result.op = the_case.op;
+  result.full_name = the_case.op.empty() ? result.name : the_case.op + "." + result.name;
+  result.file = the_case.file.string();
+  result.preset = the_case.preset;
+  result.tags = active_tags(the_case, result.vendor);
+  for (const auto& input : the_case.problem.inputs) {
+    if (!input) continue;
+    result.inputs.push_back({.name = input->name,
+                             .dtype = std::string(name_of(input->layout.dtype)),
+                             .shape = input->layout.shape});
   }
 }
 
-Json attempts_to_json(const std::vector<ReferenceAttempt>& attempts) {
-  Json list = Json::array();
-  for (const ReferenceAttempt& attempt : attempts) {
-    Json& entry = list.emplace_back();
-    entry["reference"] = attempt.reference;
-    entry["status"] = attempt.status;
-    if (!attempt.phases) continue;
-    entry["prepare_ms"] = attempt.phases->prepare_ms;
-    entry["execute_ms"] = attempt.phases->execute_ms;
-    entry["materialize_ms"] = attempt.phases->materialize_ms;
+void derive_latency(Outcome& outcome) {
+  if (outcome.samples_ms.empty()) return;
+  const Estimate latency = estimate_median(outcome.samples_ms);
+  outcome.latency_ms = latency.median;
+  outcome.latency_interval_ms = latency.interval;
+}
+
+void derive_speedups(CaseResult& result) {
+  const Outcome* fastest = nullptr;
+  for (Outcome& baseline : result.baselines) {
+    if (result.samples_ms.empty() || baseline.samples_ms.empty()) continue;
+    const Estimate speedup = estimate_speedup(result.samples_ms, baseline.samples_ms);
+    if (!(speedup.median > 0)) continue;
+    baseline.speedup = speedup.median;
+    baseline.speedup_interval = speedup.interval;
+    if (fastest == nullptr || baseline.speedup < fastest->speedup) fastest = &baseline;
   }
-  return list;
+  // Where the frameworks are skipped, a plugin that still ran is no native baseline.
+  if (fastest == nullptr || result.skips_native()) return;
+  result.fastest_baseline = fastest->engine;
+  result.native_latency_ms = fastest->latency_ms;
+  result.speedup = fastest->speedup;
+  result.speedup_interval = fastest->speedup_interval;
+  result.verdict = verdict_on({result.speedup.value_or(0), result.speedup_interval});
+}
+
+// In units of 10^9 per second.
+Figure rate_of(Figure amount, Figure milliseconds) {
+  if (!amount || !milliseconds) return {};
+  return *amount / *milliseconds / 1e6;
+}
+
+double share_of_roof(Figure rate, Figure roof) {
+  return rate && roof && *roof > 0 ? *rate / *roof : 0;
+}
+
+void derive_rates(CaseResult& result) {
+  if (result.work) {
+    result.bytes = result.work->bytes;
+    result.flops = result.work->flops;
+  }
+  result.gb_per_s = rate_of(result.bytes, result.latency_ms);
+  result.gflops = rate_of(result.flops, result.latency_ms);
+  result.native_gb_per_s = rate_of(result.bytes, result.native_latency_ms);
+  result.roof_share = std::max(share_of_roof(result.gb_per_s, result.roof_gb_per_s),
+                               share_of_roof(result.gflops, result.roof_gflops));
+  for (MetricResult& metric : result.metrics)
+    metric.value = rate_of(metric.amount, result.latency_ms);
 }
 
 }  // namespace
 
-Json result_to_json(const Case& the_case, const CaseResult& result) {
-  Json json;
-  json["name"] = result.name;
-  json["op"] = the_case.op;
-  json["full_name"] = the_case.op.empty() ? result.name : the_case.op + "." + result.name;
-  json["file"] = the_case.file.string();
-  json["preset"] = text_or_null(the_case.preset);
-  json["tags"] = active_tags(the_case, result.vendor);
-  Json& inputs = json["inputs"] = Json::array();
-  for (const auto& input : the_case.problem.inputs) {
-    if (!input) continue;
-    Json& entry = inputs.emplace_back();
-    entry["name"] = input->name;
-    entry["dtype"] = name_of(input->layout.dtype);
-    entry["shape"] = input->layout.shape;
+void record_work(const Work& work, CaseResult& result) {
+  result.work = {work.bytes, work.flops};
+}
+
+void record_metrics(const std::vector<MetricAmount>& metrics, CaseResult& result) {
+  for (const MetricAmount& metric : metrics) {
+    result.metrics.push_back({.name = metric.name,
+                              .type = metric.type,
+                              .unit = metric.type == "gflops" ? "GFLOP/s" : "GB/s",
+                              .amount = metric.amount});
   }
-  json["variant"] = text_or_null(result.variant);
-  json["status"] = name_of(result.status);
-  json["reason"] = text_or_null(result.reason);
-  json["verified"] = result.verified;
-  json["outputs_guarded"] = result.verified ? Json(result.outputs_guarded) : Json();
-  json["reference"] = text_or_null(result.reference);
-  const bool has_share = result.budget_used && std::isfinite(*result.budget_used);
-  json["budget_used"] = has_share ? Json(*result.budget_used) : Json();
-  json["replay"] = text_or_null(result.replay);
-  json["warnings"] = result.warnings;
-  write_times(json, result);
-  json["predicted_ms"] = figure_or_null(result.samples_ms.empty() ? 0 : result.predicted_ms);
-  write_rates(json, result);
-  write_baselines(json, result);
-  if (result.reference_attempts)
-    json["reference_benchmark"] = attempts_to_json(*result.reference_attempts);
-  return json;
+}
+
+CaseResult completed_result(const Case& the_case, CaseResult result) {
+  describe_case(the_case, result);
+  derive_latency(result);
+  for (Outcome& baseline : result.baselines) derive_latency(baseline);
+  // A prediction is given only beside the time that it predicts.
+  if (!result.latency_ms) result.predicted_ms.reset();
+  derive_speedups(result);
+  derive_rates(result);
+  round_figures(result);
+  return result;
+}
+
+Json result_to_json(const Case& the_case, const CaseResult& result) {
+  return case_to_json(completed_result(the_case, result));
 }
 
 }  // namespace opgauge

@@ -11,6 +11,7 @@
 #include "core/files.hpp"
 #include "machine/features.hpp"
 #include "machine/host.hpp"
+#include "results/document.hpp"
 #include "run/case_runner.hpp"
 #include "run/journal.hpp"
 #include "run/shrink.hpp"
@@ -23,73 +24,54 @@
 namespace opgauge {
 namespace {
 
-Json describe_settings(const RunOptions& options) {
+RunSettings describe_settings(const RunOptions& options) {
   constexpr std::array modes = {"kernel", "operator", "wrapper"};
   const TimingSettings& timing = options.worker.timing;
-  Json settings;
-  settings["benchmark"] = options.benchmark;
-  settings["benchmark_reference"] = options.benchmark_reference;
-  settings["seed"] = options.seed;
-  settings["threads"] = timing.threads;
-  settings["mode"] = modes.at(static_cast<std::size_t>(timing.mode));
-  settings["cache"] = timing.cold_cache ? "cold" : "warm";
-  settings["allocation"] = timing.mode == TimingMode::operation ? "per-call" : "reused";
-  settings["timeout_s"] = options.worker.timeout_s;
-  settings["guards"] = timing.guards;
-  return settings;
+  return {.benchmark = options.benchmark,
+          .benchmark_reference = options.benchmark_reference,
+          .seed = options.seed,
+          .draw_seed = options.draw_seed,
+          .threads = timing.threads,
+          .mode = modes.at(static_cast<std::size_t>(timing.mode)),
+          .cache = timing.cold_cache ? "cold" : "warm",
+          .allocation = timing.mode == TimingMode::operation ? "per-call" : "reused",
+          .timeout_s = options.worker.timeout_s,
+          .guards = timing.guards};
 }
 
-Json describe_machine(const std::string& vendor, const DeviceDescription& device) {
+RunMachine describe_machine(const std::string& vendor, const DeviceDescription& device) {
   std::array<char, 256> hostname{};
   gethostname(hostname.data(), hostname.size() - 1);
-  Json machine;
-  machine["vendor"] = vendor;
-  machine["cpu"] = host().cpu;
-  machine["architecture"] = host().architecture;
-  machine["threads"] = host().threads;
-  machine["hostname"] = hostname.data();
-  machine["cpu_features"] = Json::array();
-  machine["cpu_feature_sources"] = Json::object();
+  RunMachine machine{.vendor = vendor,
+                     .cpu = host().cpu,
+                     .architecture = host().architecture,
+                     .threads = host().threads,
+                     .hostname = hostname.data(),
+                     .device_kind = device.kind,
+                     .device_name = device.name,
+                     .device_architecture = device.architecture};
   for (const DetectedFeature& feature : detected_cpu_features()) {
-    machine["cpu_features"].push_back(feature.name);
-    machine["cpu_feature_sources"][feature.name] = feature.source;
+    machine.cpu_features.push_back(feature.name);
+    machine.cpu_feature_sources.emplace_back(feature.name, feature.source);
   }
-  machine["device"]["kind"] = device.kind;
-  machine["device"]["name"] = device.name;
-  machine["device"]["architecture"] = device.architecture;
   return machine;
 }
 
-Json describe_engine(const char* name_key, const std::string& name,
-                     const EngineDescription& description) {
-  Json engine;
-  engine[name_key] = name;
-  engine["version"] = description.version.empty() ? Json() : Json(description.version);
-  engine["floor_ms"] = description.floor_ms > 0 ? Json(description.floor_ms) : Json();
-  return engine;
+RunEngine describe_engine(const std::string& name, const EngineDescription& description) {
+  return {name, description.version,
+          description.floor_ms > 0 ? Figure(description.floor_ms) : Figure()};
 }
 
-Json describe_baselines(const Roster& roster) {
-  Json list = Json::array();
+std::vector<RunEngine> describe_baselines(const Roster& roster) {
+  std::vector<RunEngine> engines;
   for (const Baseline& baseline : roster.baselines()) {
-    if (!baseline.description && baseline.unavailable.empty()) continue;
-    Json entry = describe_engine("engine", baseline.name,
-                                 baseline.description.value_or(EngineDescription{}));
-    entry["unavailable"] = baseline.description ? Json() : Json(baseline.unavailable);
-    list.push_back(std::move(entry));
+    if (baseline.description) {
+      engines.push_back(describe_engine(baseline.name, *baseline.description));
+    } else if (!baseline.unavailable.empty()) {
+      engines.push_back({.name = baseline.name, .unavailable = baseline.unavailable});
+    }
   }
-  return list;
-}
-
-Json describe_startups(const References& references) {
-  Json list = Json::array();
-  for (const ReferenceStartup& costs : references.startups()) {
-    Json& entry = list.emplace_back();
-    entry["reference"] = costs.reference;
-    entry["startup_ms"] = costs.startup_ms;
-    entry["compile_ms"] = costs.compile_ms;
-  }
-  return list;
+  return engines;
 }
 
 // One line of the results: a case, or with --all-variants a case on one variant.
@@ -153,30 +135,35 @@ std::vector<std::string> input_files(const RunOptions& options, const Suite& sui
 
 // What must be the same for the results of a stopped run to stand.
 Json identity_of(const RunOptions& options, const std::vector<std::string>& inputs) {
-  Json identity = Json::array({describe_settings(options), options.replay_flags, options.purpose});
-  if (options.fuzz_count > 0) identity.push_back(options.draw_seed);
+  RunHeading heading{.settings = describe_settings(options)};
+  // Each run draws its own, which decides the cases only under --fuzz.
+  if (options.fuzz_count == 0) heading.settings.draw_seed.reset();
+  Json identity =
+      Json::array({heading_to_json(heading)["settings"], options.replay_flags, options.purpose});
   for (const std::string& file : inputs) identity.push_back(input_fingerprint(file));
   return identity;
 }
 
-Json begin_document(const RunOptions& options, const Roster& roster, const std::string& vendor) {
-  Json results;
-  results["schema"] = 1;
-  results["opgauge"] = OPGAUGE_VERSION;
-  results["command"] = options.command;
-  results["started"] = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
-  results["elapsed_s"] = nullptr;
-  results["interrupted"] = false;
-  results["settings"] = describe_settings(options);
-  results["settings"]["draw_seed"] = options.draw_seed;
-  results["machine"] = describe_machine(vendor, roster.description().device);
-  const std::string& name = roster.description().name;
-  results["engine"] =
-      describe_engine("name", name.empty() ? options.engine.location : name, roster.description());
-  results["baselines"] = describe_baselines(roster);
-  results["warnings"] = Json::array();
-  results["cases"] = Json::array();
-  return results;
+RunHeading begin_run(const RunOptions& options, const Roster& roster, const std::string& vendor) {
+  const EngineDescription& engine = roster.description();
+  return {.version = OPGAUGE_VERSION,
+          .command = options.command,
+          .started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
+          .settings = describe_settings(options),
+          .machine = describe_machine(vendor, engine.device),
+          .engine =
+              describe_engine(engine.name.empty() ? options.engine.location : engine.name, engine),
+          .baselines = describe_baselines(roster)};
+}
+
+CaseResult run_entry(const Entry& entry, const RunOptions& options, CaseRunner& runner) {
+  CaseResult result = runner.run(*entry.the_case, entry.name, entry.variant);
+  if (options.fuzz_count == 0 || !result.failed()) {
+    return completed_result(*entry.the_case, std::move(result));
+  }
+  Case shrunk = *entry.the_case;
+  shrink_failure(runner, options, entry.variant, shrunk, result);
+  return completed_result(shrunk, std::move(result));
 }
 
 }  // namespace
@@ -204,7 +191,7 @@ ChosenSuite choose_suite(const SuiteChoice& choice, const DeviceDescription& dev
   return suite;
 }
 
-Json run_suite(const RunOptions& options, const RunObserver& observer) {
+RunResult run_suite(const RunOptions& options, const RunObserver& observer) {
   const Stopwatch watch;
   Roster roster(options);
   const ChosenSuite suite = options.fuzz_count > 0
@@ -221,12 +208,12 @@ Json run_suite(const RunOptions& options, const RunObserver& observer) {
     return the_case.invalid_reason.empty() && !native_skip_reason(the_case, vendor);
   };
   roster.start_baselines(std::ranges::any_of(suite.cases, needs_frameworks));
-  Json results = begin_document(options, roster, vendor);
-  results["warnings"] = suite.warnings;
+  RunResult results{begin_run(options, roster, vendor)};
+  results.warnings = suite.warnings;
   observer.started(results);
 
   const auto entries = list_entries(suite.cases, roster.description(), options.all_variants);
-  Json& cases = results["cases"];
+  std::vector<CaseResult>& cases = results.cases;
   std::vector<std::string> full_names;
   full_names.reserve(entries.size());
   for (const Entry& entry : entries) {
@@ -241,40 +228,22 @@ Json run_suite(const RunOptions& options, const RunObserver& observer) {
       const Entry& entry = entries.at(*position);
       throw_if_interrupted();
       observer.case_begins(cases.size(), entries.size(), entry.name);
-      const Case& the_case = *entry.the_case;
-      if (const std::string* earlier = journal.find(the_case.op + "." + entry.name)) {
-        cases.push_back(Json::parse(*earlier));
+      if (const CaseResult* earlier = journal.find(entry.the_case->op + "." + entry.name)) {
+        cases.push_back(*earlier);
       } else {
-        CaseResult result = runner.run(the_case, entry.name, entry.variant);
-        std::optional<Case> shrunk;
-        if (options.fuzz_count > 0 && fails_run(result.status)) {
-          shrink_failure(runner, options, entry.variant, shrunk.emplace(the_case), result);
-        }
-        cases.push_back(result_to_json(shrunk ? *shrunk : the_case, result));
+        cases.push_back(run_entry(entry, options, runner));
         journal.append(cases.back());
       }
       observer.case_ended(results, cases.back());
     }
   } catch (const Interrupted&) {
-    results["interrupted"] = true;
+    results.interrupted = true;
   }
   runner.claims().write();
-  if (options.benchmark_reference)
-    results["reference_startup"] = describe_startups(runner.references());
-  results["baselines"] = describe_baselines(roster);
-  results["elapsed_s"] = watch.milliseconds() / 1000;
+  if (options.benchmark_reference) results.reference_startups = runner.references().startups();
+  results.baselines = describe_baselines(roster);
+  results.elapsed_s = watch.milliseconds() / 1000;
   return results;
-}
-
-bool run_succeeded(const Json& results) {
-  bool any_passed = false;
-  for (const Json& the_case : results.at("cases")) {
-    const Status status =
-        find_status(the_case.at("status").get<std::string>()).value_or(Status::error);
-    if (fails_run(status)) return false;
-    any_passed = any_passed || status == Status::passed;
-  }
-  return any_passed && results.at("interrupted") == false;
 }
 
 }  // namespace opgauge

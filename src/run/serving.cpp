@@ -5,6 +5,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "results/document.hpp"
 #include "run/run.hpp"
 #include "worker/wire.hpp"
 
@@ -17,17 +18,17 @@ void serve_cases(const RunOptions& options) {
     std::cout << to_text(message) << '\n' << std::flush;
   };
   RunObserver observer;
-  observer.started = [](const Json&) {};
+  observer.started = [](const RunResult&) {};
   observer.case_begins = [](std::size_t, std::size_t, const std::string&) {};
-  observer.case_ended = [&](const Json&, const Json& the_case) { answer(the_case); };
-  observer.choose_next = [&](const Json& results, const std::vector<std::string>& full_names) {
-    if (results.at("cases").empty()) answer({{"run", results}, {"names", full_names}});
+  observer.case_ended = [&](const RunResult&, const CaseResult& result) {
+    answer(case_to_json(result));
+  };
+  observer.choose_next = [&](const RunResult& run, const std::vector<std::string>& full_names) {
+    if (run.cases.empty()) answer({{"run", heading_to_json(run)}, {"names", full_names}});
     std::size_t position = 0;
     return std::cin >> position ? std::optional(position) : std::nullopt;
   };
-  Json results = run_suite(options, observer);
-  results["cases"].clear();
-  answer(results);
+  answer(heading_to_json(run_suite(options, observer)));
 }
 
 }  // namespace opgauge

@@ -5,12 +5,9 @@
 #include <string_view>
 #include <vector>
 
-namespace opgauge {
+#include "results/result.hpp"
 
-struct Interval {
-  double low = 0;
-  double high = 0;
-};
+namespace opgauge {
 
 struct Estimate {
   double median = 0;

@@ -1,42 +1,9 @@
-// How a case ends, and the exception that ends it early.
+// The ways in which a worker ends a case early.
 #pragma once
 
-#include <array>
-#include <optional>
-#include <string_view>
-
-#include "core/error.hpp"
+#include "results/status.hpp"
 
 namespace opgauge {
-
-enum class Status { passed, wrong, declined, skipped, invalid, error, crashed, timeout };
-
-inline constexpr std::array<std::string_view, 8> status_names = {
-    "passed", "wrong", "declined", "skipped", "invalid", "error", "crashed", "timeout"};
-
-constexpr std::string_view name_of(Status status) {
-  return status_names[static_cast<std::size_t>(status)];
-}
-
-constexpr std::optional<Status> find_status(std::string_view name) {
-  for (std::size_t i = 0; i < status_names.size(); ++i) {
-    if (status_names[i] == name) return static_cast<Status>(i);
-  }
-  return std::nullopt;
-}
-
-constexpr bool fails_run(Status status) {
-  return status != Status::passed && status != Status::declined && status != Status::skipped;
-}
-
-class Failure : public Error {
- public:
-  Failure(Status status, const std::string& reason) : Error(reason), status_(status) {}
-  Status status() const { return status_; }
-
- private:
-  Status status_;
-};
 
 // An error that the engine itself reports about a problem, and that is not plainly a bug in it.
 class Refusal : public Failure {
@@ -51,11 +18,6 @@ inline bool is_refusal(const std::exception& exception) {
 template <class... Args>
 [[noreturn]] void fail_as(Status status, fmt::format_string<Args...> format, Args&&... args) {
   throw Failure(status, fmt::format(format, std::forward<Args>(args)...));
-}
-
-inline Status status_of(const std::exception& exception) {
-  if (const auto* failure = dynamic_cast<const Failure*>(&exception)) return failure->status();
-  return dynamic_cast<const Declined*>(&exception) != nullptr ? Status::declined : Status::error;
 }
 
 }  // namespace opgauge

@@ -9,13 +9,13 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 // One case, with a baseline for each of `baselines_ms`; every interval is 1% each way.
-RecordedRun run_taking(double milliseconds, const std::vector<double>& baselines_ms,
-                       Figure roof = {}) {
-  const auto around = [](double value) { return Range{value * 0.99, value * 1.01}; };
-  RecordedRun run;
-  RecordedCase& one = run.cases.emplace_back();
+RunResult run_taking(double milliseconds, const std::vector<double>& baselines_ms,
+                     Figure roof = {}) {
+  const auto around = [](double value) { return Interval{value * 0.99, value * 1.01}; };
+  RunResult run;
+  CaseResult& one = run.cases.emplace_back();
   one.name = one.full_name = "a";
-  one.status = "passed";
+  one.status = Status::passed;
   one.latency_ms = milliseconds;
   one.latency_interval_ms = around(milliseconds);
   one.roof_gb_per_s = roof;
@@ -23,23 +23,26 @@ RecordedRun run_taking(double milliseconds, const std::vector<double>& baselines
     const std::string name = "baseline" + std::to_string(run.baselines.size());
     const double speedup = time / milliseconds;
     run.baselines.push_back({name, "1.0"});
-    one.baselines.push_back({name, "passed", "", time, {}, speedup, around(speedup)});
+    one.baselines.push_back({.engine = name,
+                             .latency_ms = time,
+                             .speedup = speedup,
+                             .speedup_interval = around(speedup)});
   }
   return run;
 }
 
-std::string verdict_of(const RecordedRun& before, const RecordedRun& after) {
+std::string verdict_of(const RunResult& before, const RunResult& after) {
   return compare(before, after).changes.at(0).verdict;
 }
 
 TEST(Comparison, BaselinesTakeTheDriftOut) {
-  const RecordedRun before = run_taking(1, {10, 20});
+  const RunResult before = run_taking(1, {10, 20});
   EXPECT_EQ(verdict_of(before, run_taking(2, {20, 40})), "same");
   EXPECT_EQ(verdict_of(before, run_taking(1.1, {10, 20})), "slower");
   EXPECT_EQ(verdict_of(before, run_taking(1, {5, 10})), "slower");
   EXPECT_EQ(verdict_of(before, run_taking(1.5, {20, 40})), "faster");
 
-  const RecordedRun after = run_taking(3, {20, 40});
+  const RunResult after = run_taking(3, {20, 40});
   const Change change = compare(before, after).changes.at(0);
   EXPECT_NEAR(change.drift.value_or(0), 2, 1e-9);
   EXPECT_NEAR(change.ratio.value_or(0), 1.5, 1e-9);
@@ -49,17 +52,17 @@ TEST(Comparison, BaselinesTakeTheDriftOut) {
 
 TEST(Comparison, DoubtGivesNoVerdict) {
   EXPECT_EQ(verdict_of(run_taking(1, {10, 20}), run_taking(1.5, {10, 40})), "inconclusive");
-  RecordedRun noisy = run_taking(1.2, {10});
-  noisy.cases[0].baselines[0].speedup_interval = Range{5, 12};
+  RunResult noisy = run_taking(1.2, {10});
+  noisy.cases[0].baselines[0].speedup_interval = Interval{5, 12};
   EXPECT_EQ(verdict_of(run_taking(1, {10}), noisy), "inconclusive");
-  RecordedRun reshaped = run_taking(4, {10});
-  reshaped.cases[0].inputs = "int32[4096]";
+  RunResult reshaped = run_taking(4, {10});
+  reshaped.cases[0].inputs = {{"x", "int32", {4096}}};
   EXPECT_EQ(verdict_of(run_taking(1, {10}), reshaped), "inconclusive");
 }
 
 TEST(Comparison, ABaselineDisturbedInOneCaseAccusesNobody) {
-  RecordedRun before = run_taking(1, {10});
-  RecordedRun after = run_taking(1, {8});
+  RunResult before = run_taking(1, {10});
+  RunResult after = run_taking(1, {8});
   for (const double milliseconds : {1.0, 1.0, 1.25}) {
     before.cases.push_back(before.cases[0]);
     after.cases.push_back(run_taking(milliseconds, {10}).cases[0]);
@@ -70,7 +73,7 @@ TEST(Comparison, ABaselineDisturbedInOneCaseAccusesNobody) {
 }
 
 TEST(Comparison, WithoutBaselinesTheRoofCanExcuseButNotAccuse) {
-  const RecordedRun before = run_taking(1, {}, 40);
+  const RunResult before = run_taking(1, {}, 40);
   EXPECT_EQ(verdict_of(before, run_taking(2, {}, 20)), "inconclusive");
   EXPECT_EQ(verdict_of(before, run_taking(1, {}, 80)), "inconclusive");
   EXPECT_EQ(verdict_of(before, run_taking(2, {}, 40)), "slower");
@@ -78,8 +81,8 @@ TEST(Comparison, WithoutBaselinesTheRoofCanExcuseButNotAccuse) {
 }
 
 TEST(Comparison, AnUpgradedBaselineIsNoWitness) {
-  const RecordedRun before = run_taking(1, {10});
-  RecordedRun after = run_taking(1, {2});
+  const RunResult before = run_taking(1, {10});
+  RunResult after = run_taking(1, {2});
   after.baselines[0].version = "2.0";
   EXPECT_EQ(verdict_of(before, after), "same");
   EXPECT_THAT(compare(before, after).warnings, ElementsAre(HasSubstr("from 1.0 to 2.0")));
@@ -96,10 +99,10 @@ TEST(Comparison, NamesChangesOfStatus) {
         Row{"passed", "declined", "lost support", true}, Row{"wrong", "passed", "fixed", false},
         Row{"skipped", "passed", "new support", false},
         Row{"wrong", "timeout", "unchanged", false}}) {
-    RecordedRun before = run_taking(1, {});
-    RecordedRun after = before;
-    before.cases[0].status = row.before;
-    after.cases[0].status = row.after;
+    RunResult before = run_taking(1, {});
+    RunResult after = before;
+    before.cases[0].status = find_status(row.before).value();
+    after.cases[0].status = find_status(row.after).value();
     const Change change = compare(before, after).changes.at(0);
     EXPECT_EQ(change.verdict, row.verdict);
     EXPECT_EQ(change.is_regression(5), row.regression) << row.verdict;

@@ -5,13 +5,17 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
+#include "report/csv.hpp"
 #include "report/gtest_json.hpp"
 #include "report/junit.hpp"
 #include "report/wording.hpp"
+#include "results/document.hpp"
 
 namespace opgauge {
 namespace {
 
+using testing::ContainsRegex;
+using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -51,14 +55,14 @@ onnxruntime declined (1 case): no int32 kernel
 }
 
 TEST(TextReport, StreamsTheSameText) {
-  const Json whole = sample_results();
+  const RunResult whole = run_from_json(sample_results());
   const TextStyle style{.colour = true, .width = 120};
-  Json so_far = whole;
-  so_far["cases"].clear();
+  RunResult so_far = whole;
+  so_far.cases.clear();
   std::string streamed = text_heading(so_far, style);
-  for (const Json& one : whole["cases"]) {
+  for (const CaseResult& one : whole.cases) {
     const std::string before_adding = text_case(so_far, one, style);
-    so_far["cases"].push_back(one);
+    so_far.cases.push_back(one);
     EXPECT_EQ(text_case(so_far, one, style), before_adding);
     streamed += before_adding;
   }
@@ -82,6 +86,55 @@ TEST(TextReport, LeavesASkippedNativeBaselineOutOfTheMean) {
   EXPECT_THAT(text, HasSubstr("0.25x (geometric mean of 1 case)\nLeft out of the mean: 1 case"));
 }
 
+TEST(TextReport, MakesLiveNamesPrintable) {
+  RunResult run;
+  run.engine.name = "mine\x1b[2J";
+  CaseResult& one = run.cases.emplace_back();
+  one.name = "bell\a\xff";
+  one.end_with(Error("first\r\nsecond\n"));
+  run.warnings = {"\x1b[H"};
+  EXPECT_EQ(text_heading(run, {}), "mine\\x1b[2J\n");
+  EXPECT_THAT(text_case(run, one, {}), HasSubstr("bell\\x07\\xff\n    first\\x0d\n      second\n"));
+  EXPECT_THAT(text_summary(run, {}), HasSubstr("Warning: \\x1b[H"));
+  EXPECT_THAT(junit_report(run), HasSubstr(R"(name="bell\x07\xff")"));
+  EXPECT_THAT(gtest_json_report(run), HasSubstr(R"("bell\\x07\\xff")"));
+}
+
+TEST(Remarks, GiveThePrepareTimeOfATimedCaseWithAConstantInput) {
+  CaseResult one;
+  one.verified = true;
+  one.precision = "tf32";
+  one.prepare_ms = 1.2;
+  one.inputs = {{.name = "x"}, {.name = "w", .constant = true}};
+  EXPECT_THAT(report::remarks_of(one), ElementsAre("precision tf32"));
+  one.latency_ms = 3;
+  EXPECT_THAT(report::remarks_of(one), ElementsAre("precision tf32", "prepared in 1.20 ms"));
+  one.inputs[1].constant = false;
+  EXPECT_THAT(report::remarks_of(one), ElementsAre("precision tf32"));
+}
+
+TEST(Figures, EachIsATestPropertyAndACsvColumn) {
+  RunResult run;
+  CaseResult& one = run.cases.emplace_back();
+  for (const FigureRow& row : figure_rows()) {
+    row.in(one) = 12.75;
+    EXPECT_THAT(junit_report(run), HasSubstr(fmt::format(R"(name="{}" value="12.75")", row.key)));
+    EXPECT_THAT(report::csv({&run, 1}),
+                ContainsRegex(fmt::format(",{}[,\n].*,12.75[,\n]", row.key)));
+    row.in(one).reset();
+  }
+}
+
+TEST(Wording, GivesAFigureItsUnit) {
+  EXPECT_EQ(report::figure_text(0.5, FigureUnit::milliseconds), "500 us");
+  EXPECT_EQ(report::figure_text(0.5, FigureUnit::ratio), "0.50x");
+  EXPECT_EQ(report::figure_text(0.5, FigureUnit::share), "50%");
+  EXPECT_EQ(report::figure_text(512, FigureUnit::bytes), "512 B");
+  EXPECT_EQ(report::figure_text(12, FigureUnit::count), "12");
+  EXPECT_EQ(report::figure_text(12, FigureUnit::gb_per_s), "12.0 GB/s");
+  EXPECT_EQ(report::figure_text(12, FigureUnit::gflops), "12.0 GFLOP/s");
+}
+
 TEST(ReferenceBenchmarkReport, TotalsVerifiedAttemptsOnly) {
   Json results = sample_results();
   EXPECT_THAT(text_report(results, {}), Not(HasSubstr("REFERENCE")));
@@ -97,16 +150,17 @@ TEST(ReferenceBenchmarkReport, TotalsVerifiedAttemptsOnly) {
   EXPECT_THAT(text, HasSubstr("BENCHMARK ] ai.onnx.Unique.ids reference=gpu status=declined\n"));
   EXPECT_THAT(text, testing::EndsWith("kernel\n[ REFERENCE BENCHMARK SUMMARY ] reference=cpu "
                                       "measured=2 prepare_ms=2.000 execute_ms=5.000\n"));
-  EXPECT_THAT(junit_report(results),
+  EXPECT_THAT(junit_report(run_from_json(results)),
               HasSubstr(R"(name="reference_benchmark_cpu_execute_ms" value="2.5")"));
-  const Json test = Json::parse(gtest_json_report(results))["testsuites"][0]["testsuite"][0];
+  const Json test =
+      Json::parse(gtest_json_report(run_from_json(results)))["testsuites"][0]["testsuite"][0];
   EXPECT_EQ(test["reference_benchmark_cpu_execute_ms"], "2.5");
   EXPECT_EQ(test["reference_benchmark_gpu_status"], "declined");
   EXPECT_FALSE(test.contains("reference_benchmark_gpu_execute_ms"));
 }
 
 TEST(GtestJsonReport, CountsFailuresAndSkips) {
-  const Json all = Json::parse(gtest_json_report(sample_results()));
+  const Json all = Json::parse(gtest_json_report(run_from_json(sample_results())));
   EXPECT_EQ(all["tests"], 4);
   EXPECT_EQ(all["failures"], 1);
   EXPECT_EQ(all["testsuites"][0]["testsuite"][1]["failures"][0]["type"], "wrong");

@@ -135,7 +135,7 @@ function arithmeticChart(cases, view) {
 }
 
 function samplesChart(one, view) {
-  const rows = one.showings.map(([engine, status, reason, time, samples]) =>
+  const rows = one.outcomes.map(([engine, status, reason, time, samples]) =>
     ({ engine, status, reason, time, samples: samples.split(" ").map(Number).filter(positive) }));
   const timed = rows.filter((row) => row.samples.length > 0);
   const others = rows.filter((row) => row.reason).map((row) =>

@@ -108,7 +108,7 @@ function drawFailures() {
   const failed = state.cases.filter((one) => one.failed);
   const items = failed.slice(0, pageSize).map((one) => element("div", { class: "failure" },
     element("b", { class: "bad" }, one.status), ` ${inRun(one, fullName(one))}`,
-    element("pre", {}, one.showings[0][2]),
+    element("pre", {}, one.outcomes[0][2]),
     one.replay ? element("pre", { class: "replay" }, one.replay) : null));
   const caption = failed.length > pageSize
     ? `The first ${pageSize} of ${failed.length}; filter to see the others.`
@@ -121,7 +121,7 @@ function drawSupport() {
   const byOp = new Map();
   const entry = (map, key) => map.get(key) ?? map.set(key, new Map()).get(key);
   for (const one of state.cases) {
-    for (const [name, status] of one.showings) {
+    for (const [name, status] of one.outcomes) {
       const engine = inRun(one, name);
       engines.add(engine);
       const counts = entry(entry(byOp, one.op), engine);

@@ -1,14 +1,13 @@
-#include "report/place.hpp"
+#include "results/json_place.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
-#include "core/text.hpp"
-#include "report/terminal.hpp"
-#include "report/wording.hpp"
+#include "results/printable.hpp"
 
-namespace opgauge::report {
+namespace opgauge {
 namespace {
 
 simdjson::dom::element null_element() {
@@ -17,9 +16,14 @@ simdjson::dom::element null_element() {
   return null;
 }
 
+// Programs that hold all numbers as doubles write 4 as 4.0, and a seed with an exponent.
+bool is_whole_within(double number, double least, double end) {
+  return number == std::floor(number) && number >= least && number < end;
+}
+
 }  // namespace
 
-Place Place::operator[](std::string_view key) const {
+JsonPlace JsonPlace::operator[](std::string_view key) const {
   simdjson::dom::element member;
   if (!holds(value_.is_object(), "an object") || value_[key].get(member) != simdjson::SUCCESS) {
     member = null_element();
@@ -27,75 +31,70 @@ Place Place::operator[](std::string_view key) const {
   return {member, this, key, 0};
 }
 
-std::vector<std::string_view> Place::keys() const {
-  std::vector<std::string_view> names;
-  if (!holds(value_.is_object(), "an object")) return names;
-  const simdjson::dom::object members = value_.get_object().value_unsafe();
-  for (const auto member : members) names.push_back(member.key);
-  return names;
+std::string JsonPlace::text() const {
+  if (!holds(value_.is_string(), "a string")) return {};
+  return std::string(value_.get_string().value_unsafe());
 }
 
-std::string Place::line() const {
-  return printable(raw_text());
-}
-
-std::string Place::lines() const {
-  return printable(trim(raw_text()), true);
-}
-
-std::string Place::required_line() const {
+std::string JsonPlace::required_text() const {
   if (!present()) reject("is missing");
-  return line();
+  return text();
 }
 
-bool Place::flag() const {
+bool JsonPlace::flag() const {
   return holds(value_.is_bool(), "true or false") && value_.get_bool().value_unsafe();
 }
 
-std::string Place::digits() const {
-  return value_.is_uint64() ? fmt::to_string(value_.get_uint64().value_unsafe())
-                            : exact_text(figure());
+std::int64_t JsonPlace::integer() const {
+  if (value_.is_int64()) return value_.get_int64().value_unsafe();
+  const double number = figure().value_or(0);
+  holds(is_whole_within(number, -0x1p63, 0x1p63), "an integer");
+  return static_cast<std::int64_t>(number);
 }
 
-Figure Place::figure() const {
+std::optional<std::uint64_t> JsonPlace::count() const {
+  if (value_.is_uint64()) return value_.get_uint64().value_unsafe();
+  const Figure number = figure();
+  if (!number) return {};
+  holds(is_whole_within(*number, 0, 0x1p64), "an integer of 0 or more");
+  return static_cast<std::uint64_t>(*number);
+}
+
+Figure JsonPlace::figure() const {
   if (!holds(value_.is_number(), "a number")) return {};
   return value_.get_double().value_unsafe();
 }
 
-std::optional<Range> Place::range() const {
+std::optional<Interval> JsonPlace::interval() const {
   if (!present()) return {};
-  const std::vector<Figure> ends = each([](const Place& end) { return end.figure(); });
+  const std::vector<Figure> ends = each([](const JsonPlace& end) { return end.figure(); });
   if (ends.size() != 2) reject("must be [low, high]");
   const Figure low = ends[0];
   const Figure high = ends[1];
   if (!low || !high) return {};
-  return Range{std::min(*low, *high), std::max(*low, *high)};
+  return Interval{std::min(*low, *high), std::max(*low, *high)};
 }
 
-void Place::reject(std::string_view cause) const {
+void JsonPlace::reject(std::string_view cause) const {
   fail("{} {}", parent_ != nullptr ? path() : "the document", cause);
 }
 
-bool Place::holds(bool is_of_type, std::string_view type) const {
+bool JsonPlace::holds(bool is_of_type, std::string_view type) const {
   if (is_of_type || !present()) return is_of_type;
   reject(fmt::format("must be {}, not {}", type, clipped(printable(simdjson::minify(value_)), 40)));
 }
 
-std::string_view Place::raw_text() const {
-  return holds(value_.is_string(), "a string") ? value_.get_string().value_unsafe() : "";
-}
-
-std::string Place::path() const {
+std::string JsonPlace::path() const {
   const std::string above = parent_->parent_ != nullptr ? parent_->path() : "";
   if (key_.empty()) return fmt::format("{}[{}]", above, index_);
   return fmt::format("{}{}{}", above, above.empty() ? "" : ".", printable(key_));
 }
 
-Place parse_document(simdjson::dom::parser& parser, const std::string& text) {
+JsonPlace parse_document(simdjson::dom::parser& parser, const std::string& text) {
   const std::size_t start = text.starts_with("\xef\xbb\xbf") ? 3 : 0;
   simdjson::dom::element root;
   const auto failure = parser.parse(text.data() + start, text.size() - start).get(root);
-  if (failure == simdjson::SUCCESS) return Place(root);
+  if (failure == simdjson::SUCCESS) return JsonPlace(root);
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     fail("the text is UTF-16; save it as UTF-8");
   }
@@ -111,4 +110,4 @@ Place parse_document(simdjson::dom::parser& parser, const std::string& text) {
   fail("not valid JSON: {}", clipped(printable(cause), 300));
 }
 
-}  // namespace opgauge::report
+}  // namespace opgauge

@@ -1,0 +1,201 @@
+// What a run finds out. docs/results.md describes each member under its key.
+// An empty string stands for the document's null.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/json.hpp"
+#include "results/status.hpp"
+
+namespace opgauge {
+
+// Empty if it was not measured. One of an outcome or a case needs its row in figures.cpp.
+using Figure = std::optional<double>;
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+// A JSON object, in the order of its keys.
+template <class Value>
+using NamedValues = std::vector<std::pair<std::string, Value>>;
+
+// Of one engine on one case.
+struct Outcome {
+  std::string engine;  // of a baseline; the run names the engine under test
+  Status status = Status::passed;
+  std::string reason;
+  std::vector<double> samples_ms;  // one per round; none unless it passed
+  Figure latency_ms;
+  std::optional<Interval> latency_interval_ms;
+  // Of the engine under test, over this baseline or, for the engine itself, over the fastest.
+  Figure speedup;
+  std::optional<Interval> speedup_interval;
+  Figure prepare_ms;
+
+  bool passed() const { return status == Status::passed; }
+  bool failed() const { return fails_run(status); }
+  bool unsupported() const { return !passed() && !failed(); }
+
+  void end_with(const std::exception& cause);
+};
+
+struct CaseInput {
+  std::string name;
+  std::string dtype;
+  std::vector<std::int64_t> shape;
+  bool constant = false;
+};
+
+struct CallWork {
+  double bytes = 0;
+  double flops = 0;
+};
+
+// One of a case's own formulas.
+struct MetricResult {
+  std::string name;
+  std::string type;
+  Figure value;
+  std::string unit;
+  double amount = 0;  // per call, from which `value` follows; not in the document
+};
+
+struct ReferenceAttempt {
+  std::string reference;
+  std::string status;  // verified, mismatch, declined or error; the first two have times
+  Figure prepare_ms;
+  Figure execute_ms;
+  Figure materialize_ms;
+};
+
+struct CaseResult : Outcome {
+  std::string name;  // the case's; with --all-variants, ends in @variant
+  std::string op;
+  std::string full_name;
+  std::string file;
+  std::string preset;
+  std::vector<std::string> tags;
+  std::vector<CaseInput> inputs;
+  NamedValues<std::int64_t> dims;
+  NamedValues<std::string> sweep;
+  std::string precision;
+  std::string variant;
+
+  bool verified = false;
+  bool outputs_guarded = false;
+  std::string reference;
+  Figure budget_used;
+  std::optional<std::vector<ReferenceAttempt>> reference_attempts;  // with --benchmark-reference
+  std::string replay;
+  std::vector<std::string> warnings;
+
+  Figure predicted_ms;
+  Figure bytes;
+  Figure flops;
+  Figure gb_per_s;
+  Figure gflops;
+  Figure roof_gb_per_s;
+  Figure roof_gflops;
+  Figure roof_share;
+  std::vector<MetricResult> metrics;
+
+  std::vector<Outcome> baselines;
+  std::string fastest_baseline;
+  Figure native_latency_ms;
+  Figure native_gb_per_s;
+  std::string verdict;
+  std::string native_skip_reason;
+
+  // Not in the document: the runner leaves these, and `tags`, `bytes` and `flops` follow from them.
+  std::string vendor;
+  std::optional<CallWork> work;
+
+  // The JSON that this was read from, so that writing it again loses no unknown key.
+  std::shared_ptr<const Json> source;
+
+  bool skips_native() const { return !native_skip_reason.empty(); }
+};
+
+struct RunSettings {
+  bool benchmark = false;
+  bool benchmark_reference = false;
+  std::optional<std::uint64_t> seed;
+  std::optional<std::uint64_t> draw_seed;
+  std::optional<std::uint64_t> threads;
+  std::string mode;
+  std::string cache;
+  std::string allocation;
+  Figure timeout_s;
+  bool guards = false;
+};
+
+struct RunMachine {
+  std::string vendor;
+  std::string cpu;
+  std::string architecture;
+  std::optional<std::uint64_t> threads;
+  std::string hostname;
+  std::vector<std::string> cpu_features;
+  NamedValues<std::string> cpu_feature_sources;
+  std::string device_kind;
+  std::string device_name;
+  std::string device_architecture;
+};
+
+struct RunEngine {
+  std::string name;
+  std::string version;
+  Figure floor_ms;
+  std::string unavailable;  // why a baseline could not start
+};
+
+// What a reference costs once in a run, and is charged to no case.
+struct ReferenceStartup {
+  std::string reference;
+  double startup_ms = 0;  // its worker and its device
+  double compile_ms = 0;
+};
+
+struct RunShard {
+  std::uint64_t index = 1;
+  std::uint64_t count = 1;
+};
+
+// All of a run but its cases.
+struct RunHeading {
+  std::string version;
+  std::string command;
+  std::string started;
+  Figure elapsed_s;
+  bool interrupted = false;
+  RunSettings settings;
+  RunMachine machine;
+  RunEngine engine;
+  std::vector<RunEngine> baselines;
+  std::vector<std::string> warnings;
+  std::optional<std::vector<ReferenceStartup>> reference_startups;  // with --benchmark-reference
+  std::optional<RunShard> shard;
+
+  std::string label;  // tells it from the other runs of a report; not in the document
+  std::shared_ptr<const Json> source;  // as for a case
+};
+
+struct RunResult : RunHeading {
+  std::vector<CaseResult> cases;
+};
+
+// None without --benchmark-reference.
+std::span<const ReferenceAttempt> attempts_of(const CaseResult& result);
+
+// Something passed, nothing failed, and nothing was cut short.
+bool run_succeeded(const RunResult& run);
+
+}  // namespace opgauge

@@ -1,0 +1,1 @@
+opgauge_tests(results DEPENDS opgauge_results)
