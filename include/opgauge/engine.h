@@ -76,6 +76,7 @@ typedef struct opgauge_attribute {
   const int64_t* ints;
   const double* floats;
   const char* string;
+  int32_t is_bool; /* 1 for integers that the case of an op of your own wrote as true or false */
 } opgauge_attribute;
 
 /* Operands are value numbers: the problem's inputs count from 0, its outputs follow, and then
@@ -106,13 +107,19 @@ typedef struct opgauge_problem {
   size_t node_count;
   const opgauge_node* const* nodes;
   size_t input_count;
-  const opgauge_tensor* const* inputs; /* data is NULL, but for shape-like inputs (on the host) */
+  /* data is NULL, but for a shape-like input (on the host) and a constant one (on the variant's
+   * device, where execute finds it too). */
+  const opgauge_tensor* const* inputs;
   size_t output_count;
   const opgauge_tensor* const* outputs; /* a data-dependent extent is OPGAUGE_UNKNOWN_EXTENT */
   int32_t threads;                      /* use no more than this */
   void* device_context;                 /* cl_context, CUcontext, or the plugin device's own */
   void* stream;                         /* as in opgauge_call */
   const opgauge_message* message;
+  /* Read these three through opgauge_is_constant, opgauge_alias_of and opgauge_precision. */
+  const uint8_t* is_constant;
+  const int32_t* aliases;
+  const char* precision;
 } opgauge_problem;
 
 /* Zeroed by the host and filled by prepare. */
@@ -159,6 +166,8 @@ typedef struct opgauge_variant {
   opgauge_status (*prepare)(const opgauge_problem* problem, opgauge_plan* plan); /* may be NULL */
   opgauge_status (*execute)(void* state, const opgauge_call* call);
   void (*destroy)(void* state); /* may be NULL; called if prepare gave OPGAUGE_OK */
+  size_t alignment;      /* bytes to which it needs each tensor's data aligned, up to 4096; or 0 */
+  const char* precision; /* "tf32", "float16" or "bfloat16" if it computes so narrowly; or NULL */
 } opgauge_variant;
 
 /* Zeroed by the host and filled by open. Strings must last until close. */
@@ -245,6 +254,24 @@ static inline int opgauge_is_dense(const opgauge_tensor* tensor) {
     expected *= tensor->shape[axis];
   }
   return 1;
+}
+
+/* True if this host's struct is long enough to have the field. */
+#define OPGAUGE_HAS_FIELD(pointer, type, field) ((pointer)->struct_size > offsetof(type, field))
+
+/* True for weights: prepare may read and pack them, and is called again before they change. */
+static inline int opgauge_is_constant(const opgauge_problem* problem, size_t input) {
+  return OPGAUGE_HAS_FIELD(problem, opgauge_problem, is_constant) && problem->is_constant[input];
+}
+
+/* The input that this output updates in place, or -1. In a call the two have the same data. */
+static inline int32_t opgauge_alias_of(const opgauge_problem* problem, size_t output) {
+  return OPGAUGE_HAS_FIELD(problem, opgauge_problem, aliases) ? problem->aliases[output] : -1;
+}
+
+/* The narrower arithmetic that the case allows, such as "tf32"; or "". */
+static inline const char* opgauge_precision(const opgauge_problem* problem) {
+  return OPGAUGE_HAS_FIELD(problem, opgauge_problem, precision) ? problem->precision : "";
 }
 
 /* The first value of an integer attribute, or `fallback` if the case does not set it. */

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from opgauge.engine import Decline, Descriptor, Engine, Node, Problem
+from opgauge.engine import Decline, Descriptor, Engine, Node, Problem, Within
 
 if TYPE_CHECKING:
     from opgauge._capture import Capture, capture
@@ -25,6 +25,7 @@ __all__ = [
     "Node",
     "Problem",
     "Results",
+    "Within",
     "bench",
     "capture",
     "case_tests",

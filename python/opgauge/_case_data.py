@@ -10,25 +10,23 @@ from typing import Any
 
 import numpy as np
 
+from opgauge import _dtypes
+from opgauge._dtypes import dtype_name
 from opgauge._memory import is_torch_tensor
 
 
-def dtype_name(dtype: Any) -> str:
-    name = str(dtype)
-    return name.removeprefix("torch.") if name.startswith("torch.") else np.dtype(dtype).name
-
-
 def storable(array: Any) -> np.ndarray[Any, Any]:
-    """A dense copy that NumPy can save, which it cannot in bfloat16."""
-    is_narrow = dtype_name(array.dtype) == "bfloat16"
+    """A dense copy in one of NumPy's own dtypes, which holds the same values."""
+    row = _dtypes.table().get(dtype_name(array.dtype))
+    wider = None if row is None or row.is_in_numpy else "float32" if row.kind == "f" else "int8"
     if is_torch_tensor(array):
-        array = (array.float() if is_narrow else array).numpy(force=True)
-    return np.array(array, np.float32 if is_narrow else None, order="C")
+        array = (array.float() if wider else array).numpy(force=True)
+    return np.array(array, wider, order="C")
 
 
 def stored_data(values: np.ndarray[Any, Any], file: Path, label: str) -> dict[str, Any]:
     """A tensor's `data`: a few values in place, or else a file in a folder beside the case file."""
-    if values.size <= 16:
+    if values.size <= 16 and values.dtype.kind != "c":
         listed = values.ravel().tolist()
         return {
             "kind": "values",
@@ -54,7 +52,7 @@ def _with_stored_data(tensor: Any, is_input: bool, file: Path, label: str) -> An
     if not isinstance(tensor, Mapping) or not _is_array(array := tensor.get("data")):
         return tensor
     values = storable(array)
-    if values.dtype.kind not in "biuf":
+    if values.dtype.kind not in "biufc":
         raise TypeError(f"a case cannot hold an array of {values.dtype}")
     described = {"dtype": dtype_name(array.dtype), "shape": values.shape}
     return {**described, **tensor, "data": stored_data(values, file, label)}

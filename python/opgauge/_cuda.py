@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from opgauge import _kernels
-from opgauge._dlpack import Lender, borrow, width_of
+from opgauge import _dtypes, _kernels
+from opgauge._dlpack import Lender, borrow
 from opgauge._memory import is_torch_tensor
 from opgauge._region import CUDA, Region, region_of_torch
 
@@ -19,8 +19,7 @@ _INVERSE = 2
 
 def holds(x: Any) -> bool:
     """Whether `x` is a tensor in a CUDA device's memory."""
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(x, torch.Tensor):
+    if is_torch_tensor(x):
         return bool(x.is_cuda)
     return hasattr(x, "__dlpack_device__") and x.__dlpack_device__()[0] == CUDA
 
@@ -32,7 +31,7 @@ class CudaArray(Lender):
         self.shape = tuple(shape)
         self.dtype = dtype
         self._device = device
-        self._memory = _kernels.CudaMemory(device, math.prod(shape) * width_of(dtype))
+        self._memory = _kernels.CudaMemory(device, math.prod(shape) * _dtypes.size_of(dtype))
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return CUDA, self._device

@@ -9,9 +9,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
+from opgauge import _dtypes
 from opgauge._region import Region
 
-_CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "bool": 6}
 # A capsule keeps a pointer to its name, so these must outlive it.
 _PLAIN = b"dltensor"
 _VERSIONED = b"dltensor_versioned"
@@ -52,10 +52,6 @@ class _ManagedVersioned(ctypes.Structure):
         ("flags", ctypes.c_uint64),
         ("tensor", _Tensor),
     )
-
-
-def width_of(dtype: str) -> int:
-    return 1 if dtype == "bool" else int(dtype.lstrip("bfloatuin")) // 8
 
 
 class Lender(ABC):
@@ -104,8 +100,8 @@ def _describe(lent: Region, versioned: bool) -> ctypes.Structure:
         device_type=lent.device_type,
         device_id=lent.device_id,
         ndim=len(lent.shape),
-        code=_CODES[lent.dtype.rstrip("0123456789")],
-        bits=8 * lent.width,
+        code=_dtypes.table()[lent.dtype].dlpack_code,
+        bits=lent.bits,
         lanes=1,
         shape=extents(*lent.shape),
         strides=extents(*lent.strides),
@@ -117,18 +113,21 @@ def borrow(value: Any, stream: int | None = None) -> DLPackTensor:
     """Where another library's tensor lies, ready for `stream`. The result keeps it alive."""
     capsule = value.__dlpack__() if stream is None else value.__dlpack__(stream=stream)
     tensor = _Tensor.from_address(_capsule_pointer(capsule, _PLAIN))
-    kinds = {code: kind for kind, code in _CODES.items()}
-    if tensor.code not in kinds or tensor.lanes != 1:
-        raise TypeError(f"a tensor has DLPack's dtype code {tensor.code}, which opgauge lacks")
-    kind = kinds[tensor.code]
+    names = {(row.dlpack_code, row.bits, 1): row.name for row in _dtypes.table().values()}
+    name = names.get((tensor.code, tensor.bits, tensor.lanes))
+    if name is None:
+        raise TypeError(
+            f"a tensor has DLPack's dtype code {tensor.code}, with {tensor.lanes} lanes of "
+            f"{tensor.bits} bits, which opgauge lacks"
+        )
     shape = tuple(tensor.shape[: tensor.ndim])
     dense = (math.prod(shape[axis + 1 :]) for axis in range(tensor.ndim))
     region = Region(
         (tensor.data or 0) + tensor.byte_offset,
-        kind if kind == "bool" else f"{kind}{tensor.bits}",
+        name,
         shape,
         tuple(tensor.strides[: tensor.ndim] if tensor.strides else dense),
-        tensor.bits // 8,
+        tensor.bits,
         tensor.device_type,
         tensor.device_id,
     )

@@ -27,7 +27,8 @@ def _pickled(engine: Engine) -> bytes:
         raise Error(f"an Engine object needs cloudpickle; name its file, or: {command}") from None
 
     # The kernels' own modules may be out of a worker's reach, as a test module is.
-    functions = [variant.function for variant in (*engine.variants, *engine.references)]
+    registered = (*engine.variants, *engine.references, *engine.checks, *engine.draws)
+    functions = [variant.function for variant in registered]
     names = {getattr(function, "__globals__", {}).get("__name__", "") for function in functions}
     names -= cloudpickle.list_registry_pickle_by_value()
     own = [

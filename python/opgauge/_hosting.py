@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import importlib
 import importlib.util
 import json
@@ -13,10 +14,13 @@ from typing import Any
 
 import numpy as np
 
+from opgauge import _hooks
 from opgauge._job import Job, WrongAnswer
+from opgauge._memory import packs_elements
 from opgauge.engine import Decline, Descriptor, Engine, Node, Problem, Variant
 
 _PIP_NAMES = {"sklearn": "scikit-learn", "yaml": "pyyaml"}
+_PACKED, _ONE_PER_BYTE = range(2)  # the native Packing
 
 
 class LoadError(Exception):
@@ -35,8 +39,10 @@ def explain(error: BaseException) -> tuple[str, str]:
     """The status and the reason for what an engine raised."""
     if isinstance(error, Decline):
         return "declined", str(error) or "declined with no reason"
-    if isinstance(error, (LoadError, WrongAnswer)):
-        return "error" if isinstance(error, LoadError) else "wrong", str(error)
+    if isinstance(error, WrongAnswer):
+        return "wrong", str(error)
+    if isinstance(error, (LoadError, _hooks.BadInputs)):
+        return "error", str(error)
     if isinstance(error, ModuleNotFoundError) and error.name and "." not in error.name:
         package = _PIP_NAMES.get(error.name, error.name)
         command = f"{sys.executable} -m pip install {package}"
@@ -71,24 +77,26 @@ def _import_engines(location: str) -> list[Engine]:
     return sorted(found, key=lambda engine: engine is not vars(module).get("engine"))
 
 
-def _attribute(wire: dict[str, Any]) -> Any:
+def _attribute(wire: dict[str, Any], is_boolean: bool) -> Any:
     ((kind, value),) = wire.items()
-    if kind == "floats":
-        return [float(text) for text in value]
-    return float(value) if kind == "float" else value
+    convert = bool if is_boolean else float if kind.startswith("float") else lambda same: same
+    return list(map(convert, value)) if isinstance(value, list) else convert(value)
 
 
 def _descriptor(wire: dict[str, Any] | None) -> Descriptor | None:
     if wire is None:
         return None
-    shape, strides = tuple(wire["shape"]), list(wire["strides"])
-    if not strides:
-        step = 1
-        for extent in reversed(shape):
-            strides.insert(0, step)
-            step *= max(extent, 1)
-    data = np.array(wire["constant"], wire["dtype"]).reshape(shape) if "constant" in wire else None
-    return Descriptor(wire["name"], wire["dtype"], shape, tuple(strides), data)
+    dense = Descriptor.dense(wire["name"], wire["dtype"], wire["shape"])
+    data = None
+    if "constant" in wire:
+        data = np.array(wire["constant"], wire["dtype"]).reshape(dense.shape)
+    return dataclasses.replace(
+        dense,
+        strides=tuple(wire["strides"]) or dense.strides,
+        data=data,
+        constant=wire.get("is_weight", False),
+        alias=wire.get("alias"),
+    )
 
 
 def _problem(wire: dict[str, Any]) -> Problem:
@@ -96,14 +104,22 @@ def _problem(wire: dict[str, Any]) -> Problem:
         Node(
             node["op"],
             node["opset"],
-            {name: _attribute(value) for name, value in node["attributes"].items()},
+            {
+                name: _attribute(value, name in node.get("booleans", ()))
+                for name, value in node["attributes"].items()
+            },
             tuple(node["inputs"]),
             tuple(node["outputs"]),
         )
         for node in wire["nodes"]
     )
     inputs, outputs = (tuple(map(_descriptor, wire[key])) for key in ("inputs", "outputs"))
-    return Problem(nodes, inputs, outputs)
+    return Problem(nodes, inputs, outputs, wire.get("precision"))
+
+
+def _hook_for(hooks: list[Variant], problem: Problem) -> Variant:
+    op = "+".join(node.op for node in problem.nodes)
+    return next(hook for hook in hooks if hook.op in (op, "*"))
 
 
 class HostedEngine:
@@ -127,7 +143,17 @@ class HostedEngine:
     def describe(self) -> str:
         engine = self._engine
         variants = [
-            {"op": v.op, "name": v.name, "device": v.device, "cpu_features": v.cpu_features}
+            {
+                "op": v.op,
+                "name": v.name,
+                "device": v.device,
+                "cpu_features": v.cpu_features,
+                "alignment": v.alignment,
+                "precision": v.precision or "",
+                "packing": _PACKED
+                if packs_elements(v.tensors, v.device, v.packed)
+                else _ONE_PER_BYTE,
+            }
             for v in self._variants
         ]
         return json.dumps(
@@ -136,14 +162,27 @@ class HostedEngine:
                 "version": engine.version,
                 "is_framework": engine.framework,
                 "variants": variants,
+                "checked_ops": [hook.op for hook in engine.checks],
+                "drawn_ops": [hook.op for hook in engine.draws],
             }
         )
 
     def prepare(self, text: str) -> Job:
         request = json.loads(text)
         variant = self._variants[request["variant"]]
-        return Job(variant, _problem(request["problem"]), request["threads"])
+        return Job(variant, _problem(request["problem"]), request["threads"], request["inputs"])
+
+    def draw_inputs(self, text: str) -> tuple[str, list[Any]]:
+        request = json.loads(text)
+        problem = _problem(request["problem"])
+        hook = _hook_for(self._engine.draws, problem)
+        return _hooks.draw_inputs(hook, problem, request["dims"], request["seed"])
+
+    def check(self, text: str) -> str:
+        request = json.loads(text)
+        problem = _problem(request["problem"])
+        return _hooks.check_answer(_hook_for(self._engine.checks, problem), problem, request)
 
     def empty_job(self) -> Job:
-        nothing = Variant("", lambda: None, False, "", "cpu", (), "numpy")
+        nothing = Variant("", lambda: None)
         return Job(nothing, Problem((), (), ()), 1)

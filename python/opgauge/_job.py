@@ -2,65 +2,62 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
-import inspect
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from opgauge._memory import Memory
+from opgauge import _dtypes
+from opgauge._case_data import storable
+from opgauge._memory import Memory, describe_arrays
 from opgauge._region import Region
-from opgauge.engine import Decline, Descriptor, Problem, Variant
+from opgauge._signatures import keywords_taken_by, parameters_of, without_trailing_absent
+from opgauge.engine import Decline, Descriptor, Problem, Variant, Within
 
 
 class WrongAnswer(Exception):
     """What a kernel returned cannot be its outputs."""
 
 
-def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    try:
-        return dict(inspect.signature(function).parameters)
-    except (TypeError, ValueError):  # a built-in function may have no signature
-        return {}
-
-
-def _without_trailing_absent(
-    values: Sequence[Any], function: Callable[..., Any], keywords: Iterable[str]
-) -> list[Any]:
-    """Leaves the function's own defaults to absent inputs, and gives None where it has none."""
-    required = sum(
-        p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
-        and p.default is p.empty
-        and name not in ("out", *keywords)
-        for name, p in _parameters(function).items()
-    )
-    kept = list(values)
-    while len(kept) > required and kept[-1] is None:
-        kept.pop()
-    return kept
-
-
 def _rounded(value: Any, output: Descriptor | None) -> Any:
-    """A float64 result in the output's own floating-point type."""
-    is_wide = str(getattr(value, "dtype", "")).endswith("float64")
-    if output is None or not is_wide or "float" not in output.dtype:
+    """A float64 or complex128 result in the output's own type of that kind."""
+    if output is None or not hasattr(value, "dtype"):
+        return value
+    wide = {"f": "float64", "c": "complex128"}.get(_dtypes.table()[output.dtype].kind)
+    if _dtypes.dtype_name(value.dtype) != wide:
         return value
     if isinstance(value, np.ndarray):
-        return value.astype(output.dtype, copy=False)
-    return value.to(getattr(sys.modules["torch"], output.dtype))
+        return value.astype(_dtypes.numpy_dtype(output.dtype), copy=False)
+    return value.to(getattr(sys.modules["torch"], output.dtype, value.dtype))
 
 
 class Job:
-    def __init__(self, variant: Variant, problem: Problem, threads: int) -> None:
-        self._problem = problem
+    def __init__(
+        self, variant: Variant, problem: Problem, threads: int, addresses: Sequence[int] = ()
+    ) -> None:
+        """`addresses` are the inputs', if some of them are constant."""
         self._is_reference = variant.is_reference
-        self._memory = Memory(variant.tensors, variant.device)
+        self._memory = Memory(variant.tensors, variant.device, variant.packed, variant.alignment)
         for descriptor in (*problem.inputs, *problem.outputs):
             if descriptor is not None:
                 self._memory.check_supports(descriptor)
+        inputs = tuple(
+            dataclasses.replace(one, data=self._memory.view(one, addresses[slot]))
+            if one is not None and one.constant
+            else one
+            for slot, one in enumerate(problem.inputs)
+        )
+        problem = self._problem = dataclasses.replace(problem, inputs=inputs)
+        self._aliases = {
+            slot: output.alias
+            for slot, output in enumerate(problem.outputs)
+            if output is not None and output.alias is not None
+        }
+        self._errors: list[Any] = []
         self._attributes = dict(problem.nodes[0].attributes) if len(problem.nodes) == 1 else {}
         requested = tuple(output is not None for output in problem.outputs)
         self._offered = {"outputs": requested, "threads": threads, "problem": problem}
@@ -68,7 +65,7 @@ class Job:
         self._kernel = variant.function
         self._keywords = self._keywords_for(variant.function, takes_all_attributes=True)
         if variant.prepares:
-            descriptors = _without_trailing_absent(problem.inputs, variant.function, self._keywords)
+            descriptors = without_trailing_absent(problem.inputs, variant.function, self._keywords)
             self._kernel = variant.function(*descriptors, **self._keywords)
             if not callable(self._kernel):
                 raise TypeError(f"{variant.name} must return the kernel, not {self._kernel!r}")
@@ -85,15 +82,12 @@ class Job:
     def _keywords_for(
         self, function: Callable[..., Any], *, takes_all_attributes: bool
     ) -> dict[str, Any]:
-        parameters = _parameters(function)
-        takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-        keywords = {k: v for k, v in self._offered.items() if k in parameters}
-        for name, value in self._attributes.items():
-            if takes_any or name in parameters:
-                keywords[name] = value
-            elif takes_all_attributes and "problem" not in parameters:
+        parameters = parameters_of(function)
+        taken = keywords_taken_by(function, self._attributes)
+        for name in self._attributes:
+            if name not in taken and takes_all_attributes and "problem" not in parameters:
                 raise Decline(f"the kernel has no parameter for the attribute '{name}'")
-        return keywords
+        return {k: v for k, v in self._offered.items() if k in parameters} | taken
 
     def bind(self, text: str) -> None:
         """Makes `call` for tensors at these addresses."""
@@ -109,9 +103,11 @@ class Job:
                 ("outputs", self._problem.outputs),
             )
         )
-        inputs = _without_trailing_absent(self._inputs, self._kernel, self._keywords)
+        for slot, source in self._aliases.items():
+            self._buffers[slot] = self._inputs[source]
+        inputs = without_trailing_absent(self._inputs, self._kernel, self._keywords)
         call = functools.partial(self._kernel, *inputs, **self._keywords)
-        if "out" not in _parameters(self._kernel):
+        if "out" not in parameters_of(self._kernel):
             self._plain_call = call
         elif self._allocates:
             self._plain_call = functools.partial(self._call_with_new_buffers, call)
@@ -122,12 +118,42 @@ class Job:
         self.call = self._call_and_copy if self._copied_slots else self._plain_call
 
     def _call_reference(self, call: Callable[[], Any]) -> tuple[Any, ...]:
-        result, outputs = self.materialize(call()), self._problem.outputs
+        result, outputs = call(), self._problem.outputs
+        result = tuple(result) if isinstance(result, list) else result
         # The slot of a case that lists no outputs. The others would silently go unchecked.
         is_unlisted = [output and output.name for output in outputs] == ["output"]
         if is_unlisted and isinstance(result, tuple) and len(result) > 1:
             raise WrongAnswer(f"gave {len(result)} outputs; list them in the case's 'outputs'")
-        return tuple(map(_rounded, self._in_slots(result), outputs))
+        values = self._in_slots(result)
+        self._errors = [value if isinstance(value, Within) else None for value in values]
+        plain = self.materialize([v.values if isinstance(v, Within) else v for v in values])
+        values = list(map(_rounded, plain, outputs))
+        for slot in self._aliases:
+            values[slot] = self._written_in_place(slot, values[slot])
+        return tuple(values)
+
+    def _written_in_place(self, slot: int, value: Any) -> Any:
+        """A reference returns an alias's new value, or updates the input itself."""
+        buffer = self._buffers[slot]
+        if value is not None and value is not buffer:
+            if tuple(value.shape) != tuple(buffer.shape):
+                raise WrongAnswer(
+                    f"gave shape {list(value.shape)} for an alias of shape {list(buffer.shape)}"
+                )
+            buffer[...] = value
+        return buffer
+
+    def allowed_errors(self) -> tuple[str, list[Any]]:
+        """What the reference's last call said through `Within`."""
+
+        def error_of(within: Within) -> np.ndarray[Any, Any]:
+            error = storable(self._memory.plain(within.error)).astype(np.float64)
+            if (error < 0).any():
+                raise ValueError("Within takes an absolute error, which cannot be negative")
+            return np.array(np.broadcast_to(error, tuple(np.shape(within.values))), order="C")
+
+        stated = self._errors if any(self._errors) else []
+        return describe_arrays([within and error_of(within) for within in stated])
 
     @staticmethod
     def _as_out(buffers: list[Any]) -> Any:
@@ -139,7 +165,9 @@ class Job:
         return call(out=self._as_out(self._buffers))
 
     def _new_buffer(self, output: Descriptor | None) -> Any:
-        return None if output is None or -1 in output.shape else self._memory.allocate(output)
+        if output is None or -1 in output.shape:
+            return None
+        return self._memory.allocate(output) if output.alias is None else self._inputs[output.alias]
 
     def _call_and_copy(self) -> tuple[Any, ...]:
         values = self._in_slots(self.materialize(self._plain_call()))
@@ -156,6 +184,10 @@ class Job:
         values = list(result) if isinstance(result, tuple) else [result]
         slots = len(self._problem.outputs)
         requested = [i for i, output in enumerate(self._problem.outputs) if output is not None]
+        returned = [slot for slot in requested if slot not in self._aliases]
+        if self._aliases and len(values) == len(returned):
+            placed = dict(zip(returned, values))
+            return [placed.get(slot) for slot in range(slots)]
         # NumPy gives the first output even where only the others are wanted.
         if requested and requested[0] > 0 and len(requested) + 1 == len(values) <= requested[-1]:
             requested.insert(0, 0)
@@ -176,10 +208,11 @@ class Job:
     def collect(self, result: Any) -> tuple[str, list[Any]]:
         """Describes each output that is not in the harness's buffer, and gives their owners."""
         values = self._in_slots(result)
-        takes_out = "out" in _parameters(self._kernel)
+        takes_out = "out" in parameters_of(self._kernel)
         described: list[dict[str, Any] | None] = [None] * len(values)
         for slot, output in enumerate(self._problem.outputs):
-            if output is None:
+            # An alias is judged by what its memory holds, whatever was returned for it.
+            if output is None or slot in self._aliases:
                 continue
             buffer = self._buffers[slot]
             if values[slot] is None and takes_out:
@@ -190,7 +223,7 @@ class Job:
             region = self._memory.region(values[slot])
             if buffer is not None and not self._allocates and region == self._memory.region(buffer):
                 continue
-            described[slot] = vars(region)
+            described[slot] = vars(self._memory.as_output(region, output))
             if self._is_free_view(region, output):
                 self._copied_slots.add(slot)
                 self.call = self._call_and_copy

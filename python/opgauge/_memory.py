@@ -3,50 +3,73 @@
 from __future__ import annotations
 
 import ctypes
+import dataclasses
 import importlib
+import json
+import math
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from opgauge._dlpack import DLPackTensor, borrow, width_of
-from opgauge._region import CPU, CUDA, Region, region_of_torch
+from opgauge import _dtypes
+from opgauge._dlpack import DLPackTensor, borrow
+from opgauge._region import CPU, CUDA, Region, is_dense, region_of_torch
 from opgauge.engine import Decline, Descriptor
-
-
-def _numpy_dtype(name: str) -> np.dtype[Any]:
-    if name != "bfloat16":
-        return np.dtype(name)
-    try:
-        bfloat16: np.dtype[Any] = np.dtype(importlib.import_module("ml_dtypes").bfloat16)
-    except ImportError:
-        command = f"{sys.executable} -m pip install ml_dtypes"
-        raise Decline(f"NumPy has no bfloat16 of its own; add it with: {command}") from None
-    return bfloat16
 
 
 def is_torch_tensor(value: Any) -> bool:
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
+def describe_arrays(arrays: Sequence[Any]) -> tuple[str, list[Any]]:
+    """For native code to copy: where each NumPy array lies, and what keeps them alive."""
+    regions = [None if array is None else vars(Memory.region(array)) for array in arrays]
+    return json.dumps(regions), list(arrays)
+
+
+def packs_elements(tensors: str, device: str, packed: bool) -> bool:
+    """Only NumPy, through ml_dtypes, has sub-byte elements that each take a byte."""
+    return packed or tensors != "numpy" or device != "cpu"
+
+
 class Memory:
     """The kind of tensor that one variant takes."""
 
-    def __init__(self, tensors: str, device: str) -> None:
+    def __init__(self, tensors: str, device: str, packed: bool = False, alignment: int = 0) -> None:
         if device not in ("cpu", "cuda"):
             raise Decline(f"Python kernels cannot take tensors on the device '{device}'")
         self._torch = importlib.import_module("torch") if tensors == "torch" else None
         self._device = device
+        self._packs = packs_elements(tensors, device, packed)
+        self._alignment = alignment
         # NumPy has no arrays on a device.
         self._lends = tensors == "dlpack" or (tensors == "numpy" and device == "cuda")
         if self._torch is not None and device == "cuda" and not self._torch.cuda.is_available():
             raise Decline("this PyTorch cannot use CUDA")
 
+    def _is_seen_as_bytes(self, descriptor: Descriptor) -> bool:
+        return self._packs and not self._lends and _dtypes.is_sub_byte(descriptor.dtype)
+
+    def _as_seen(self, descriptor: Descriptor) -> Descriptor:
+        """Packed elements are uint8, with a shorter last axis; or flat, if that does not divide."""
+        if not self._is_seen_as_bytes(descriptor):
+            return descriptor
+        per_byte = 8 // _dtypes.table()[descriptor.dtype].bits
+        *outer, last = descriptor.shape or (1,)
+        if last % per_byte:
+            outer, last = [], math.prod(descriptor.shape)
+        return Descriptor.dense(descriptor.name, "uint8", (*outer, -(-last // per_byte)))
+
     def check_supports(self, descriptor: Descriptor) -> None:
         if self._lends:
             return
-        if self._torch is None:
-            _numpy_dtype(descriptor.dtype)
+        if self._is_seen_as_bytes(descriptor):
+            if -1 in descriptor.shape or not is_dense(descriptor.shape, descriptor.strides):
+                raise Decline(f"packed {descriptor.dtype} is given only dense and of a known shape")
+        elif self._torch is None:
+            _dtypes.numpy_dtype(descriptor.dtype)
         elif not hasattr(self._torch, descriptor.dtype):
             raise Decline(f"this PyTorch has no {descriptor.dtype}")
         elif any(stride < 0 for stride in descriptor.strides):
@@ -57,26 +80,23 @@ class Memory:
         torch = sys.modules.get("torch")
         return (np.ndarray, DLPackTensor, type(None), *([torch.Tensor] if torch else []))
 
-    def _dtype(self, descriptor: Descriptor) -> np.dtype[Any]:
-        through_integers = self._torch is not None and descriptor.dtype == "bfloat16"
-        return _numpy_dtype("int16" if through_integers else descriptor.dtype)
-
     def _region_at(self, descriptor: Descriptor, address: int) -> Region:
         dtype, device_type = descriptor.dtype, CUDA if self._device == "cuda" else CPU
-        return Region(
-            address, dtype, descriptor.shape, descriptor.strides, width_of(dtype), device_type
-        )
+        bits = _dtypes.table()[dtype].bits if self._packs else 8 * _dtypes.size_of(dtype)
+        return Region(address, dtype, descriptor.shape, descriptor.strides, bits, device_type)
 
     def _over(self, memory: Any, offset: int, descriptor: Descriptor) -> Any:
-        dtype = self._dtype(descriptor)
+        name = descriptor.dtype
+        dtype = _dtypes.numpy_dtype(name if self._torch is None else _dtypes.carrier_of(name))
         strides = [stride * dtype.itemsize for stride in descriptor.strides]
         array: Any = np.ndarray(descriptor.shape, dtype, memory, offset, strides)
         if self._torch is None:
             return array
-        return self._torch.from_numpy(array).view(getattr(self._torch, descriptor.dtype))
+        return self._torch.from_numpy(array).view(getattr(self._torch, name))
 
     def view(self, descriptor: Descriptor | None, address: int) -> Any:
         assert descriptor is not None
+        descriptor = self._as_seen(descriptor)
         if self._lends or self._device == "cuda":
             lent = DLPackTensor(self._region_at(descriptor, address))
             return lent if self._torch is None else self._torch.from_dlpack(lent)
@@ -87,13 +107,29 @@ class Memory:
     def allocate(self, descriptor: Descriptor) -> Any:
         if self._lends:
             return None
-        if self._torch is not None:
-            dtype = getattr(self._torch, descriptor.dtype)
-            return self._torch.empty_strided(
-                descriptor.shape, descriptor.strides, dtype=dtype, device=self._device
-            )
+        descriptor = self._as_seen(descriptor)
         low, high = self._region_at(descriptor, 0).bounds()
-        return self._over(np.empty(high - low, np.uint8), -low, descriptor)
+        if self._torch is None:
+            memory = np.empty(high - low + self._alignment, np.uint8)
+            padding = (low - memory.ctypes.data) % self._alignment if self._alignment else 0
+            return self._over(memory, padding - low, descriptor)
+        shape, strides = descriptor.shape, descriptor.strides
+        settings = {"dtype": getattr(self._torch, descriptor.dtype), "device": self._device}
+        if not self._alignment:
+            return self._torch.empty_strided(shape, strides, **settings)
+        width = _dtypes.size_of(descriptor.dtype)
+        flat = self._torch.empty((high + self._alignment) // width, **settings)
+        return flat.as_strided(shape, strides, -flat.data_ptr() % self._alignment // width)
+
+    def as_output(self, region: Region, output: Descriptor) -> Region:
+        """Where bytes stand for packed elements, the region of those elements."""
+        if not self._is_seen_as_bytes(output) or region.bits != 8 or not region.is_dense():
+            return region
+        if math.prod(region.shape) != math.prod(self._as_seen(output).shape):
+            return region
+        return dataclasses.replace(
+            self._region_at(output, region.address), device_type=region.device_type
+        )
 
     def plain(self, value: Any) -> Any:
         if type(value) in self.plain_types():
@@ -120,8 +156,8 @@ class Memory:
         if isinstance(value, DLPackTensor):
             return value
         if is_torch_tensor(value):
-            return value.detach().resolve_neg()
-        if value.dtype.kind not in "biuf" and value.dtype.name != "bfloat16":
+            return value.detach().resolve_neg().resolve_conj()
+        if value.dtype.name not in _dtypes.table():
             raise TypeError(f"output '{name}' is no numeric tensor: its dtype is {value.dtype}")
         if value.dtype.isnative and not any(stride % value.itemsize for stride in value.strides):
             return value
@@ -134,4 +170,4 @@ class Memory:
         if is_torch_tensor(value):
             return region_of_torch(value)
         strides = tuple(stride // value.itemsize for stride in value.strides)
-        return Region(value.ctypes.data, value.dtype.name, value.shape, strides, value.itemsize)
+        return Region(value.ctypes.data, value.dtype.name, value.shape, strides, 8 * value.itemsize)

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import json
+import weakref
 from collections import Counter
 from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
+from opgauge import _dtypes
 from opgauge._aten import TRANSLATIONS, Arguments, Call, Inexpressible, Tensor
-from opgauge._case_data import dtype_name, storable
-from opgauge.engines._onnx_model import ELEMENT_TYPES
+from opgauge._case_data import storable
+from opgauge._dtypes import dtype_name
 
 # Whole layers, whose kernels call other kernels.
 _LAYERS = ("_transformer_encoder_layer_fwd", "_native_multi_head_attention")
@@ -66,14 +69,50 @@ def _named(kernel: Any, positional: tuple[Any, ...], keywords: dict[str, Any]) -
 
 def _layout(tensor: Tensor) -> dict[str, Any]:
     dtype = dtype_name(tensor.dtype)
-    if dtype not in ELEMENT_TYPES:
+    if dtype not in _dtypes.table() or tensor.is_complex() or _dtypes.is_sub_byte(dtype):
         raise Inexpressible(f"on {dtype}")
     strides = {} if tensor.is_contiguous() else {"strides": list(tensor.stride())}
     return {"dtype": dtype, "shape": list(tensor.shape), **strides}
 
 
-def _case_of(call: Call) -> dict[str, Any]:
+class _Weights:
+    """The memory of the model's parameters, and of what it has made from those alone."""
+
+    def __init__(self) -> None:
+        self._storages: weakref.WeakSet[Any] = weakref.WeakSet()
+
+    def __contains__(self, tensor: Tensor) -> bool:
+        return isinstance(tensor, torch.nn.Parameter) or tensor.untyped_storage() in self._storages
+
+    def follow(self, arguments: Any, results: Any) -> None:
+        given, made = (
+            [t for t in tree_leaves(values) if isinstance(t, torch.Tensor) and _is_plain(t)]
+            for values in (arguments, results)
+        )
+        from_weights = bool(given) and all(tensor in self for tensor in given)
+        for tensor in made:
+            note = self._storages.add if from_weights else self._storages.discard
+            note(tensor.untyped_storage())
+
+
+def _mark_weights(inputs: dict[str, Any], call: Call, weights: _Weights) -> None:
+    # BatchNormalization's statistics are no parameters, but stay as they are in inference.
+    is_fixed = {
+        name: call.inputs[name] in weights or (call.op == "BatchNormalization" and name != "x")
+        for name in inputs
+    }
+    # A call on weights alone would leave nothing to time.
+    has_data = not all(fixed or name in call.generators for name, fixed in is_fixed.items())
+    for name, tensor in inputs.items():
+        if is_fixed[name] and has_data:
+            tensor["constant"] = True
+        elif (call.op, name) in (("MatMul", "b"), ("Conv", "w")):
+            tensor["constant"] = False  # or it would be taken for unmarked weights
+
+
+def _case_of(call: Call, weights: _Weights) -> dict[str, Any]:
     inputs = {name: _layout(tensor) for name, tensor in call.inputs.items() if tensor is not None}
+    _mark_weights(inputs, call, weights)
     # An output's shape follows from the op, and for Unique from values that a case makes anew.
     outputs = {
         name: {} if call.op == "Unique" or tensor.is_contiguous() else _layout(tensor)
@@ -97,6 +136,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self._cases, self._missed, self._values = cases, missed, values
         self._by_layouts: dict[str, dict[str, Any]] = {}
         self._names: Counter[tuple[str, str]] = Counter()
+        self._weights = _Weights()
 
     def __torch_dispatch__(
         self,
@@ -126,6 +166,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
                 self._missed[f"{label} ({reason})"] += 1
         elif not kernel.is_view and not name.startswith(_WITHOUT_WORK):
             self._missed[label] += 1
+        self._weights.follow((args, kwargs), result)
         return result
 
     def _record(self, name: str, arguments: dict[str, Any], result: Any) -> None:
@@ -134,7 +175,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             raise Inexpressible("on a sparse, nested, quantized or subclassed tensor")
         results = result if isinstance(result, tuple) else (result,)
         call = TRANSLATIONS[name](Arguments(**arguments), *results)
-        case = _case_of(call)
+        case = _case_of(call, self._weights)
         key = json.dumps(case)
         if key not in self._by_layouts:
             self._add_data(case, call)

@@ -24,17 +24,17 @@ class Region:
     dtype: str
     shape: tuple[int, ...]
     strides: tuple[int, ...]  # in elements
-    width: int
+    bits: int  # of an element; below 8, they are packed
     device_type: int = CPU
     device_id: int = 0
 
     def bounds(self) -> tuple[int, int]:
         if 0 in self.shape:
             return self.address, self.address
-        reaches = [(n - 1) * s * self.width for n, s in zip(self.shape, self.strides)]
+        reaches = [(n - 1) * s * self.bits for n, s in zip(self.shape, self.strides)]
         return (
-            self.address + sum(min(reach, 0) for reach in reaches),
-            self.address + sum(max(reach, 0) for reach in reaches) + self.width,
+            self.address + sum(min(reach, 0) for reach in reaches) // 8,
+            self.address + (sum(max(reach, 0) for reach in reaches) + self.bits + 7) // 8,
         )
 
     def overlaps(self, other: Region) -> bool:
@@ -43,7 +43,7 @@ class Region:
 
     def repeats_elements(self) -> bool:
         low, high = self.bounds()
-        return high - low < math.prod(self.shape) * self.width
+        return 8 * (high - low) < math.prod(self.shape) * self.bits
 
     def is_dense(self) -> bool:
         return is_dense(self.shape, self.strides)
@@ -55,6 +55,6 @@ def region_of_torch(tensor: Any) -> Region:
         str(tensor.dtype).removeprefix("torch."),
         tuple(tensor.shape),
         tensor.stride(),
-        tensor.element_size(),
+        8 * tensor.element_size(),
         *((CUDA, tensor.get_device()) if tensor.is_cuda else (CPU, 0)),
     )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -21,7 +22,24 @@ class Descriptor:
     dtype: str  # "float32"
     shape: tuple[int, ...]  # -1 where the data decides
     strides: tuple[int, ...]  # in elements
-    data: Any = None  # a NumPy array for a shape-like input, else None
+    # A NumPy array for a shape-like input; for a constant one, the tensor that the kernel will get.
+    data: Any = None
+    constant: bool = False  # the case marks it so
+    alias: int | None = None  # of an output: the slot of the input that it updates in place
+
+    @classmethod
+    def dense(cls, name: str, dtype: str, shape: Sequence[int]) -> Descriptor:
+        extents = [max(extent, 1) for extent in shape]
+        strides = (math.prod(extents[axis + 1 :]) for axis in range(len(extents)))
+        return cls(name, dtype, tuple(shape), tuple(strides))
+
+
+@dataclass(frozen=True)
+class Within:
+    """An output of a reference, with the absolute error that each element may have."""
+
+    values: Any
+    error: Any  # broadcasts to the values' shape
 
 
 @dataclass(frozen=True)
@@ -40,18 +58,22 @@ class Problem:
     nodes: tuple[Node, ...]
     inputs: tuple[Descriptor | None, ...]
     outputs: tuple[Descriptor | None, ...]
+    precision: str | None = None  # the narrower arithmetic that the case allows
 
 
 @dataclass(frozen=True)
 class Variant:
     op: str
     function: Callable[..., Any]
-    prepares: bool
-    name: str
-    device: str
-    cpu_features: tuple[str, ...]
-    tensors: str
+    prepares: bool = False
+    name: str = ""
+    device: str = "cpu"
+    cpu_features: tuple[str, ...] = ()
+    tensors: str = "numpy"
     is_reference: bool = False
+    alignment: int = 0
+    precision: str | None = None
+    packed: bool = False
 
 
 class Engine:
@@ -65,6 +87,8 @@ class Engine:
         self.framework = framework
         self.variants: list[Variant] = []
         self.references: list[Variant] = []
+        self.checks: list[Variant] = []
+        self.draws: list[Variant] = []
 
     def kernel(
         self,
@@ -74,9 +98,13 @@ class Engine:
         device: str = "cpu",
         cpu_features: str | Iterable[str] = (),
         tensors: str = "numpy",
+        alignment: int = 0,
+        precision: str | None = None,
+        packed: bool = False,
     ) -> Callable[[Function], Function]:
         """Registers a function that takes the op's inputs and attributes, and gives its outputs."""
-        return self._register(op, False, name, device, cpu_features, tensors)
+        needs = _needs(device, cpu_features, alignment, precision, packed)
+        return _registrar(self.variants, op, tensors, name, **needs)
 
     def prepare(
         self,
@@ -86,38 +114,62 @@ class Engine:
         device: str = "cpu",
         cpu_features: str | Iterable[str] = (),
         tensors: str = "numpy",
+        alignment: int = 0,
+        precision: str | None = None,
+        packed: bool = False,
     ) -> Callable[[Function], Function]:
         """Registers a function that takes descriptors, untimed, and returns the kernel."""
-        return self._register(op, True, name, device, cpu_features, tensors)
+        needs = _needs(device, cpu_features, alignment, precision, packed)
+        return _registrar(self.variants, op, tensors, name, prepares=True, **needs)
 
-    def reference(self, op: str, *, tensors: str = "numpy") -> Callable[[Function], Function]:
+    def reference(
+        self, op: str, *, tensors: str = "numpy", packed: bool = False
+    ) -> Callable[[Function], Function]:
         """Registers what an op of your own should give. It is called like a kernel, in a process
         of its own, and a float64 result is rounded to the output's dtype."""
-        return self._register(op, False, None, "cpu", (), tensors, is_reference=True)
+        return _registrar(self.references, op, tensors, is_reference=True, packed=packed)
 
-    def _register(
-        self,
-        op: str,
-        prepares: bool,
-        name: str | None,
-        device: str,
-        cpu_features: str | Iterable[str],
-        tensors: str,
-        is_reference: bool = False,
-    ) -> Callable[[Function], Function]:
-        if not isinstance(op, str):
-            raise TypeError('name the op, as in @engine.kernel("ai.onnx.Abs")')
-        if tensors not in ("numpy", "torch", "dlpack"):
-            raise ValueError(f'tensors must be "numpy", "torch" or "dlpack", not {tensors!r}')
-        listed = cpu_features.split(",") if isinstance(cpu_features, str) else cpu_features
-        features = tuple(feature.strip() for feature in listed if feature.strip())
+    def check(self, op: str, *, tensors: str = "numpy") -> Callable[[Function], Function]:
+        """Registers `valid(inputs, got, want)`, which judges in place of the comparison. It takes
+        three tuples in the op's order, and an AssertionError means that `got` is wrong."""
+        return _registrar(self.checks, op, tensors)
 
-        def register(function: Function) -> Function:
-            label = name or str(getattr(function, "__name__", ""))
-            variant = Variant(
-                op, function, prepares, label, device, features, tensors, is_reference
-            )
-            (self.references if is_reference else self.variants).append(variant)
-            return function
+    def inputs(self, op: str) -> Callable[[Function], Function]:
+        """Registers `draw(rng, **dims)`, which gives inputs that agree with each other: a tuple in
+        the op's order, or a dictionary by name. Those that it leaves out are the case's."""
+        return _registrar(self.draws, op, "numpy")
 
-        return register
+
+def _needs(
+    device: str,
+    cpu_features: str | Iterable[str],
+    alignment: int,
+    precision: str | None,
+    packed: bool,
+) -> dict[str, Any]:
+    if not isinstance(alignment, int) or alignment < 0:
+        raise ValueError(f"alignment must be a number of bytes, not {alignment!r}")
+    listed = cpu_features.split(",") if isinstance(cpu_features, str) else cpu_features
+    return {
+        "device": device,
+        "cpu_features": tuple(feature.strip() for feature in listed if feature.strip()),
+        "alignment": alignment,
+        "precision": precision,
+        "packed": packed,
+    }
+
+
+def _registrar(
+    registered: list[Variant], op: str, tensors: str, name: str | None = None, **settings: Any
+) -> Callable[[Function], Function]:
+    if not isinstance(op, str):
+        raise TypeError('name the op, as in @engine.kernel("ai.onnx.Abs")')
+    if tensors not in ("numpy", "torch", "dlpack"):
+        raise ValueError(f'tensors must be "numpy", "torch" or "dlpack", not {tensors!r}')
+
+    def register(function: Function) -> Function:
+        label = name or str(getattr(function, "__name__", ""))
+        registered.append(Variant(op, function, name=label, tensors=tensors, **settings))
+        return function
+
+    return register

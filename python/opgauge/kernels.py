@@ -114,7 +114,10 @@ def _copy_operand(x: Any, name: str) -> Any:
     if name == "out" and (x.requires_grad or x.is_neg() or x.is_conj()):
         raise ValueError("copy: out requires a gradient, or is a negated or conjugated view")
     x = x.detach().resolve_neg().resolve_conj()
-    return x if x.dtype == torch.bfloat16 else x.numpy()
+    try:
+        return x.numpy()
+    except TypeError:  # NumPy lacks its dtype
+        return x
 
 
 def _copy_unusual(src: Any, out: Any, threads: int | None) -> None:

@@ -1,10 +1,7 @@
 // A case's named extents.
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <string>
-#include <vector>
+#include "core/problem.hpp"
 
 namespace opgauge {
 
@@ -17,7 +14,5 @@ struct Dim {
   std::int64_t least = 1;
   std::int64_t most = INT64_MAX;
 };
-
-using DimValues = std::map<std::string, std::int64_t>;
 
 }  // namespace opgauge

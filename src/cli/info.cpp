@@ -142,9 +142,14 @@ void add_variant_info(Info& info, Worker& worker) {
          entry["unavailable"].get<std::string>());
   }
   entry["variants"] = worker.describe().variants;
-  for (const auto& [op, name, device, features] : worker.describe().variants) {
-    info.row("", fmt::format("{}{} on {}{}{}", op, name.empty() ? "" : " (" + name + ")", device,
-                             features.empty() ? "" : " with ", fmt::join(features, ", ")));
+  for (const VariantDescription& variant : worker.describe().variants) {
+    std::vector<std::string> needs = variant.cpu_features;
+    if (variant.alignment > 0) needs.push_back(fmt::format("alignment {}", variant.alignment));
+    if (!variant.precision.empty()) needs.push_back("precision " + variant.precision);
+    const std::string& name = variant.name;
+    info.row("",
+             fmt::format("{}{} on {}{}{}", variant.op, name.empty() ? "" : " (" + name + ")",
+                         variant.device, needs.empty() ? "" : " with ", fmt::join(needs, ", ")));
   }
 }
 

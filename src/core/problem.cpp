@@ -21,6 +21,15 @@ bool Problem::is_aliased(std::size_t input) const {
       outputs, [input](const auto& output) { return output && output->alias == input; });
 }
 
+Tensors weights_among(const Problem& problem, const Tensors& inputs) {
+  Tensors weights(problem.inputs.size());
+  for (std::size_t slot = 0; slot < weights.size(); ++slot) {
+    const auto& input = problem.inputs[slot];
+    if (input && input->is_weight) weights[slot] = inputs.at(slot);
+  }
+  return weights;
+}
+
 Problem single_node_problem(Node node, Operands inputs, Operands outputs) {
   int value = 0;
   const auto number = [&value](const Operands& operands) {

@@ -14,6 +14,9 @@ namespace opgauge {
 using Attribute =
     std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>, std::vector<double>>;
 
+// A case's named extents.
+using DimValues = std::map<std::string, std::int64_t>;
+
 inline constexpr int absent_value = -1;
 
 struct Node {
@@ -67,6 +70,9 @@ struct Problem {
   // "ai.onnx.Abs", or "ai.onnx.Conv+ai.onnx.Add" when fused.
   std::string op_name() const;
 };
+
+// The other slots are left empty.
+Tensors weights_among(const Problem& problem, const Tensors& inputs);
 
 // Numbers the node's operands after the slots given.
 Problem single_node_problem(Node node, Operands inputs, Operands outputs);

@@ -13,16 +13,13 @@ Attribute attribute_from_abi(const opgauge_attribute& attribute) {
   return std::vector(attribute.floats, attribute.floats + attribute.count);
 }
 
-Operands operands_from_abi(std::span<const opgauge_tensor* const> tensors, std::string_view kind) {
+Operands layouts_from_abi(std::span<const opgauge_tensor* const> tensors, std::string_view kind) {
   Operands operands(tensors.size());
   for (std::size_t slot = 0; slot < tensors.size(); ++slot) {
     if (tensors[slot] == nullptr) continue;
     Operand& operand = operands[slot].emplace();
     operand.name = fmt::format("{} {}", kind, slot);
     operand.layout = layout_of(*tensors[slot]);
-    if (tensors[slot]->data != nullptr) {
-      operand.constant = gather(operand.layout, tensors[slot]->data);
-    }
   }
   return operands;
 }
@@ -31,8 +28,20 @@ Operands operands_from_abi(std::span<const opgauge_tensor* const> tensors, std::
 
 Problem problem_from_abi(const opgauge_problem& abi) {
   Problem problem{{},
-                  operands_from_abi({abi.inputs, abi.input_count}, "input"),
-                  operands_from_abi({abi.outputs, abi.output_count}, "output")};
+                  layouts_from_abi({abi.inputs, abi.input_count}, "input"),
+                  layouts_from_abi({abi.outputs, abi.output_count}, "output")};
+  for (std::size_t slot = 0; slot < abi.input_count; ++slot) {
+    auto& input = problem.inputs[slot];
+    if (!input) continue;
+    input->is_weight = opgauge_is_constant(&abi, slot) != 0;
+    if (!input->is_weight && abi.inputs[slot]->data != nullptr) {
+      input->constant = gather(input->layout, abi.inputs[slot]->data);
+    }
+  }
+  for (std::size_t slot = 0; slot < abi.output_count; ++slot) {
+    const std::int32_t alias = opgauge_alias_of(&abi, slot);
+    if (alias >= 0) problem.outputs[slot].value().alias = alias;
+  }
   for (const opgauge_node* given : std::span(abi.nodes, abi.node_count)) {
     Node& node = problem.nodes.emplace_back();
     node.op = given->op;
@@ -48,7 +57,9 @@ Problem problem_from_abi(const opgauge_problem& abi) {
 }
 
 UniqueOptions unique_options(const opgauge_problem& abi) {
-  const Node node = problem_from_abi(abi).nodes.at(0);
+  const Problem problem = problem_from_abi(abi);
+  if (problem.has_aliases()) fail<Declined>("Unique does not work in place");
+  const Node& node = problem.nodes.at(0);
   const UniqueOptions options{
       .axis = node.attribute<std::int64_t>("axis"),
       .sorted = node.attribute<std::int64_t>("sorted").value_or(1) != 0,

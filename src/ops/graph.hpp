@@ -51,4 +51,7 @@ std::optional<Tensors> redraw_same_work(const Problem& problem, const Tensors& i
 std::optional<Tensors> redraw_probing(const Problem& problem, const Tensors& inputs,
                                       std::uint64_t seed);
 
+// Other values in the same range. Integers only change places.
+Tensor similar_values(const Tensor& values, std::uint64_t seed);
+
 }  // namespace opgauge

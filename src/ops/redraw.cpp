@@ -96,10 +96,16 @@ std::optional<Tensors> redraw_inputs(const Problem& problem, const Tensors& inpu
     if (!old || old->size() == 0) continue;
     if (!may_vary(problem, number)) continue;
     const std::uint64_t stream = random_bits(seed, number);
-    const Tensor values =
+    Tensor values =
         probing && knows_values
             ? full_width_values(*old, schema_of_value(problem, number).value().domain, stream)
             : like_values(*old, stream, role_of(problem, number).has_value());
+    // An empty cache or accumulator would hide a kernel that clears it. Positive values suit most.
+    const bool is_state = problem.is_aliased(number) || problem.inputs[number]->is_weight;
+    if (is_state && is_inexact(old->dtype()) &&
+        std::memcmp(values.data(), old->data(), old->bytes()) == 0) {
+      values = full_width_values(*old, Domain{0.5, 1}, stream);
+    }
     changed = changed || std::memcmp(values.data(), old->data(), old->bytes()) != 0;
     fresh[number] = values;
   }
@@ -107,6 +113,10 @@ std::optional<Tensors> redraw_inputs(const Problem& problem, const Tensors& inpu
 }
 
 }  // namespace
+
+Tensor similar_values(const Tensor& values, std::uint64_t seed) {
+  return values.size() == 0 ? values : like_values(values, seed, false);
+}
 
 std::optional<Tensors> redraw_same_work(const Problem& problem, const Tensors& inputs,
                                         std::uint64_t seed) {

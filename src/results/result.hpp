@@ -54,11 +54,6 @@ struct CaseInput {
   bool constant = false;
 };
 
-struct CallWork {
-  double bytes = 0;
-  double flops = 0;
-};
-
 // One of a case's own formulas.
 struct MetricResult {
   std::string name;
@@ -114,9 +109,8 @@ struct CaseResult : Outcome {
   std::string verdict;
   std::string native_skip_reason;
 
-  // Not in the document: the runner leaves these, and `tags`, `bytes` and `flops` follow from them.
+  // Not in the document: the runner leaves it, and `tags` follow from it.
   std::string vendor;
-  std::optional<CallWork> work;
 
   // The JSON that this was read from, so that writing it again loses no unknown key.
   std::shared_ptr<const Json> source;

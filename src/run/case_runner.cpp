@@ -5,13 +5,12 @@
 #include <algorithm>
 
 #include "cases/capture.hpp"
-#include "cases/skip_native.hpp"
 #include "core/text.hpp"
 #include "machine/features.hpp"
 #include "machine/host.hpp"
-#include "machine/roofs.hpp"
-#include "run/examination.hpp"
-#include "run/race.hpp"
+#include "run/benchmark.hpp"
+#include "run/in_place.hpp"
+#include "run/verifier.hpp"
 #include "verify/strength.hpp"
 
 namespace opgauge {
@@ -49,38 +48,6 @@ auto blaming_the_case(Step step) {
     return step();
   } catch (const Error& error) {
     throw Failure(Status::invalid, error.what());
-  }
-}
-
-// A baseline that remembers its answer would otherwise set the time to beat.
-void check_on_draw(Worker& worker, const Case& the_case, const Question& drawn) {
-  Tensors outputs;
-  try {
-    outputs = worker.call(drawn.inputs).outputs;
-  } catch (const Failure& failure) {
-    if (failure.status() == Status::declined) return;
-    throw;
-  }
-  const auto comparison =
-      compare_outputs(the_case.problem, outputs, drawn.expected, drawn.criteria);
-  if (!comparison.mismatch.empty()) {
-    fail_as(Status::wrong, "on freshly drawn inputs: {}", comparison.mismatch);
-  }
-}
-
-void measure_roofs(const Question& question, int threads, CaseResult& result) {
-  double written = 0;
-  for (const auto& output : question.expected) {
-    if (output) written += static_cast<double>(output->bytes());
-  }
-  const CallWork work = result.work.value();
-  if (work.bytes > 0) {
-    result.roof_gb_per_s = measure_bandwidth_roof(static_cast<std::size_t>(work.bytes),
-                                                  std::min(1.0, written / work.bytes), threads);
-  }
-  if (work.flops > 0) {
-    const bool wide = question.inputs.at(0) && size_of(question.inputs[0]->dtype()) == 8;
-    result.roof_gflops = measure_flops_roof(wide ? 8 : 4, threads);
   }
 }
 
@@ -152,42 +119,55 @@ void CaseRunner::check_gates(const Case& the_case) const {
   if (const auto missing = missing_cpu_features(the_case.required_cpu_features); !missing.empty()) {
     fail_as(Status::skipped, "needs the CPU feature {}", fmt::join(missing, ", "));
   }
-  if (options_.purpose == Purpose::verify || !options_.needs_engine()) {
+  if (options_.purpose == Purpose::verify || !options_.needs_engine() ||
+      the_case.problem.has_weights()) {
     check_memory(the_case.problem, roster_.baselines().size());
   }
 }
 
-Tensors CaseRunner::inputs_of(const Case& the_case) const {
-  return blaming_the_case([&] { return make_inputs(the_case, options_.seed); });
-}
-
-void CaseRunner::execute(const Case& the_case, int variant, CaseResult& result) {
-  if (!options_.needs_engine()) return study(the_case, result);
-  if (the_case.expect_error) return expect_refusal(the_case, variant, result);
-  VariantChoice choice{variant, the_case.required_device};
-  Prepared prepared = prepare(the_case, choice, result);
-  if (options_.purpose != Purpose::verify) return;
-
-  Examination examination(the_case, roster_.engine(), references_, options_, result);
-  const Tensors inputs = inputs_of(the_case);
-  Question question;
+void CaseRunner::execute(const Case& stated, int variant, CaseResult& result) {
+  InputSource inputs(stated, judges(), options_.seed);
+  if (!options_.needs_engine()) return run_without_engine(stated, inputs, result);
+  if (stated.expect_error) return expect_refusal(stated, variant, inputs, result);
+  VariantChoice choice{variant, stated.required_device};
   // A kernel with no prepare step can decline only in its call; the next variant then has its turn.
   while (true) {
+    const Prepared prepared = prepare(stated, choice, inputs, result);
+    if (options_.purpose != Purpose::verify) return;
+    const Case the_case = on_variant(stated, roster_.description().variants.at(prepared.index));
+    if (const auto precision = the_case.problem.precision)
+      result.precision = info_of(*precision).name;
+    const auto prepare_again = [&](const Tensors& values) {
+      roster_.engine().prepare(stated.problem, {static_cast<int>(prepared.index)}, values);
+    };
+    Verifier verifier(
+        {the_case, roster_.engine(), prepare_again, inputs, references_, options_, result});
+    Trial trial;
     try {
-      question = examination.verify(inputs);
-      break;
+      trial = verifier.verify();
     } catch (const Failure& failure) {
       if (failure.status() != Status::declined || prepared.is_last) throw;
+      choice.excluded.push_back(prepared.index);
+      result.precision.clear();
+      continue;
     }
-    choice.excluded.push_back(prepared.index);
-    prepared = prepare(the_case, choice, result);
+    result.verified = true;
+    count_work(the_case, trial, result);
+    if (!options_.benchmark) return;
+    if (options_.worker.timing.guards) verifier.check_for_remembered_results();
+    return benchmark({the_case, trial, verifier.probing(), prepared.device}, roster_, options_,
+                     result);
   }
-  result.verified = true;
-  record_work(work_of(the_case.problem, question.inputs, question.expected), result);
-  blaming_the_case([&] { record_metrics(evaluate_metrics(the_case, question.expected), result); });
-  if (!options_.benchmark) return;
-  if (options_.worker.timing.guards) examination.check_for_remembered_results(question);
-  benchmark(the_case, question, examination.probing(), prepared.device, result);
+}
+
+void CaseRunner::count_work(const Case& the_case, const Trial& trial, CaseResult& result) {
+  const Work work = work_of(the_case.problem, trial.inputs, trial.expected);
+  const auto stated = blaming_the_case([&] {
+    record_metrics(evaluate_metrics(the_case, trial.expected), result);
+    return evaluate_stated_bytes(the_case, trial.expected);
+  });
+  result.bytes = stated ? *stated : work.bytes - spared_bytes(the_case.problem, trial, judges());
+  result.flops = work.flops;
 }
 
 // A kernel may decline as late as its call, so this wraps the whole case.
@@ -208,12 +188,15 @@ void CaseRunner::execute_as_claimed(const Case& the_case, int variant, CaseResul
 }
 
 // Also records and notes support claims.
-Prepared CaseRunner::prepare(const Case& the_case, const VariantChoice& choice,
+Prepared CaseRunner::prepare(const Case& the_case, const VariantChoice& choice, InputSource& inputs,
                              CaseResult& result) {
   const EngineDescription& engine = roster_.description();
   const auto claim = blaming_the_case(
       [&] { return claims_.status(the_case, engine.name, engine.device.architecture); });
-  Prepared prepared = roster_.engine().prepare(the_case.problem, choice);
+  // Weights are made only for an engine that has the op. It declines any other without them.
+  const bool needs_values = the_case.problem.has_weights() && engine.takes(the_case.op);
+  Prepared prepared = roster_.engine().prepare(
+      the_case.problem, choice, needs_values ? inputs.own() : Tensors(the_case.fills.size()));
   if (options_.purpose == Purpose::write_claims) {
     claims_.add(the_case, engine.name, engine.device.architecture);
   } else if (claim == SupportClaims::Status::unclaimed && choice.excluded.empty()) {
@@ -222,20 +205,21 @@ Prepared CaseRunner::prepare(const Case& the_case, const VariantChoice& choice,
   result.variant = prepared.variant;
   result.vendor = vendor_in_use(options_.suite, prepared.device.vendor);
   result.predicted_ms = prepared.predicted_ms;
+  result.prepare_ms = prepared.prepare_ms;
   return prepared;
 }
 
-void CaseRunner::expect_refusal(const Case& the_case, int variant, CaseResult& result) {
-  const Tensors inputs = inputs_of(the_case);
-  const auto takes_op = [&](const auto& candidate) { return candidate.takes(the_case.op); };
+void CaseRunner::expect_refusal(const Case& the_case, int variant, InputSource& source,
+                                CaseResult& result) {
+  const Tensors inputs = source.own();
   try {
-    roster_.engine().prepare(the_case.problem, {variant, the_case.required_device});
+    roster_.engine().prepare(the_case.problem, {variant, the_case.required_device}, inputs);
     if (options_.purpose != Purpose::verify) return;
     roster_.engine().call(inputs);
   } catch (const Failure& failure) {
     // An engine that lacks the whole op has shown nothing, and must not pass a run by that.
     const bool refused = failure.status() == Status::declined || is_refusal(failure);
-    if (!refused || std::ranges::none_of(roster_.description().variants, takes_op)) throw;
+    if (!refused || !roster_.description().takes(the_case.op)) throw;
     result.reference = "expectError";
     result.warnings.push_back(fmt::format("refused, as expected: {}", failure.what()));
     return;
@@ -244,51 +228,17 @@ void CaseRunner::expect_refusal(const Case& the_case, int variant, CaseResult& r
           "gave an answer, though the case expects it to decline or report an error");
 }
 
-// What needs a reference and no engine.
-void CaseRunner::study(const Case& the_case, CaseResult& result) {
-  Question question{inputs_of(the_case)};
-  if (!the_case.expect_error) question = references_.ask(the_case, std::move(question.inputs));
-  result.reference = question.judge;
+void CaseRunner::run_without_engine(const Case& the_case, InputSource& inputs, CaseResult& result) {
+  Trial trial{inputs.own()};
+  if (!the_case.expect_error) trial = references_.ask(the_case, std::move(trial.inputs));
+  result.reference = trial.judge;
   if (options_.purpose == Purpose::capture) {
-    capture_case(the_case, question.inputs, question.expected, options_.capture_folder);
+    capture_case(the_case, inputs.own_values(), trial.expected, options_.capture_folder);
     return;
   }
   const auto weaknesses =
-      find_weaknesses(the_case.problem, question.inputs, question.expected, question.criteria);
+      find_weaknesses(the_case.problem, trial.inputs, trial.expected, trial.criteria);
   result.warnings.insert(result.warnings.end(), weaknesses.begin(), weaknesses.end());
-}
-
-void CaseRunner::benchmark(const Case& the_case, const Question& question,
-                           const std::optional<Question>& probing, const DeviceDescription& device,
-                           CaseResult& result) {
-  result.native_skip_reason = native_skip_reason(the_case, result.vendor).value_or("");
-  const bool frameworks_too = result.native_skip_reason.empty();
-  roster_.start_baselines(frameworks_too);
-
-  result.baselines.reserve(roster_.baselines().size());
-  std::vector<Contender> contenders = {{&roster_.engine(), &result}};
-  for (Baseline& baseline : roster_.baselines()) {
-    if (!baseline.description || (baseline.is_framework() && !frameworks_too)) continue;
-    Outcome& outcome = result.baselines.emplace_back(Outcome{baseline.name});
-    try {
-      baseline.worker.prepare(the_case.problem, {.preferred_device = device.kind});
-      if (probing && !baseline.is_framework()) check_on_draw(baseline.worker, the_case, *probing);
-      contenders.push_back({&baseline.worker, &outcome});
-    } catch (const Failure& failure) {
-      outcome.end_with(failure);
-    }
-  }
-  race(contenders, the_case.problem, question, options_);
-  if (result.status != Status::passed) {
-    return dump_failure(options_, the_case, question, contenders[0].wrong_outputs, result);
-  }
-  if (device.is_host_cpu) measure_roofs(question, options_.worker.timing.threads, result);
-
-  const auto overrun = std::ranges::find(result.baselines, Status::timeout, &Outcome::status);
-  if (frameworks_too && overrun != result.baselines.end() &&
-      std::ranges::count(result.baselines, Status::passed, &Outcome::status) == 0) {
-    result.native_skip_reason = overrun->engine + ": " + overrun->reason;
-  }
 }
 
 }  // namespace opgauge

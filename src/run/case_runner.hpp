@@ -3,8 +3,8 @@
 
 #include "cases/claims.hpp"
 #include "cases/engine_config.hpp"
+#include "run/input_source.hpp"
 #include "run/reference.hpp"
-#include "run/result.hpp"
 #include "run/roster.hpp"
 
 namespace opgauge {
@@ -18,25 +18,27 @@ std::string replay_line(const Case& the_case, const RunOptions& options);
 class CaseRunner {
  public:
   CaseRunner(const RunOptions& options, Roster& roster, const EngineConfig& config)
-      : options_(options), roster_(roster), config_(config), references_(options) {}
+      : options_(options),
+        roster_(roster),
+        config_(config),
+        references_(options, roster.description()) {}
 
   // `variant` is an index among the engine's, or -1 for the first that accepts.
   CaseResult run(const Case& the_case, const std::string& name, int variant);
 
   SupportClaims& claims() { return claims_; }
-  const References& references() const { return references_; }
+  Judges& judges() { return references_.judges(); }
+  const EngineConfig& config() const { return config_; }
 
  private:
   void check_gates(const Case& the_case) const;
   void execute(const Case& the_case, int variant, CaseResult& result);
   void execute_as_claimed(const Case& the_case, int variant, CaseResult& result);
-  Prepared prepare(const Case& the_case, const VariantChoice& choice, CaseResult& result);
-  void expect_refusal(const Case& the_case, int variant, CaseResult& result);
-  void study(const Case& the_case, CaseResult& result);
-  void benchmark(const Case& the_case, const Question& question,
-                 const std::optional<Question>& probing, const DeviceDescription& device,
-                 CaseResult& result);
-  Tensors inputs_of(const Case& the_case) const;
+  Prepared prepare(const Case& the_case, const VariantChoice& choice, InputSource& inputs,
+                   CaseResult& result);
+  void expect_refusal(const Case& the_case, int variant, InputSource& inputs, CaseResult& result);
+  void run_without_engine(const Case& the_case, InputSource& inputs, CaseResult& result);
+  void count_work(const Case& the_case, const Trial& trial, CaseResult& result);
 
   const RunOptions& options_;
   Roster& roster_;

@@ -84,10 +84,7 @@ std::set<std::string> tensor_files(const Suite& suite) {
     if (const auto* blob = std::get_if<fills::Blob>(&fill.recipe)) files.insert(blob->path);
   };
   for (const Case& the_case : suite.cases) {
-    for (const Fill& fill : the_case.fills) add(fill);
-    for (const Expectation& output : the_case.expectations) {
-      if (output.golden) add(*output.golden);
-    }
+    for (const Fill& fill : fills_of(the_case)) add(fill);
   }
   return files;
 }

@@ -18,8 +18,7 @@ constexpr std::size_t most_digests = 4;
 
 class Lane {
  public:
-  Lane(Contender& contender, const Problem& problem, const Question& question)
-      : contender_(&contender), problem_(&problem), question_(&question) {}
+  Lane(Contender& contender, const Problem& problem) : contender_(&contender), problem_(&problem) {}
 
   bool is_running() const { return contender_->outcome->status == Status::passed && !retired_; }
   const std::vector<double>& samples() const { return contender_->outcome->samples_ms; }
@@ -28,7 +27,9 @@ class Lane {
 
   void start() {
     attempt([this](Worker& worker) {
-      accept(worker.call(question_->inputs).outputs, "");
+      const Trial& trial = contender_->trial;
+      const Staging staging{.restore = trial.check ? Restore::all : Restore::changes};
+      accept(worker.call(trial.inputs, staging).outputs, "");
       worker.warm_up();
     });
   }
@@ -79,8 +80,7 @@ class Lane {
   }
 
   void accept(Tensors outputs, std::string_view circumstance) {
-    const auto comparison =
-        compare_outputs(*problem_, outputs, question_->expected, question_->criteria);
+    const auto comparison = contender_->trial.compare(*problem_, outputs);
     if (!comparison.mismatch.empty()) {
       contender_->wrong_outputs = std::move(outputs);
       fail_as(Status::wrong, "{}{}", circumstance, comparison.mismatch);
@@ -90,7 +90,6 @@ class Lane {
 
   Contender* contender_;
   const Problem* problem_;
-  const Question* question_;
   std::vector<std::uint64_t> verified_;
   double spent_ms_ = 0;
   struct {
@@ -133,11 +132,10 @@ bool is_settled(const Lane& engine, const Lane* baseline) {
 
 }  // namespace
 
-void race(std::vector<Contender>& contenders, const Problem& problem, const Question& question,
-          const RunOptions& options) {
+void race(std::vector<Contender>& contenders, const Problem& problem, const RunOptions& options) {
   std::vector<Lane> lanes;
   lanes.reserve(contenders.size());
-  for (Contender& contender : contenders) lanes.emplace_back(contender, problem, question).start();
+  for (Contender& contender : contenders) lanes.emplace_back(contender, problem).start();
   std::vector<Lane*> order;
   order.reserve(lanes.size());
   for (Lane& lane : lanes) order.push_back(&lane);

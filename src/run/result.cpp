@@ -21,8 +21,13 @@ void describe_case(const Case& the_case, CaseResult& result) {
     if (!input) continue;
     result.inputs.push_back({.name = input->name,
                              .dtype = std::string(name_of(input->layout.dtype)),
-                             .shape = input->layout.shape});
+                             .shape = input->layout.shape,
+                             .constant = input->is_weight});
   }
+  for (const Dim& dim : the_case.dims) result.dims.emplace_back(dim.name, dim.value);
+  result.sweep = the_case.sweep;
+  if (const auto precision = the_case.problem.precision)
+    result.precision = info_of(*precision).name;
 }
 
 void derive_latency(Outcome& outcome) {
@@ -62,10 +67,6 @@ double share_of_roof(Figure rate, Figure roof) {
 }
 
 void derive_rates(CaseResult& result) {
-  if (result.work) {
-    result.bytes = result.work->bytes;
-    result.flops = result.work->flops;
-  }
   result.gb_per_s = rate_of(result.bytes, result.latency_ms);
   result.gflops = rate_of(result.flops, result.latency_ms);
   result.native_gb_per_s = rate_of(result.bytes, result.native_latency_ms);
@@ -76,10 +77,6 @@ void derive_rates(CaseResult& result) {
 }
 
 }  // namespace
-
-void record_work(const Work& work, CaseResult& result) {
-  result.work = {work.bytes, work.flops};
-}
 
 void record_metrics(const std::vector<MetricAmount>& metrics, CaseResult& result) {
   for (const MetricAmount& metric : metrics) {

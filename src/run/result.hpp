@@ -8,7 +8,6 @@
 
 namespace opgauge {
 
-void record_work(const Work& work, CaseResult& result);
 void record_metrics(const std::vector<MetricAmount>& metrics, CaseResult& result);
 
 // Adds which case it is and all that follows from the samples, and rounds the figures.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "run/reference.hpp"
+#include "run/judges.hpp"
 #include "worker/installation.hpp"
 
 namespace opgauge {

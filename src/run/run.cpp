@@ -1,6 +1,7 @@
 #include "run/run.hpp"
 
 #include <fmt/chrono.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -113,10 +114,16 @@ ChosenSuite random_suite(const RunOptions& options, const EngineDescription& eng
     if (!model.invalid_reason.empty()) fail("{}", model.invalid_reason);
   }
   std::erase_if(suite.cases, [&engine](const Case& model) {
-    return std::ranges::none_of(engine.variants, [&](const auto& v) { return v.takes(model.op); });
+    // Values that the fuzzer makes up would not agree with each other as the engine's own do.
+    const bool needs_dims = std::ranges::count(engine.drawn_ops, model.op) > 0;
+    return !engine.takes(model.op) || (needs_dims && model.dims.empty());
   });
   suite.cases = random_cases(suite.cases, options.fuzz_count, options.draw_seed);
-  if (suite.cases.empty()) fail("--fuzz: no case of an op that opgauge and the engine both know");
+  if (suite.cases.empty()) {
+    fail(
+        "--fuzz: no case of an op that opgauge and the engine both know; give a case of any "
+        "other op its \"dims\"");
+  }
   suite.config.apply(suite.cases);
   return suite;
 }
@@ -164,6 +171,27 @@ CaseResult run_entry(const Entry& entry, const RunOptions& options, CaseRunner& 
   Case shrunk = *entry.the_case;
   shrink_failure(runner, options, entry.variant, shrunk, result);
   return completed_result(shrunk, std::move(result));
+}
+
+// Empty unless a framework was timed on weights that it had no leave to pack ahead.
+std::string unfair_weights(const Case& the_case, const CaseResult& result, const Roster& roster) {
+  std::vector<std::string> frameworks;
+  if (result.latency_ms && roster.description().is_framework) {
+    frameworks.push_back(roster.description().name);
+  }
+  for (const Baseline& baseline : roster.baselines()) {
+    const auto outcome = std::ranges::find(result.baselines, baseline.name, &Outcome::engine);
+    if (baseline.is_framework() && outcome != result.baselines.end() && outcome->latency_ms) {
+      frameworks.push_back(baseline.name);
+    }
+  }
+  const std::vector<std::string> weights = unmarked_weights(the_case);
+  if (frameworks.empty() || weights.empty()) return "";
+  return fmt::format(
+      "{} got '{}' of {} as plain input, and may be far slower than in a model, where weights are "
+      "packed ahead. Mark weights \"constant\": true, in this case and its like, or false if they "
+      "do change",
+      fmt::join(frameworks, " and "), fmt::join(weights, "', '"), result.full_name);
 }
 
 }  // namespace
@@ -223,6 +251,7 @@ RunResult run_suite(const RunOptions& options, const RunObserver& observer) {
     if (observer.choose_next) return observer.choose_next(results, full_names);
     return cases.size() < entries.size() ? std::optional(cases.size()) : std::nullopt;
   };
+  std::string unfair;
   try {
     while (const auto position = next_position()) {
       const Entry& entry = entries.at(*position);
@@ -234,13 +263,15 @@ RunResult run_suite(const RunOptions& options, const RunObserver& observer) {
         cases.push_back(run_entry(entry, options, runner));
         journal.append(cases.back());
       }
+      if (unfair.empty()) unfair = unfair_weights(*entry.the_case, cases.back(), roster);
       observer.case_ended(results, cases.back());
     }
   } catch (const Interrupted&) {
     results.interrupted = true;
   }
+  if (!unfair.empty()) results.warnings.push_back(unfair);
   runner.claims().write();
-  if (options.benchmark_reference) results.reference_startups = runner.references().startups();
+  if (options.benchmark_reference) results.reference_startups = runner.judges().startups();
   results.baselines = describe_baselines(roster);
   results.elapsed_s = watch.milliseconds() / 1000;
   return results;

@@ -12,7 +12,9 @@ void shrink_failure(CaseRunner& runner, const RunOptions& options, int variant, 
   const Stopwatch watch;
   for (bool shrunk = true; shrunk;) {
     shrunk = false;
-    for (Case& simpler : simpler_cases(the_case)) {
+    std::vector<Case> steps = simpler_cases(the_case);
+    runner.config().apply(steps);
+    for (Case& simpler : steps) {
       if (watch.milliseconds() > most_shrinking_ms) break;
       if (runner.run(simpler, result.name, variant).status != result.status) continue;
       the_case = std::move(simpler);
@@ -21,7 +23,9 @@ void shrink_failure(CaseRunner& runner, const RunOptions& options, int variant, 
     }
   }
   const auto folder = options.dump_folder.empty() ? "opgauge-failures" : options.dump_folder;
-  the_case.file = capture_case(the_case, make_inputs(the_case, 0), {}, folder);
+  InputSource inputs(the_case, runner.judges(), options.seed);
+  the_case.file = save_case(
+      the_case, [&] { return inputs.own_values(); }, folder);
   // Once more, so that the reason and any dump are the small case's. A failure that comes and
   // goes keeps its first reason.
   CaseResult last = runner.run(the_case, result.name, variant);

@@ -10,6 +10,8 @@
 #include "core/parallel.hpp"
 #include "core/small_float.hpp"
 #include "ops/op.hpp"
+#include "ops/rounding.hpp"
+#include "ops/tabulate.hpp"
 
 namespace opgauge {
 namespace {
@@ -163,20 +165,36 @@ bool may_be_index(const Problem& problem, std::size_t slot) {
   return role_of(problem, value).value_or(Role::index) == Role::index;
 }
 
+std::string wrong_form(const Tensor& got, const Tensor& want, const Criterion& criterion,
+                       bool shape_counts) {
+  const bool are_indices =
+      criterion.any_integer_dtype && is_integer(got.dtype()) && is_integer(want.dtype());
+  if (got.dtype() != want.dtype() && !are_indices) {
+    return fmt::format("wrong dtype: {}, expected {}", name_of(got.dtype()), name_of(want.dtype()));
+  }
+  if (!shape_counts || got.shape() == want.shape()) return "";
+  return fmt::format("wrong shape: {}, expected {}", format_shape(got.shape()),
+                     format_shape(want.shape()));
+}
+
+// The harness adds the output's own rounding, and what a narrower precision allows.
+Budget stated_budget(const Tensor& stated, const Tensor& expected, const Budget& otherwise,
+                     bool has_precision) {
+  const Tensor parts = expected.parts();
+  const std::int64_t per_element = is_complex(expected.dtype()) ? 2 : 1;
+  const Tensor allowed = tabulate(DType::float64, parts.shape(), [&](std::int64_t i) {
+    const bool adds = has_precision && otherwise.allowed_error;
+    return stated.get(i / per_element) + (adds ? otherwise.allowed_error->get(i) : 0);
+  });
+  if (is_narrow_float(expected.dtype())) return {Match::neighbour, allowed};
+  return {Match::budget, with_final_rounding(allowed, parts)};
+}
+
 }  // namespace
 
 Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion& criterion) {
-  const bool same_dtype = got.dtype() == want.dtype();
-  if (!same_dtype &&
-      !(criterion.any_integer_dtype && is_integer(got.dtype()) && is_integer(want.dtype()))) {
-    return {
-        fmt::format("wrong dtype: {}, expected {}", name_of(got.dtype()), name_of(want.dtype())),
-        INFINITY};
-  }
-  if (got.shape() != want.shape()) {
-    return {fmt::format("wrong shape: {}, expected {}", format_shape(got.shape()),
-                        format_shape(want.shape())),
-            INFINITY};
+  if (std::string form = wrong_form(got, want, criterion, true); !form.empty()) {
+    return {std::move(form), INFINITY};
   }
   if (is_complex(want.dtype())) {
     Comparison by_parts = compare_output(got.parts(), want.parts(),
@@ -193,7 +211,8 @@ Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion
     const double share = criterion.device_validator(got, element_rule(criterion));
     if (share <= 1) return {"", share};
   }
-  if (same_dtype && std::memcmp(got.data(), want.data(), want.bytes()) == 0) return {};
+  if (got.dtype() == want.dtype() && std::memcmp(got.data(), want.data(), want.bytes()) == 0)
+    return {};
 
   const Findings findings = find_wrong_elements(got, want, criterion);
   Comparison result{"", findings.largest_share, findings.count};
@@ -228,11 +247,16 @@ Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion
 }
 
 std::vector<Criterion> criteria_for(const Case& the_case, const Tensors& inputs,
-                                    const Tensors& expected) {
+                                    const Tensors& expected, const Tensors& allowed_errors) {
   std::vector<Budget> budgets = error_budgets(the_case.problem, inputs, expected);
   std::vector<Criterion> criteria(expected.size());
   for (std::size_t slot = 0; slot < expected.size(); ++slot) {
     if (!expected[slot]) continue;
+    if (slot < allowed_errors.size() && allowed_errors[slot] &&
+        is_inexact(expected[slot]->dtype())) {
+      budgets[slot] = stated_budget(*allowed_errors[slot], *expected[slot], budgets[slot],
+                                    the_case.problem.precision.has_value());
+    }
     criteria[slot] = {std::move(budgets[slot]), the_case.expectations[slot].tolerance,
                       may_be_index(the_case.problem, slot)};
   }
@@ -261,6 +285,20 @@ OutputsComparison compare_outputs(const Problem& problem, const Tensors& got, co
     budget_used = std::max(budget_used, result.budget_used);
   }
   return {{"", budget_used}};
+}
+
+OutputsComparison compare_forms(const Problem& problem, const Tensors& got, const Tensors& want,
+                                const std::vector<Criterion>& criteria) {
+  for (std::size_t slot = 0; slot < want.size(); ++slot) {
+    if (!want[slot]) continue;
+    const Operand& output = problem.outputs[slot].value();
+    const std::string form =
+        slot < got.size() && got[slot]
+            ? wrong_form(*got[slot], *want[slot], criteria[slot], output.layout.is_known())
+            : "missing";
+    if (!form.empty()) return {{fmt::format("output '{}': {}", output.name, form), INFINITY}, slot};
+  }
+  return {};
 }
 
 }  // namespace opgauge

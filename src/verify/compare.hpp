@@ -31,9 +31,9 @@ struct Comparison {
 
 Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion& criterion);
 
-// One per output slot.
+// One per output slot. A reference's own `allowed_errors` replace the default budget.
 std::vector<Criterion> criteria_for(const Case& the_case, const Tensors& inputs,
-                                    const Tensors& expected);
+                                    const Tensors& expected, const Tensors& allowed_errors = {});
 
 // All requested outputs; the mismatch is that of the first wrong one, and names it.
 struct OutputsComparison : Comparison {
@@ -41,5 +41,8 @@ struct OutputsComparison : Comparison {
 };
 OutputsComparison compare_outputs(const Problem& problem, const Tensors& got, const Tensors& want,
                                   const std::vector<Criterion>& criteria);
+// The same for their dtypes, and for the shapes that the problem fixes; no value is looked at.
+OutputsComparison compare_forms(const Problem& problem, const Tensors& got, const Tensors& want,
+                                const std::vector<Criterion>& criteria);
 
 }  // namespace opgauge

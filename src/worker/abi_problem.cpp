@@ -28,12 +28,13 @@ opgauge_attribute attribute_to_abi(const std::string& name, const Attribute& val
 
 }  // namespace
 
-AbiProblem::AbiProblem(Problem problem, const Device& device, int threads)
-    : problem_(std::move(problem)) {
+AbiProblem::AbiProblem(const PrepareRequest& request) : problem_(request.problem) {
+  const Device& device = request.device;
   for (const Node& node : problem_.nodes) {
     auto& attributes = attribute_lists_.emplace_back();
     for (const auto& [name, value] : node.attributes) {
       attributes.push_back(&attributes_.emplace_back(attribute_to_abi(name, value)));
+      attributes_.back().is_bool = node.boolean_attributes.contains(name) ? 1 : 0;
     }
     node_list_.push_back(&nodes_.emplace_back(opgauge_node{
         sizeof(opgauge_node), node.op.c_str(), node.opset, attributes.size(), attributes.data(),
@@ -41,6 +42,15 @@ AbiProblem::AbiProblem(Problem problem, const Device& device, int threads)
   }
   inputs_ = describe(problem_.inputs, device);
   outputs_ = describe(problem_.outputs, device);
+  for (std::size_t slot = 0; slot < inputs_.size(); ++slot) {
+    const auto& input = problem_.inputs[slot];
+    is_constant_.push_back(input && input->is_weight ? 1 : 0);
+    if (is_constant_.back() != 0) inputs_[slot] = request.inputs[slot];
+  }
+  for (const auto& output : problem_.outputs) {
+    aliases_.push_back(output && output->alias ? static_cast<std::int32_t>(*output->alias) : -1);
+  }
+  if (problem_.precision) precision_ = info_of(*problem_.precision).name;
   abi_ = {.struct_size = sizeof abi_,
           .node_count = node_list_.size(),
           .nodes = node_list_.data(),
@@ -48,10 +58,13 @@ AbiProblem::AbiProblem(Problem problem, const Device& device, int threads)
           .inputs = inputs_.data(),
           .output_count = outputs_.size(),
           .outputs = outputs_.data(),
-          .threads = threads,
+          .threads = request.settings.threads,
           .device_context = device.info().context,
           .stream = device.info().stream,
-          .message = message_.get()};
+          .message = message_.get(),
+          .is_constant = is_constant_.data(),
+          .aliases = aliases_.data(),
+          .precision = precision_.c_str()};
 }
 
 std::vector<const opgauge_tensor*> AbiProblem::describe(Operands& operands, const Device& device) {

@@ -3,13 +3,13 @@
 
 #include <deque>
 
-#include "worker/binding.hpp"
+#include "worker/engine.hpp"
 
 namespace opgauge {
 
 class AbiProblem {
  public:
-  AbiProblem(Problem problem, const Device& device, int threads);
+  explicit AbiProblem(const PrepareRequest& request);
 
   const opgauge_problem* get() const { return &abi_; }
   const MessageBuffer& message() const { return message_; }
@@ -26,6 +26,9 @@ class AbiProblem {
   std::vector<const opgauge_node*> node_list_;
   std::vector<const opgauge_tensor*> inputs_;
   std::vector<const opgauge_tensor*> outputs_;
+  std::vector<std::uint8_t> is_constant_;
+  std::vector<std::int32_t> aliases_;
+  std::string precision_;
   MessageBuffer message_;
   opgauge_problem abi_{};
 };

@@ -35,14 +35,33 @@ Evaluation evaluation(const Message& answer, const Operands& wanted) {
   const auto both_or_neither = [](const auto& tensor, const auto& operand) {
     return tensor.has_value() == operand.has_value();
   };
-  if (!std::ranges::equal(answer.tensors, wanted, both_or_neither)) {
+  // The outputs, and then the allowed errors if there are any.
+  const auto middle =
+      answer.tensors.begin() + std::min(std::ssize(wanted), std::ssize(answer.tensors));
+  const Tensors outputs(answer.tensors.begin(), middle);
+  const Tensors errors(middle, answer.tensors.end());
+  const auto suits = [](const auto& error, const auto& output) {
+    return !error ||
+           (output && error->dtype() == DType::float64 && error->shape() == output->shape());
+  };
+  if (!std::ranges::equal(outputs, wanted, both_or_neither) ||
+      !(errors.empty() || std::ranges::equal(errors, outputs, suits))) {
     fail("other outputs than those asked for");
   }
   const Json& header = answer.header;
-  return {answer.tensors,
+  return {outputs,
           {header.at("prepare_ms"), header.at("execute_ms"), header.at("materialize_ms")},
           header.at("compile_ms"),
-          header.at("stayed")};
+          header.at("stayed"),
+          errors};
+}
+
+Tensors drawn_inputs(const Message& answer, const Operands& wanted) {
+  const auto suits = [](const auto& tensor, const auto& operand) {
+    return !tensor || (operand && tensor->shape() == operand->layout.shape);
+  };
+  if (!std::ranges::equal(answer.tensors, wanted, suits)) fail("other inputs than those asked for");
+  return answer.tensors;
 }
 
 double error_share(const Message& answer) {

@@ -15,6 +15,7 @@ CallResult call(const Message& answer);
 RoundResult round(const Message& answer);
 // `wanted` are the problem's outputs.
 Evaluation evaluation(const Message& answer, const Operands& wanted);
+Tensors drawn_inputs(const Message& answer, const Operands& wanted);
 double error_share(const Message& answer);
 
 }  // namespace opgauge::answers

@@ -25,15 +25,17 @@ void MessageBuffer::raise(opgauge_status status) const {
   throw Refusal(text.empty() ? fmt::format("returned status {} with no message", status) : text);
 }
 
-Binding::Binding(Device& device, const Problem& problem, std::size_t workspace_bytes)
+Binding::Binding(Device& device, const Problem& problem, MemoryRules rules)
     : device_(device),
       problem_(problem),
+      rules_(rules),
       input_digests_(problem.inputs.size()),
       outputs_(problem.outputs.size()),
       output_pointers_(problem.outputs.size()) {
   for (const auto& input : problem.inputs) {
     auto buffer =
-        input ? std::make_unique<GuardedBuffer>(device, input->layout, inputs_.size()) : nullptr;
+        input ? std::make_shared<GuardedBuffer>(device, input->layout, inputs_.size(), rules)
+              : nullptr;
     input_pointers_.push_back(buffer ? buffer->tensor() : nullptr);
     inputs_.push_back(std::move(buffer));
   }
@@ -41,24 +43,21 @@ Binding::Binding(Device& device, const Problem& problem, std::size_t workspace_b
     if (!problem.outputs[i]) continue;
     const Layout& layout = problem.outputs[i]->layout;
     outputs_[i].descriptor = std::make_unique<AbiTensor>(layout, location_of(device));
-    if (layout.is_known()) {
-      outputs_[i].buffer = std::make_unique<GuardedBuffer>(device, layout, inputs_.size() + i);
+    if (const auto alias = problem.outputs[i]->alias) {
+      outputs_[i].buffer = inputs_.at(*alias);
+      outputs_[i].is_alias = true;
+    } else if (layout.is_known()) {
+      outputs_[i].buffer =
+          std::make_shared<GuardedBuffer>(device, layout, inputs_.size() + i, rules);
     }
   }
   allocate_per_call(false);
-
-  if (workspace_bytes > 0) {
-    const Layout bytes{DType::uint8, {static_cast<std::int64_t>(workspace_bytes)}, {}};
-    workspace_ = std::make_unique<GuardedBuffer>(device, bytes, inputs_.size() + outputs_.size());
-    if (device.info().opaque_handles != 0) workspace_->place(Placement::at_start);
-  }
 
   call_.struct_size = sizeof call_;
   call_.input_count = input_pointers_.size();
   call_.inputs = input_pointers_.data();
   call_.output_count = output_pointers_.size();
   call_.outputs = output_pointers_.data();
-  call_.workspace = workspace_ ? workspace_->tensor()->data : nullptr;
   call_.stream = device.info().stream;
   call_.message = message_.get();
   call_.host = this;
@@ -87,14 +86,27 @@ Binding::~Binding() {
   release_outputs();
 }
 
+void Binding::set_workspace(std::size_t bytes) {
+  workspace_.reset();
+  if (bytes > 0) {
+    const Layout layout{DType::uint8, {static_cast<std::int64_t>(bytes)}, {}};
+    workspace_ =
+        std::make_unique<GuardedBuffer>(device_, layout, inputs_.size() + outputs_.size(), rules_);
+    if (device_.info().opaque_handles != 0) workspace_->place(Placement::at_start);
+  }
+  call_.workspace = workspace_ ? workspace_->tensor()->data : nullptr;
+}
+
 void Binding::load(const Tensors& inputs, Placement placement, std::uint8_t surroundings) {
   if (std::exchange(placement_, placement) != placement) ++generation_;
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    if (!inputs_[i]) continue;
+    input_digests_[i].reset();
+    if (!inputs_[i] || !inputs.at(i)) continue;
     inputs_[i]->place(placement);
-    inputs_[i]->load(inputs.at(i).value(), surroundings);
-    input_digests_[i] = inputs_[i]->digest();
+    inputs_[i]->load(inputs[i].value(), surroundings);
+    if (!problem_.is_aliased(i)) input_digests_[i] = inputs_[i]->digest();
   }
+  restorers_.clear();
   for (Output& output : outputs_) {
     if (output.buffer) output.buffer->place(placement);
   }
@@ -103,9 +115,23 @@ void Binding::load(const Tensors& inputs, Placement placement, std::uint8_t surr
 void Binding::poison(std::uint8_t byte) {
   poison_ = byte;
   for (Output& output : outputs_) {
-    if (output.buffer) output.buffer->fill(byte);
+    if (output.buffer && !output.is_alias) output.buffer->fill(byte);
   }
   if (workspace_) workspace_->fill(byte);
+}
+
+void Binding::keep_originals() {
+  for (const Output& output : outputs_) {
+    if (output.is_alias) restorers_.emplace_back(*output.buffer);
+  }
+}
+
+void Binding::narrow_restoring() {
+  for (Restorer& restorer : restorers_) restorer.narrow_to_changes();
+}
+
+void Binding::restore() {
+  for (Restorer& restorer : restorers_) restorer.restore();
 }
 
 void Binding::allocate_per_call(bool enabled) {
@@ -121,6 +147,7 @@ void Binding::allocate_per_call(bool enabled) {
 void Binding::allocate_known_outputs() {
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     if (!outputs_[i].descriptor || !outputs_[i].descriptor->layout().is_known()) continue;
+    if (outputs_[i].is_alias) continue;
     output_pointers_[i] = allocate_fresh(i, outputs_[i].descriptor->layout());
   }
 }
@@ -151,7 +178,8 @@ const opgauge_tensor* Binding::allocate(std::size_t index, std::span<const std::
   }
   if (per_call_) return allocate_fresh(index, dense());
   if (!output.buffer || !std::ranges::equal(output.buffer->layout().shape, shape)) {
-    output.buffer = std::make_unique<GuardedBuffer>(device_, dense(), inputs_.size() + index);
+    output.buffer =
+        std::make_shared<GuardedBuffer>(device_, dense(), inputs_.size() + index, rules_);
     output.buffer->place(placement_);
     output.buffer->fill(poison_);
   }
@@ -160,12 +188,12 @@ const opgauge_tensor* Binding::allocate(std::size_t index, std::span<const std::
 }
 
 const opgauge_tensor* Binding::allocate_fresh(std::size_t index, const Layout& layout) {
-  const Footprint footprint = footprint_of(layout);
-  const std::size_t width = size_of(layout.dtype);
+  const ByteSpan span = byte_span_of(layout, rules_.packing);
   std::shared_ptr<void> memory =
-      device_.allocate(std::max<std::size_t>(1, footprint.elements * width));
+      device_.allocate(std::max<std::size_t>(1, span.bytes + rules_.alignment));
+  const std::size_t origin = span.origin + rules_.padding_at(device_, memory.get(), span.origin);
   AbiTensor tensor(layout, location_of(device_));
-  tensor.point_at(memory.get(), footprint.origin * width, device_.info().opaque_handles != 0);
+  tensor.point_at(memory.get(), origin, device_.info().opaque_handles != 0);
   adopt(index, *tensor.get(), nullptr, nullptr);
   outputs_[index].foreign.memory = std::move(memory);
   return &outputs_[index].foreign.tensor;
@@ -176,6 +204,10 @@ void Binding::adopt(std::size_t index, const opgauge_tensor& tensor, void (*rele
   Output& output = requested_output(index);
   if (tensor.ndim < 0 || tensor.ndim > std::int32_t{max_rank}) {
     fail("adopt_output: bad rank {}", tensor.ndim);
+  }
+  if (output.is_alias) {
+    fail("output '{}' is an alias: write to its data, and hand over no other memory",
+         problem_.outputs[index]->name);
   }
   Foreign& foreign = output.foreign;
   if (foreign.release != nullptr) foreign.release(foreign.owner);
@@ -225,24 +257,25 @@ std::uint64_t Binding::sparse_output_digest() const {
 
 Tensor Binding::read_foreign(const opgauge_tensor& tensor) {
   const Layout layout = adopted_layout(tensor);
-  const Footprint footprint = footprint_of(layout);
-  if (footprint.elements == 0) return {layout.dtype, layout.shape};
+  const ByteSpan span = byte_span_of(layout, rules_.packing);
+  if (span.bytes == 0) return {layout.dtype, layout.shape};
   if (tensor.data == nullptr) fail_as(Status::wrong, "an output was handed over with no data");
   if (device_.is_host()) {
-    return gather(layout, static_cast<std::byte*>(tensor.data) + tensor.byte_offset);
+    return gather(layout, static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
+                  rules_.packing);
   }
   if (tensor.device.device_type == OPGAUGE_CPU) {
     fail("ran on the CPU, and not on the {} device that was asked for", device_.kind());
   }
-  const std::size_t before = footprint.origin * size_of(layout.dtype);
-  std::vector<std::byte> image(footprint.elements * size_of(layout.dtype));
+  const std::size_t before = span.origin;
+  std::vector<std::byte> image(span.bytes);
   if (device_.info().opaque_handles != 0) {
     device_.download(tensor.data, tensor.byte_offset - before, image.data(), image.size());
   } else {
     device_.download(static_cast<std::byte*>(tensor.data) + tensor.byte_offset - before, 0,
                      image.data(), image.size());
   }
-  return gather(layout, image.data() + before);
+  return gather(layout, image.data() + before, rules_.packing);
 }
 
 Tensors Binding::read_outputs() {
@@ -256,7 +289,9 @@ Tensors Binding::read_outputs() {
       continue;
     }
     if (output.source == Output::Source::none && !output.descriptor->layout().is_known()) {
-      fail_as(Status::wrong, "gave no output '{}', whose size depends on the data", name);
+      fail_as(Status::wrong,
+              "gave no output '{}', whose size depends on the data or is not declared: {}", name,
+              unknown_shape_advice);
     }
     output.buffer->refresh();
     tensors[i] = output.buffer->values();
@@ -267,13 +302,21 @@ Tensors Binding::read_outputs() {
   return tensors;
 }
 
-void Binding::check_inputs_and_workspace() {
+const Operand* Binding::changed_input() {
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    if (!inputs_[i]) continue;
+    if (!input_digests_[i]) continue;
     inputs_[i]->refresh();
-    if (inputs_[i]->digest() != input_digests_[i]) {
-      fail_as(Status::wrong, "changed its input '{}'", problem_.inputs[i]->name);
-    }
+    if (inputs_[i]->digest() != input_digests_[i]) return &problem_.inputs[i].value();
+  }
+  return nullptr;
+}
+
+void Binding::check_inputs_and_workspace() {
+  if (const Operand* changed = changed_input()) {
+    fail_as(
+        Status::wrong,
+        "changed its input '{0}'; to allow that, give the case an output with \"alias\": \"{0}\"",
+        changed->name);
   }
   if (!workspace_) return;
   workspace_->refresh();

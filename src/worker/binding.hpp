@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/problem.hpp"
-#include "worker/buffer.hpp"
+#include "worker/restorer.hpp"
 
 namespace opgauge {
 
@@ -30,7 +30,7 @@ class MessageBuffer {
 
 class Binding {
  public:
-  Binding(Device& device, const Problem& problem, std::size_t workspace_bytes);
+  Binding(Device& device, const Problem& problem, MemoryRules rules = {});
   ~Binding();
 
   const opgauge_call* call() const { return &call_; }
@@ -38,9 +38,18 @@ class Binding {
   // Changes whenever the tensors move.
   int generation() const { return generation_; }
 
+  void set_workspace(std::size_t bytes);
+  // Leaves out the inputs whose slots are empty.
   void load(const Tensors& inputs, Placement placement, std::uint8_t surroundings = first_poison);
-  // Fills the outputs and the workspace.
+  // Fills the workspace, and the outputs that are no aliases.
   void poison(std::uint8_t byte);
+
+  // For the inputs that the kernel updates in place; see Restorer. The first follows a load, and
+  // the second read_outputs.
+  void keep_originals();
+  void narrow_restoring();
+  bool restores() const { return !restorers_.empty(); }
+  void restore();
 
   // While set, each call gets newly allocated outputs.
   void allocate_per_call(bool enabled);
@@ -60,6 +69,8 @@ class Binding {
   std::uint64_t sparse_output_digest() const;
   // Throws Failure if an output is missing, or a write strayed beside one.
   Tensors read_outputs();
+  // The first loaded one that differs, and that no output aliases; null if there is none.
+  const Operand* changed_input();
   // Throws Failure if an input changed, or a write strayed beside the workspace.
   void check_inputs_and_workspace();
 
@@ -75,7 +86,8 @@ class Binding {
   };
   struct Output {
     std::unique_ptr<AbiTensor> descriptor;  // null if the output is not requested
-    std::unique_ptr<GuardedBuffer> buffer;
+    std::shared_ptr<GuardedBuffer> buffer;
+    bool is_alias = false;  // the buffer is an input's
     Foreign foreign;
     enum class Source { none, buffer, foreign } source = Source::none;
   };
@@ -87,8 +99,10 @@ class Binding {
 
   Device& device_;
   const Problem& problem_;
-  std::vector<std::unique_ptr<GuardedBuffer>> inputs_;
-  std::vector<std::uint64_t> input_digests_;
+  MemoryRules rules_;
+  std::vector<std::shared_ptr<GuardedBuffer>> inputs_;
+  std::vector<std::optional<std::uint64_t>> input_digests_;  // of those that must not change
+  std::vector<Restorer> restorers_;
   std::vector<Output> outputs_;
   std::unique_ptr<GuardedBuffer> workspace_;
   std::vector<const opgauge_tensor*> input_pointers_;

@@ -57,26 +57,45 @@ opgauge_location location_of(const Device& device) {
   return {device.info().device_type, 0};
 }
 
-GuardedBuffer::GuardedBuffer(Device& device, const Layout& layout, std::size_t slot)
-    : device_(device), tensor_(layout, location_of(device)), slot_(slot % staggered_slots) {
-  const Footprint footprint = footprint_of(layout);
-  span_bytes_ = footprint.elements * size_of(layout.dtype);
-  origin_bytes_ = footprint.origin * size_of(layout.dtype);
+std::size_t MemoryRules::padding_at(const Device& device, const void* memory,
+                                    std::size_t offset) const {
+  if (alignment == 0) return 0;
+  const bool is_address = device.info().opaque_handles == 0;
+  return -((is_address ? reinterpret_cast<std::uintptr_t>(memory) : 0) + offset) % alignment;
+}
+
+GuardedBuffer::GuardedBuffer(Device& device, const Layout& layout, std::size_t slot,
+                             MemoryRules rules)
+    : device_(device),
+      tensor_(layout, location_of(device)),
+      rules_(rules),
+      slot_(slot % staggered_slots) {
+  const ByteSpan span = byte_span_of(layout, rules.packing);
+  span_bytes_ = span.bytes;
+  origin_bytes_ = span.origin;
   const std::size_t page = getpagesize();
-  image_bytes_ = (span_bytes_ + (2 * slot_ + 3) * guard_bytes + page - 1) / page * page;
+  const std::size_t around = (2 * slot_ + 3) * guard_bytes + 2 * rules.alignment;
+  image_bytes_ = (span_bytes_ + around + page - 1) / page * page;
   image_ = map_between_guard_pages(image_bytes_);
   if (!device.is_host()) device_memory_ = device.allocate(image_bytes_);
   place(Placement::aligned);
 }
 
 void GuardedBuffer::place(Placement placement) {
-  start_ = (2 * slot_ + 1) * guard_bytes;
-  if (placement == Placement::misaligned) start_ += size_of(layout().dtype);
-  if (placement == Placement::at_start) start_ = 0;
+  void* memory = device_.is_host() ? image_.get() : device_memory_.get();
+  const auto padding = [&](std::size_t alignment) {
+    return MemoryRules{alignment}.padding_at(device_, memory, start_ + origin_bytes_);
+  };
+  const std::size_t unit = std::max(rules_.alignment, size_of(layout().dtype));
+  start_ = placement == Placement::at_start ? 0 : (2 * slot_ + 1) * guard_bytes;
+  start_ += padding(rules_.alignment);
+  if (placement == Placement::misaligned && padding(2 * unit) == 0) start_ += unit;
   // A device has no guard page to lean on, so its guard bytes stay.
-  if (placement == Placement::at_page_end && device_.is_host()) start_ = image_bytes_ - span_bytes_;
-  tensor_.point_at(device_.is_host() ? image_.get() : device_memory_.get(), start_ + origin_bytes_,
-                   device_.info().opaque_handles != 0);
+  if (placement == Placement::at_page_end && device_.is_host()) {
+    start_ = image_bytes_ - span_bytes_;
+    if (const std::size_t up = padding(rules_.alignment)) start_ -= rules_.alignment - up;
+  }
+  tensor_.point_at(memory, start_ + origin_bytes_, device_.info().opaque_handles != 0);
 }
 
 void GuardedBuffer::fill_image(std::uint8_t byte) {
@@ -95,8 +114,16 @@ void GuardedBuffer::fill(std::uint8_t byte) {
 
 void GuardedBuffer::load(const Tensor& values, std::uint8_t surroundings) {
   fill_image(surroundings);
-  scatter(values, layout(), origin());
+  scatter(values, layout(), origin(), rules_.packing);
   upload_image();
+}
+
+void GuardedBuffer::overwrite(std::size_t offset, std::span<const std::byte> bytes) {
+  if (device_.is_host()) {
+    std::memcpy(image_.get() + offset, bytes.data(), bytes.size());
+  } else {
+    device_.upload(device_memory_.get(), offset, bytes.data(), bytes.size());
+  }
 }
 
 bool GuardedBuffer::holds(const opgauge_tensor& other) const {
@@ -110,7 +137,7 @@ void GuardedBuffer::refresh() {
 }
 
 Tensor GuardedBuffer::values() const {
-  return gather(layout(), origin());
+  return gather(layout(), origin(), rules_.packing);
 }
 
 std::uint64_t GuardedBuffer::digest() const {
@@ -136,13 +163,15 @@ std::string GuardedBuffer::stray_write() const {
   const std::size_t end = start_ + span_bytes_;
   if (!all_bytes_are(image_.get(), start_, fill_)) return "before the start of";
   if (!all_bytes_are(image_.get() + end, image_bytes_ - end, fill_)) return "past the end of";
-  if (span_bytes_ == element_count(layout().shape) * size_of(layout().dtype)) return "";
+  // The bits that follow the last packed element in its byte are the kernel's to write.
+  if (footprint_of(layout()).elements == element_count(layout().shape)) return "";
 
   // With the elements painted over, only the gaps can differ from the fill.
-  std::vector<std::byte> span(image_.get() + start_, image_.get() + end);
-  Tensor paint = Tensor::uninitialized(layout().dtype, layout().shape);
-  std::memset(paint.data(), fill_, paint.bytes());
-  scatter(paint, layout(), span.data() + origin_bytes_);
+  std::vector<std::byte> span(span_bytes_, std::byte{fill_});
+  Tensor paint = gather(layout(), span.data() + origin_bytes_, rules_.packing);
+  if (rules_.packing == Packing::one_per_byte) std::memset(paint.data(), fill_, paint.bytes());
+  span.assign(image_.get() + start_, image_.get() + end);
+  scatter(paint, layout(), span.data() + origin_bytes_, rules_.packing);
   return all_bytes_are(span.data(), span.size(), fill_) ? "" : "into the stride gaps of";
 }
 

@@ -30,10 +30,19 @@ class AbiTensor {
 
 opgauge_location location_of(const Device& device);
 
+// What a variant needs of its tensors' memory.
+struct MemoryRules {
+  std::size_t alignment = 0;  // of element [0, ..., 0]; 0 if the element's size will do
+  Packing packing = Packing::packed;
+
+  // The least number of bytes that aligns what lies at this offset of the memory.
+  std::size_t padding_at(const Device& device, const void* memory, std::size_t offset) const;
+};
+
 class GuardedBuffer {
  public:
   // Buffers of different slots start at different offsets within a page, against 4K aliasing.
-  GuardedBuffer(Device& device, const Layout& layout, std::size_t slot);
+  GuardedBuffer(Device& device, const Layout& layout, std::size_t slot, MemoryRules rules = {});
 
   const Layout& layout() const { return tensor_.layout(); }
   const opgauge_tensor* tensor() const { return tensor_.get(); }
@@ -42,6 +51,11 @@ class GuardedBuffer {
   // Fills all of it, gaps and guard bytes too.
   void fill(std::uint8_t byte);
   void load(const Tensor& values, std::uint8_t surroundings);
+  // All of it, guard bytes too, as of the last fill, load or refresh; and a write to a part of
+  // that.
+  std::span<const std::byte> image() const { return {image_.get(), image_bytes_}; }
+  void overwrite(std::size_t offset, std::span<const std::byte> bytes);
+  bool is_on_host() const { return device_.is_host(); }
   // Whether the other tensor begins in this memory.
   bool holds(const opgauge_tensor& other) const;
 
@@ -63,6 +77,7 @@ class GuardedBuffer {
 
   Device& device_;
   AbiTensor tensor_;
+  MemoryRules rules_;
   std::size_t slot_;
   std::size_t span_bytes_;
   std::size_t origin_bytes_;

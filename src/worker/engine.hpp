@@ -6,6 +6,7 @@
 #include <memory>
 #include <thread>
 
+#include "core/error.hpp"
 #include "worker/binding.hpp"
 
 namespace opgauge {
@@ -21,6 +22,8 @@ class Kernel {
   virtual void execute(Binding& binding) = 0;
   // Outside the timing: tells the binding where the last call's outputs are.
   virtual void collect(Binding& /*binding*/) {}
+  // After collect: the errors that a reference allows for its outputs, if it states any.
+  virtual Tensors allowed_errors() { return {}; }
   // Throws Failure if the last call took a shortcut that its outputs do not show.
   virtual void check_conduct(Binding& /*binding*/) {}
   // Waits, and lets the engine's own threads run.
@@ -30,6 +33,14 @@ class Kernel {
   double predicted_ms = 0;
 };
 
+struct PrepareRequest {
+  const Problem& problem;
+  // If the problem has weights, its inputs in the device's memory. Only the weights hold values.
+  std::span<const opgauge_tensor* const> inputs;
+  Device& device;
+  const TimingSettings& settings;
+};
+
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -37,10 +48,20 @@ class Engine {
   // Without the device and the floor, which the worker finds.
   virtual EngineDescription describe() = 0;
   virtual const opgauge_device* own_device() { return nullptr; }
-  virtual std::unique_ptr<Kernel> prepare(std::size_t variant, const Problem& problem,
-                                          Device& device, int threads) = 0;
+  virtual std::unique_ptr<Kernel> prepare(std::size_t variant, const PrepareRequest& request) = 0;
   // A kernel that does nothing, called in the same way as the real ones.
   virtual std::unique_ptr<Kernel> empty_kernel() = 0;
+
+  // For the ops that its description names. The first gives the inputs that it has drawn, in any
+  // dtype, and leaves the other slots empty. The second gives why `got` is wrong, or nothing.
+  virtual Tensors draw_inputs(const Problem& /*problem*/, const DimValues& /*dims*/,
+                              std::uint64_t /*seed*/) {
+    fail("this engine draws no inputs");
+  }
+  virtual std::string check(const Problem& /*problem*/, const Tensors& /*inputs*/,
+                            const Tensors& /*got*/, const Tensors& /*want*/) {
+    fail("this engine checks no answers");
+  }
 };
 
 // As given to --engine: a built-in name, a plugin or a Python file.

@@ -5,6 +5,9 @@
 
 namespace opgauge {
 
+inline constexpr std::string_view unknown_shape_advice =
+    "give the output its \"shape\" in the case, or get its memory from call->allocate_output";
+
 // An error that the engine itself reports about a problem, and that is not plainly a bug in it.
 class Refusal : public Failure {
  public:

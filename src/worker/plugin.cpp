@@ -26,8 +26,8 @@ std::string text_or(const char* text, const char* fallback) {
 
 class NativeKernel : public Kernel {
  public:
-  NativeKernel(const opgauge_variant& variant, const Problem& problem, Device& device, int threads)
-      : variant_(variant), problem_(problem, device, threads) {
+  NativeKernel(const opgauge_variant& variant, const PrepareRequest& request)
+      : variant_(variant), problem_(request) {
     opgauge_plan plan{sizeof plan};
     if (variant.prepare != nullptr)
       problem_.message().check(variant.prepare(problem_.get(), &plan));
@@ -79,23 +79,23 @@ class NativeEngine : public Engine {
     for (const opgauge_variant& variant : variants_) {
       description.variants.push_back({variant.op, text_or(variant.name, ""),
                                       text_or(variant.device, "cpu"),
-                                      split(text_or(variant.cpu_features, ""), ',')});
+                                      split(text_or(variant.cpu_features, ""), ','),
+                                      variant.alignment, text_or(variant.precision, "")});
     }
     return description;
   }
 
   const opgauge_device* own_device() override { return table_.device; }
 
-  std::unique_ptr<Kernel> prepare(std::size_t variant, const Problem& problem, Device& device,
-                                  int threads) override {
-    return std::make_unique<NativeKernel>(variants_.at(variant), problem, device, threads);
+  std::unique_ptr<Kernel> prepare(std::size_t variant, const PrepareRequest& request) override {
+    return std::make_unique<NativeKernel>(variants_.at(variant), request);
   }
 
   std::unique_ptr<Kernel> empty_kernel() override {
     opgauge_variant nothing{sizeof nothing};
     nothing.execute = [](void*, const opgauge_call*) -> opgauge_status { return OPGAUGE_OK; };
     Device host(*builtin_device("cpu"));
-    return std::make_unique<NativeKernel>(nothing, Problem{}, host, 1);
+    return std::make_unique<NativeKernel>(nothing, PrepareRequest{{}, {}, host, {}});
   }
 
  private:

@@ -35,34 +35,32 @@ Message Server::evaluate(const Message& request) {
   PhaseClock clock;
   if (!clock.lap(open_device(description_.device.kind))) return clock.failure;
 
-  prepare(request.header);
+  prepare(request);
   Job& job = *job_;
-  job.binding = std::make_unique<Binding>(*job.device, job.problem, job.kernel->workspace_bytes);
-  job.binding->load(request.tensors, Placement::aligned);
-  job.binding->poison(first_poison);
-  job.kernel->bind(*job.binding);
-  const auto prepare_ms = clock.lap(*job.device);
+  job.stage(request.tensors, {});
+  job.kernel().bind(job.binding());
+  const auto prepare_ms = clock.lap(job.device());
   if (!prepare_ms) return clock.failure;
 
-  job.kernel->execute(*job.binding);
-  const auto execute_ms = clock.lap(*job.device);
+  job.kernel().execute(job.binding());
+  const auto execute_ms = clock.lap(job.device());
   if (!execute_ms) return clock.failure;
 
   const bool stays =
-      request.header.at("stay") == true && job.device->kind() == description_.device.kind;
+      request.header.at("stay") == true && job.device().kind() == description_.device.kind;
   Tensors outputs;
-  job.kernel->collect(*job.binding);
-  if (!stays) outputs = job.binding->read_outputs();
-  const auto materialize_ms = clock.lap(*job.device);
+  job.kernel().collect(job.binding());
+  if (!stays) outputs = job.binding().read_outputs();
+  const auto materialize_ms = clock.lap(job.device());
   if (!materialize_ms) return clock.failure;
 
   if (stays) {
     // Error budgets are worked out on the host, from a copy. That is part of the comparison.
-    outputs = job.binding->read_outputs();
+    outputs = job.binding().read_outputs();
     held_.resize(outputs.size());
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
       if (!outputs[slot]) continue;
-      const opgauge_tensor& tensor = *job.binding->call()->outputs[slot];
+      const opgauge_tensor& tensor = *job.binding().call()->outputs[slot];
       // The job owns this memory, and both are released together.
       held_[slot] = {{std::shared_ptr<void>(), tensor.data},
                      tensor.byte_offset,
@@ -70,6 +68,8 @@ Message Server::evaluate(const Message& request) {
                      outputs[slot]->size()};
     }
   }
+  const Tensors errors = job.kernel().allowed_errors();
+  outputs.insert(outputs.end(), errors.begin(), errors.end());
   return {{{"prepare_ms", *prepare_ms},
            {"execute_ms", *execute_ms},
            {"materialize_ms", *materialize_ms},

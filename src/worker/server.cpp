@@ -3,24 +3,19 @@
 #include <fcntl.h>
 #include <fmt/ranges.h>
 #include <malloc.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <climits>
 #include <cmath>
-#include <filesystem>
 
 #include "core/text.hpp"
 #include "machine/features.hpp"
 #include "worker/channel.hpp"
-#include "worker/digest.hpp"
 #include "worker/failure.hpp"
 #include "worker/worker.hpp"
 
 namespace opgauge {
 namespace {
-
-constexpr std::chrono::milliseconds late_write_wait{100};
 
 // Fresh pages can cost many times the kernel, and only engines that allocate would pay for them.
 void keep_freed_pages() {
@@ -29,25 +24,23 @@ void keep_freed_pages() {
   mallopt(M_TOP_PAD, 64 << 20);  // also keeps the heaps of other threads, which are this large
 }
 
-struct ThreadUsage {
-  double cpu_ms;
-  long sleeps;
-  long preemptions;
-};
-
-ThreadUsage thread_usage() {
-  timespec cpu{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
-  rusage usage{};
-  getrusage(RUSAGE_THREAD, &usage);
-  return {1e3 * static_cast<double>(cpu.tv_sec) + 1e-6 * static_cast<double>(cpu.tv_nsec),
-          usage.ru_nvcsw, usage.ru_nivcsw};
+void check_variant(const VariantDescription& variant) {
+  constexpr std::size_t page = 4096;
+  try {
+    if (variant.alignment > page || (variant.alignment & (variant.alignment - 1)) != 0) {
+      fail("its alignment is {}, and must be a power of two up to {}", variant.alignment, page);
+    }
+    if (!variant.precision.empty()) parse_precision(variant.precision);
+  } catch (const Error& error) {
+    fail("a variant for {}: {}", variant.op, error.what());
+  }
 }
 
-bool has_other_threads() {
-  std::error_code unknown;
-  using Entries = std::filesystem::directory_iterator;
-  return std::distance(Entries("/proc/self/task", unknown), Entries()) != 1;
+// The tensors of a message that holds several lists, one after the other.
+Tensors tensors_of(const Message& request, std::size_t first, std::size_t count) {
+  if (first + count > request.tensors.size()) fail("malformed message: tensors are missing");
+  const auto begin = request.tensors.begin() + static_cast<std::ptrdiff_t>(first);
+  return {begin, begin + static_cast<std::ptrdiff_t>(count)};
 }
 
 DeviceDescription describe_device(const Device& device) {
@@ -101,29 +94,36 @@ Message Server::answer(const Message& request) {
 Message Server::dispatch(const Message& request) {
   const std::string kind = request.header.at("do");
   if (kind == "load") return load(request.header);
-  if (kind == "prepare") return prepare(request.header);
+  if (!engine_) fail("no engine is loaded");
+  if (kind == "prepare") return prepare(request);
   if (kind == "evaluate") return evaluate(request);
   if (kind == "hold") return hold(request);
   if (kind == "compare") return compare(request);
+  if (kind == "draw") {
+    const Json& header = request.header;
+    return {{}, engine_->draw_inputs(header.at("problem"), header.at("dims"), header.at("seed"))};
+  }
+  if (kind == "check") return check(request);
   if (kind == "release") {
     release();
     return {};
   }
-  if (!job_ || !job_->kernel) fail("'{}' without a prepared problem", kind);
-  if (kind == "call") return call(request);
-  if (!job_->binding) fail("'{}' before the first call", kind);
-  if (kind == "round") return time_round(request.header);
+  if (!job_) fail("'{}' without a prepared problem", kind);
+  if (kind == "call") {
+    CallResult result = job_->call(request.tensors, request.header.at("staging"));
+    return {{{"milliseconds", result.milliseconds}, {"own_outputs", result.own_outputs}},
+            std::move(result.outputs)};
+  }
+  if (kind == "round") {
+    RoundResult result = job_->time_round(request.header.at("verified"));
+    return {{{"call_ms", result.call_ms}, {"clock_ms", result.clock_ms}},
+            std::move(result.unverified_outputs)};
+  }
   if (kind == "warm_up") {
-    job_->binding->allocate_per_call(settings_.mode == TimingMode::operation);
-    if (settings_.guards && is_own_device(job_->device->kind())) job_->timer->check_device();
-    job_->timer->warm_up();
+    job_->warm_up(is_own_device(job_->device().kind()));
     return {};
   }
-  if (kind == "look_again") {
-    if (!job_->device->is_host() || has_other_threads()) job_->kernel->idle(late_write_wait);
-    job_->device->synchronize();
-    return {{}, job_->binding->read_outputs()};
-  }
+  if (kind == "look_again") return {{}, job_->look_again()};
   fail("unknown request '{}'", kind);
 }
 
@@ -134,6 +134,7 @@ Message Server::load(const Json& request) {
   // A library built with -ffast-math sets flush-to-zero as it loads.
   std::fesetenv(FE_DFL_ENV);
   description_ = engine_->describe();
+  for (const VariantDescription& variant : description_.variants) check_variant(variant);
   description_.device = describe_device(open_device("cpu"));
   for (const VariantDescription& variant : description_.variants) {
     try {
@@ -151,7 +152,7 @@ double Server::measure_floor() {
   const Problem nothing;
   const auto kernel = engine_->empty_kernel();
   Device& host = open_device("cpu");
-  Binding binding(host, nothing, 0);
+  Binding binding(host, nothing);
   Timer timer(*kernel, binding, host, {});
   timer.call_once();
   return timer.time_round();
@@ -193,26 +194,27 @@ Device& Server::device_for(const VariantDescription& variant) {
   return open_device(variant.device);
 }
 
-Message Server::prepare(const Json& request) {
-  if (!engine_) fail("no engine is loaded");
+Message Server::prepare(const Message& request) {
   job_.reset();
-  job_ = std::make_unique<Job>();
-  job_->problem = request.at("problem");
+  const Problem problem = request.header.at("problem");
 
   bool declined = false;
   bool lacks_cpu_feature = false;
   std::vector<std::string> reasons;
   const auto candidates =
-      candidate_variants(description_, job_->problem.op_name(), request.at("choice"));
+      candidate_variants(description_, problem.op_name(), request.header.at("choice"));
   for (const std::size_t index : candidates) {
     const VariantDescription& variant = description_.variants[index];
     try {
-      job_->device = &device_for(variant);
-      job_->kernel = engine_->prepare(index, job_->problem, *job_->device, settings_.threads);
-      const double predicted_ms = job_->kernel->predicted_ms;
-      const Prepared prepared{variant.name, describe_device(*job_->device),
-                              std::isfinite(predicted_ms) ? predicted_ms : 0, index,
-                              index == candidates.back()};
+      job_ = std::make_unique<Job>(*engine_, index, variant, device_for(variant), problem,
+                                   request.tensors, settings_);
+      const double predicted_ms = job_->kernel().predicted_ms;
+      const Prepared prepared{variant.name,
+                              describe_device(job_->device()),
+                              std::isfinite(predicted_ms) ? predicted_ms : 0,
+                              index,
+                              index == candidates.back(),
+                              job_->prepare_ms()};
       return {{{"prepared", prepared}}};
     } catch (const Error& refusal) {
       if (fails_run(status_of(refusal))) throw;
@@ -227,65 +229,13 @@ Message Server::prepare(const Json& request) {
           fmt::join(reasons, "; "));
 }
 
-Tensors Server::checked_outputs() {
-  Binding& binding = *job_->binding;
-  const std::uint64_t at_return = settings_.guards ? binding.sparse_output_digest() : 0;
-  job_->float_control.check();
-  if (settings_.guards) job_->kernel->check_conduct(binding);
-  job_->kernel->collect(binding);
-  Tensors outputs = binding.read_outputs();
-  if (!settings_.guards) return outputs;
-  if (binding.sparse_output_digest() != at_return) {
-    fail_as(Status::wrong, "returned while still working: its outputs changed after the return");
-  }
-  binding.check_inputs_and_workspace();
-  return outputs;
-}
-
-Message Server::call(const Message& request) {
-  Job& job = *job_;
-  if (!job.binding) {
-    job.binding = std::make_unique<Binding>(*job.device, job.problem, job.kernel->workspace_bytes);
-    job.timer = std::make_unique<Timer>(*job.kernel, *job.binding, *job.device, settings_);
-  }
-  job.binding->allocate_per_call(false);
-  const Staging staging = request.header.at("staging");
-  job.binding->load(request.tensors, staging.placement, staging.surroundings);
-  job.binding->poison(staging.poison);
-  const ThreadUsage before = thread_usage();
-  double milliseconds = job.timer->call_once();
-  // If it was put off the core and never slept, the rest of the time went to other programs.
-  if (const ThreadUsage after = thread_usage();
-      after.sleeps == before.sleeps && after.preemptions > before.preemptions) {
-    milliseconds = std::min(milliseconds, after.cpu_ms - before.cpu_ms);
-  }
-  Tensors outputs = checked_outputs();
-  return {{{"milliseconds", milliseconds}, {"own_outputs", job.binding->has_adopted_outputs()}},
-          std::move(outputs)};
-}
-
-Message Server::time_round(const Json& request) {
-  Job& job = *job_;
-  const std::vector<std::uint64_t> verified = request.at("verified");
-  Tensors unverified;
-  const auto check = [&] {
-    Tensors outputs = checked_outputs();
-    if (std::ranges::count(verified, digest_of(outputs)) == 0) unverified = std::move(outputs);
-  };
-
-  job.binding->allocate_per_call(settings_.mode == TimingMode::operation);
-  const bool single = job.timer->times_single_calls();
-  if (settings_.guards) job.binding->poison(first_poison);
-  const double call_ms = job.timer->time_round();
-  check();
-  // In a batch, one working call would cover for idle ones; so one more call stands alone.
-  if (settings_.guards && !single && unverified.empty()) {
-    job.binding->poison(second_poison);
-    job.timer->call_once();
-    check();
-  }
-  return {{{"call_ms", std::isfinite(call_ms) ? call_ms : 0}, {"clock_ms", clock_ms()}},
-          std::move(unverified)};
+Message Server::check(const Message& request) {
+  const Problem problem = request.header.at("problem");
+  const std::size_t inputs = problem.inputs.size();
+  const std::size_t outputs = problem.outputs.size();
+  return {{{"mismatch", engine_->check(problem, tensors_of(request, 0, inputs),
+                                       tensors_of(request, inputs, outputs),
+                                       tensors_of(request, inputs + outputs, outputs))}}};
 }
 
 void Server::release() {

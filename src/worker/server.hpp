@@ -4,9 +4,7 @@
 #include <map>
 
 #include "device/compare.hpp"
-#include "worker/engine.hpp"
-#include "worker/float_control.hpp"
-#include "worker/timing.hpp"
+#include "worker/job.hpp"
 #include "worker/wire.hpp"
 
 namespace opgauge {
@@ -17,21 +15,10 @@ class Server {
   Message answer(const Message& request);
 
  private:
-  // Members in the order of their making: each may use those above it.
-  struct Job {
-    Problem problem;
-    FloatControl float_control;
-    Device* device = nullptr;
-    std::unique_ptr<Kernel> kernel;
-    std::unique_ptr<Binding> binding;
-    std::unique_ptr<Timer> timer;
-  };
-
   Message dispatch(const Message& request);
   Message load(const Json& request);
-  Message prepare(const Json& request);
-  Message call(const Message& request);
-  Message time_round(const Json& request);
+  Message prepare(const Message& request);
+  Message check(const Message& request);
   Message evaluate(const Message& request);
   Message hold(const Message& request);
   Message compare(const Message& request);
@@ -41,7 +28,6 @@ class Server {
   Device& open_device(const std::string& kind);
   Device& device_for(const VariantDescription& variant);
   double measure_floor();
-  Tensors checked_outputs();
 
   TimingSettings settings_;
   std::unique_ptr<Engine> engine_;

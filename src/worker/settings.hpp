@@ -1,11 +1,12 @@
 // What the parent asks of a worker, and what it gets back.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "core/tensor.hpp"
+#include "core/packing.hpp"
 
 namespace opgauge {
 
@@ -20,13 +21,14 @@ struct TimingSettings {
   bool cold_cache = false;
   int threads = 1;
   bool guards = true;
+  bool is_reference = false;  // its phases are timed apart, each with a wait for the device
 };
 
 // Where a tensor lies between its guard pages.
 enum class Placement {
   aligned,      // on a cache line, as allocators give it; used for timing
   at_page_end,  // so that reading one element too far traps
-  misaligned,   // aligned to its element size and no more
+  misaligned,   // aligned to its element size, or the variant's alignment, and no more
   at_start,     // with guard bytes after it only, for a bare handle
 };
 
@@ -34,11 +36,19 @@ enum class Placement {
 inline constexpr std::uint8_t first_poison = 0xff;
 inline constexpr std::uint8_t second_poison = 0x5a;
 
+// What is put back, before each timed call, of a buffer that the kernel updates in place.
+enum class Restore {
+  never,    // no timed calls follow
+  changes,  // the parts that this call changes
+  all,      // for a kernel that may change other parts in each call
+};
+
 // How memory is set out for one call.
 struct Staging {
   Placement placement = Placement::aligned;
   std::uint8_t poison = first_poison;
   std::uint8_t surroundings = poison;  // the bytes around the inputs' elements
+  Restore restore = Restore::never;
 };
 
 struct DeviceDescription {
@@ -54,6 +64,9 @@ struct VariantDescription {
   std::string name;
   std::string device;
   std::vector<std::string> cpu_features;
+  std::size_t alignment = 0;
+  std::string precision;
+  Packing packing = Packing::packed;
 
   bool takes(const std::string& problem_op) const { return op == problem_op || op == "*"; }
 };
@@ -65,6 +78,13 @@ struct EngineDescription {
   std::vector<VariantDescription> variants;
   DeviceDescription device;  // of the first variant that can run
   double floor_ms = 0;
+  // The ops for which it has an @engine.check, and an @engine.inputs.
+  std::vector<std::string> checked_ops;
+  std::vector<std::string> drawn_ops;
+
+  bool takes(const std::string& op) const {
+    return std::ranges::any_of(variants, [&](const auto& variant) { return variant.takes(op); });
+  }
 };
 
 struct VariantChoice {
@@ -80,6 +100,7 @@ struct Prepared {
   double predicted_ms = 0;
   std::size_t index = 0;
   bool is_last = true;  // no other variant could take the problem
+  double prepare_ms = 0;
 };
 
 struct CallResult {
@@ -99,6 +120,7 @@ struct Evaluation {
   PhaseTimes phases;
   double compile_ms = 0;  // in no phase
   bool stayed_on_device = false;
+  Tensors allowed_errors;  // float64, where the reference states them; else empty
 };
 
 struct RoundResult {

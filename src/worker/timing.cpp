@@ -36,8 +36,21 @@ double Timer::call_once() {
   return elapsed;
 }
 
-// Gives the time per call by the mode's clock, and keeps the wall time as the estimate.
+// A buffer that is updated in place is restored before each call, so each is timed alone.
 double Timer::time_batch(std::int64_t calls) {
+  if (!binding_.restores()) return time_calls(calls);
+  const Stopwatch watch;
+  double total_ms = 0;
+  for (std::int64_t i = 0; i < calls; ++i) {
+    binding_.restore();
+    total_ms += time_calls(1);
+  }
+  estimate_ms_ = watch.milliseconds() / static_cast<double>(calls);
+  return total_ms / static_cast<double>(calls);
+}
+
+// Gives the time per call by the mode's clock, and keeps the wall time as the estimate.
+double Timer::time_calls(std::int64_t calls) {
   const bool on_device = !device_.is_host();
   const bool use_events = on_device && settings_.mode == TimingMode::kernel && device_.has_timer();
   const Stopwatch watch;
@@ -89,9 +102,11 @@ void Timer::check_device() {
     device_.download(memory.get(), 0, &byte, 1);
     return watch.milliseconds();
   };
-  constexpr std::int64_t most_calls = 1 << 24;
+  // A restore between calls is a copy too, and would do the waiting for them.
+  const std::int64_t most_calls = binding_.restores() ? 1 : 1 << 24;
   int doubts = 0;
   for (std::int64_t calls = 1; calls <= most_calls;) {
+    binding_.restore();
     const Stopwatch watch;
     if (device_.has_timer()) device_.start_timer();
     for (std::int64_t i = 0; i < calls; ++i) kernel_.execute(binding_);
@@ -127,7 +142,11 @@ bool Timer::times_single_calls() const {
 
 double Timer::time_round() {
   kernel_.bind(binding_);
-  if (settings_.cold_cache) evict_caches();
+  if (settings_.cold_cache) {
+    binding_.restore();
+    evict_caches();
+    return time_calls(1);
+  }
   if (times_single_calls()) return time_batch(1);
 
   time_batch(calls_lasting(rewarm_ms));

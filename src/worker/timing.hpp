@@ -46,6 +46,7 @@ class Timer {
 
  private:
   double time_batch(std::int64_t calls);
+  double time_calls(std::int64_t calls);
   std::int64_t calls_lasting(double milliseconds) const;
   void evict_caches();
 

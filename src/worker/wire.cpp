@@ -42,6 +42,8 @@ Json operands_to_wire(const Operands& operands) {
     entry = operand->layout;
     entry["name"] = operand->name;
     if (operand->constant) entry["constant"] = operand->constant->to_integers();
+    if (operand->is_weight) entry["is_weight"] = true;
+    if (operand->alias) entry["alias"] = *operand->alias;
   }
   return list;
 }
@@ -52,6 +54,8 @@ Operands operands_from_wire(const Json& list) {
     auto& operand = operands.emplace_back();
     if (entry.is_null()) continue;
     operand = Operand{entry.at("name").get<std::string>(), entry.get<Layout>(), {}};
+    operand->is_weight = entry.value("is_weight", false);
+    if (entry.contains("alias")) operand->alias = entry["alias"].get<std::size_t>();
     if (entry.contains("constant")) {
       const Layout& layout = operand->layout;
       const Shape values = entry["constant"];
@@ -90,11 +94,13 @@ void to_json(Json& json, const Problem& problem) {
     entry["opset"] = node.opset;
     entry["inputs"] = node.inputs;
     entry["outputs"] = node.outputs;
+    if (!node.boolean_attributes.empty()) entry["booleans"] = node.boolean_attributes;
     Json& attributes = entry["attributes"] = Json::object();
     for (const auto& [name, value] : node.attributes) attributes[name] = attribute_to_wire(value);
   }
   json["inputs"] = operands_to_wire(problem.inputs);
   json["outputs"] = operands_to_wire(problem.outputs);
+  if (problem.precision) json["precision"] = info_of(*problem.precision).name;
 }
 
 void from_json(const Json& json, Problem& problem) {
@@ -104,12 +110,15 @@ void from_json(const Json& json, Problem& problem) {
     entry.at("opset").get_to(node.opset);
     entry.at("inputs").get_to(node.inputs);
     entry.at("outputs").get_to(node.outputs);
+    if (entry.contains("booleans")) entry["booleans"].get_to(node.boolean_attributes);
     for (const auto& item : entry.at("attributes").items()) {
       node.attributes.emplace(item.key(), attribute_from_wire(item.value()));
     }
   }
   problem.inputs = operands_from_wire(json.at("inputs"));
   problem.outputs = operands_from_wire(json.at("outputs"));
+  if (json.contains("precision"))
+    problem.precision = parse_precision(json["precision"].get<std::string>());
 }
 
 }  // namespace opgauge

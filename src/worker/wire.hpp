@@ -31,12 +31,13 @@ void from_json(const Json& json, Problem& problem);
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__)) \
   }
 
-OPGAUGE_WIRE_FORM(TimingSettings, mode, cold_cache, threads, guards)
-OPGAUGE_WIRE_FORM(Staging, placement, poison, surroundings)
+OPGAUGE_WIRE_FORM(TimingSettings, mode, cold_cache, threads, guards, is_reference)
+OPGAUGE_WIRE_FORM(Staging, placement, poison, surroundings, restore)
 OPGAUGE_WIRE_FORM(DeviceDescription, kind, vendor, architecture, name, is_host_cpu)
-OPGAUGE_WIRE_FORM(VariantDescription, op, name, device, cpu_features)
-OPGAUGE_WIRE_FORM(EngineDescription, name, version, is_framework, variants, device, floor_ms)
+OPGAUGE_WIRE_FORM(VariantDescription, op, name, device, cpu_features, alignment, precision, packing)
+OPGAUGE_WIRE_FORM(EngineDescription, name, version, is_framework, variants, device, floor_ms,
+                  checked_ops, drawn_ops)
 OPGAUGE_WIRE_FORM(VariantChoice, index, required_device, preferred_device, excluded)
-OPGAUGE_WIRE_FORM(Prepared, variant, device, predicted_ms, index, is_last)
+OPGAUGE_WIRE_FORM(Prepared, variant, device, predicted_ms, index, is_last, prepare_ms)
 
 }  // namespace opgauge

@@ -109,16 +109,34 @@ void Worker::send(const Message& request) {
   answer_ = std::make_unique<Message>(server_->answer(request));
 }
 
-Prepared Worker::prepare(const Problem& problem, const VariantChoice& choice) {
+Prepared Worker::prepare(const Problem& problem, const VariantChoice& choice,
+                         const Tensors& inputs) {
   describe();
   if (process_ && options_.echo_output) process_->echo_output(echoed_bytes_per_case);
   prepared_ = true;
-  return request({{{"do", "prepare"}, {"problem", problem}, {"choice", choice}}},
+  unshaped_output_.clear();
+  for (const auto& output : problem.outputs) {
+    if (output && !output->layout.is_known() && !source_.is_python())
+      unshaped_output_ = output->name;
+  }
+  return request({{{"do", "prepare"}, {"problem", problem}, {"choice", choice}},
+                  weights_among(problem, inputs)},
                  answers::prepared);
 }
 
 CallResult Worker::call(const Tensors& inputs, const Staging& staging) {
-  return request({{{"do", "call"}, {"staging", staging}}, inputs}, answers::call);
+  const std::string unshaped = std::exchange(unshaped_output_, "");
+  try {
+    return request({{{"do", "call"}, {"staging", staging}}, inputs}, answers::call);
+  } catch (const Failure& failure) {
+    // Only in the first call: an engine that has answered once knows how to.
+    if (unshaped.empty() || !std::string_view(failure.what()).starts_with("killed by SIGSEGV"))
+      throw;
+    fail_as(failure.status(),
+            "{}; the shape of output '{}' is not known before the call, so its "
+            "data is NULL. If the kernel wrote there, {}",
+            failure.what(), unshaped, unknown_shape_advice);
+  }
 }
 
 Tensors Worker::look_again() {
@@ -157,6 +175,24 @@ Evaluation Worker::evaluate(const Problem& problem, const Tensors& inputs, bool 
   if (!unsynchronized) return evaluation;
   stop();
   throw Error(*unsynchronized);
+}
+
+Tensors Worker::draw_inputs(const Problem& problem, const DimValues& dims, std::uint64_t seed) {
+  describe();
+  return request(
+      {{{"do", "draw"}, {"problem", problem}, {"dims", dims}, {"seed", seed}}},
+      [&](const Message& answer) { return answers::drawn_inputs(answer, problem.inputs); });
+}
+
+std::string Worker::check(const Problem& problem, const Tensors& inputs, const Tensors& got,
+                          const Tensors& want) {
+  describe();
+  Tensors tensors = inputs;
+  for (const Tensors* more : {&got, &want})
+    tensors.insert(tensors.end(), more->begin(), more->end());
+  return request({{{"do", "check"}, {"problem", problem}}, tensors}, [](const Message& answer) {
+    return answer.header.at("mismatch").get<std::string>();
+  });
 }
 
 double Worker::hold(const Tensors& expected) {

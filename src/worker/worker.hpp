@@ -37,7 +37,9 @@ class Worker {
   void launch();
   const EngineDescription& describe();
 
-  Prepared prepare(const Problem& problem, const VariantChoice& choice = {});
+  // Of `inputs` it needs the weights alone. A call with other weights prepares again.
+  Prepared prepare(const Problem& problem, const VariantChoice& choice = {},
+                   const Tensors& inputs = {});
   CallResult call(const Tensors& inputs, const Staging& staging = {});
   // The last call's outputs, read again after a short wait.
   Tensors look_again();
@@ -52,6 +54,10 @@ class Worker {
   // As a reference: prepares and calls once. With `stay`, the outputs are also held for compare.
   // If the device fails to synchronize, stops the worker and throws a plain Error.
   Evaluation evaluate(const Problem& problem, const Tensors& inputs, bool stay);
+  // See Engine::draw_inputs and Engine::check.
+  Tensors draw_inputs(const Problem& problem, const DimValues& dims, std::uint64_t seed);
+  std::string check(const Problem& problem, const Tensors& inputs, const Tensors& got,
+                    const Tensors& want);
   // Holds expected outputs on the engine's device until release. Gives the time that took.
   double hold(const Tensors& expected);
   // See largest_error_share.
@@ -75,6 +81,7 @@ class Worker {
   std::size_t memory_limit_bytes_;
   bool loaded_ = false;
   bool prepared_ = false;
+  std::string unshaped_output_;  // of the prepared problem: one whose data is null in a call
 };
 
 // The main loop of a worker process. Returns the exit status.

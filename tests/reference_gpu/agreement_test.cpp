@@ -14,7 +14,8 @@ class GpuReference : public OnDevice {
   // The binding also checks that nothing is written outside the outputs.
   Tensors run(const Problem& problem, const Tensors& inputs) {
     const gpu::Plan plan(problem, device().info().device_type);
-    Binding binding(device(), problem, plan.workspace_bytes());
+    Binding binding(device(), problem);
+    binding.set_workspace(plan.workspace_bytes());
     binding.load(inputs, Placement::misaligned);
     binding.poison(second_poison);
     plan.enqueue(*binding.call());

@@ -1,5 +1,6 @@
 // opgauge._host: the command line inside an interpreter, which can then host Python engines.
 #include "cli/command_line.hpp"
+#include "core/dtype.hpp"
 #include "python_engine.hpp"
 
 namespace {
@@ -25,7 +26,21 @@ PyObject* run_main(PyObject* /*module*/, PyObject* parameters) {
   return PyLong_FromLong(status);
 }
 
-PyMethodDef host_methods[] = {{"main", run_main, METH_VARARGS, nullptr}, {}};
+// dtypes() -> list[tuple[str, str, int, int, int, bool]]
+PyObject* list_dtypes(PyObject* /*module*/, PyObject* /*nothing*/) {
+  PyObject* rows = PyList_New(opgauge::dtype_table.size());
+  for (Py_ssize_t i = 0; rows != nullptr && i < PyList_Size(rows); ++i) {
+    const opgauge::DTypeInfo& type = opgauge::dtype_table.at(i);
+    PyObject* row = Py_BuildValue("sCiiiN", std::string(type.name).c_str(), type.kind, type.bits,
+                                  type.dlpack_code, type.onnx_number,
+                                  PyBool_FromLong(opgauge::numpy_has(type.dtype)));
+    if (row == nullptr || PyList_SetItem(rows, i, row) < 0) Py_CLEAR(rows);
+  }
+  return rows;
+}
+
+PyMethodDef host_methods[] = {
+    {"main", run_main, METH_VARARGS, nullptr}, {"dtypes", list_dtypes, METH_NOARGS, nullptr}, {}};
 PyModuleDef host_module = {PyModuleDef_HEAD_INIT, "_host", nullptr, -1, host_methods};
 
 }  // namespace

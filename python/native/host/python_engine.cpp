@@ -67,6 +67,30 @@ Json describe_memory(std::span<const opgauge_tensor* const> tensors) {
   return list;
 }
 
+// Lent for one call.
+Json describe_tensors(const Tensors& tensors) {
+  Json list = Json::array();
+  for (const auto& tensor : tensors) {
+    Json& entry = list.emplace_back();
+    if (!tensor) continue;
+    entry = Layout{tensor->dtype(), tensor->shape()};
+    entry["address"] = reinterpret_cast<std::uintptr_t>(tensor->data());
+  }
+  return list;
+}
+
+// Takes a pair: where each array lies on the host, as JSON, and what keeps them alive.
+Tensors copy_arrays(const Object& described) {
+  Tensors tensors;
+  for (const Json& entry : Json::parse(text_of(PyTuple_GetItem(described.get(), 0)))) {
+    auto& tensor = tensors.emplace_back();
+    if (entry.is_null()) continue;
+    const auto address = entry.at("address").get<std::uintptr_t>();
+    tensor = gather(entry.get<Layout>(), reinterpret_cast<void*>(address), Packing::one_per_byte);
+  }
+  return tensors;
+}
+
 class PythonKernel : public Kernel {
  public:
   explicit PythonKernel(Object job) : job_(std::move(job)) {}
@@ -107,6 +131,10 @@ class PythonKernel : public Kernel {
       tensor.point_at(reinterpret_cast<void*>(address), 0, false);
       binding.adopt(slot, *tensor.get(), nullptr, nullptr);
     }
+  }
+
+  Tensors allowed_errors() override {
+    return copy_arrays(checked(PyObject_CallMethod(job_.get(), "allowed_errors", nullptr)));
   }
 
   void check_conduct(Binding& /*binding*/) override {
@@ -156,11 +184,27 @@ class PythonEngine : public Engine {
     return description;
   }
 
-  std::unique_ptr<Kernel> prepare(std::size_t variant, const Problem& problem, Device& /*device*/,
-                                  int threads) override {
+  std::unique_ptr<Kernel> prepare(std::size_t variant, const PrepareRequest& request) override {
     return std::make_unique<PythonKernel>(
         call_with_json(hosted_.get(), "prepare",
-                       {{"variant", variant}, {"problem", problem}, {"threads", threads}}));
+                       {{"variant", variant},
+                        {"problem", request.problem},
+                        {"inputs", describe_memory(request.inputs)},
+                        {"threads", request.settings.threads}}));
+  }
+
+  Tensors draw_inputs(const Problem& problem, const DimValues& dims, std::uint64_t seed) override {
+    return copy_arrays(call_with_json(hosted_.get(), "draw_inputs",
+                                      {{"problem", problem}, {"dims", dims}, {"seed", seed}}));
+  }
+
+  std::string check(const Problem& problem, const Tensors& inputs, const Tensors& got,
+                    const Tensors& want) override {
+    const Json request = {{"problem", problem},
+                          {"inputs", describe_tensors(inputs)},
+                          {"got", describe_tensors(got)},
+                          {"want", describe_tensors(want)}};
+    return text_of(call_with_json(hosted_.get(), "check", request).get());
   }
 
   std::unique_ptr<Kernel> empty_kernel() override {

@@ -51,9 +51,9 @@ std::string time_interleaved(nb::handle kernel, nb::handle baseline, std::option
   constexpr double budget_ms = 500;
   const Case nothing;
   Device device(*builtin_device("cpu"));
-  Binding binding(device, nothing.problem, 0);
+  Binding binding(device, nothing.problem);
   CaseResult result;
-  if (bytes) result.work.emplace().bytes = *bytes;
+  result.bytes = bytes;
 
   std::deque<TimedCallable> rivals;
   std::vector order = {&rivals.emplace_back(kernel, binding, device, result)};

@@ -25,6 +25,15 @@ def _working_dtype(step: Step) -> str:
     return "float32" if step[0].dtype == "float16" else step[0].dtype
 
 
+def _ahead(step: Step, slots: range, work: Callable[..., Array]) -> Callable[..., Array]:
+    """`work`, which takes those operands; or what it gives, if they are constant."""
+    weights = [step.weights(slot) for slot in slots]
+    if any(value is None for value in weights):
+        return work
+    done = work(*weights)
+    return lambda *_: done
+
+
 def _deliver(values: Array, dtype: str, out: Array) -> Array:
     if out is None:
         return values.astype(dtype, order="C", copy=False)
@@ -107,8 +116,9 @@ def relu(step: Step) -> Kernel:
 def matmul(step: Step) -> Kernel:
     if step[0].dtype != "float16":
         return _binary(np.matmul)
+    widened = _ahead(step, range(1, 2), lambda b: b.astype("float32"))
     return lambda a, b, *, out=None: _deliver(
-        np.asarray(a.astype("float32") @ b.astype("float32")), "float16", out
+        np.asarray(a.astype("float32") @ widened(b)), "float16", out
     )
 
 
@@ -133,11 +143,17 @@ def batch_normalization(step: Step) -> Kernel:
     column = (-1,) + (1,) * (len(step[0].shape) - 2)
     dtype, working = step[0].dtype, _working_dtype(step)
 
-    def kernel(x: Array, *parameters: Array, out: Array = None) -> Array:
+    def factor_and_shift(*parameters: Array) -> tuple[Array, Array]:
         scale, bias, mean, variance = (p.astype(working).reshape(column) for p in parameters)
         factor = scale / np.sqrt(variance + epsilon)
+        return factor, bias - mean * factor
+
+    folded = _ahead(step, range(1, 5), factor_and_shift)
+
+    def kernel(x: Array, *parameters: Array, out: Array = None) -> Array:
+        factor, shift = folded(*parameters)
         y = np.multiply(x, factor, out=_scratch(out, working))
-        y += bias - mean * factor
+        y += shift
         return _deliver(y, dtype, out)
 
     return kernel
@@ -208,12 +224,13 @@ def conv(step: Step) -> Kernel:
     taps, dtype, working = _taps(window), step[0].dtype, _working_dtype(step)
     batch, groups = step[0].shape[0], step.get("group", 1)
     terms, positions = channels * math.prod(kernel_shape), math.prod(window.output)
+    grouped = (groups, filters // groups, terms)
+    by_groups = _ahead(step, range(1, 2), lambda w: w.astype(working, copy=False).reshape(grouped))
 
     def kernel(x: Array, w: Array, bias: Array = None) -> Array:
         views = taps(x.astype(working, copy=False), 0)
         patches = np.stack(views, axis=2) if len(views) > 1 else views[0]
-        weights = w.astype(working, copy=False).reshape(groups, filters // groups, terms)
-        y = weights @ patches.reshape(batch, groups, terms, positions)
+        y = by_groups(w) @ patches.reshape(batch, groups, terms, positions)
         if bias is not None:
             y += bias.reshape(groups, -1, 1)
         return y.reshape(batch, filters, *window.output).astype(dtype, copy=False)

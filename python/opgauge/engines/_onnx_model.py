@@ -9,25 +9,16 @@ import struct
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-ELEMENT_TYPES = {
-    "float32": 1,
-    "uint8": 2,
-    "int8": 3,
-    "uint16": 4,
-    "int16": 5,
-    "int32": 6,
-    "int64": 7,
-    "bool": 9,
-    "float16": 10,
-    "float64": 11,
-    "uint32": 12,
-    "uint64": 13,
-    "bfloat16": 16,
-}
+from opgauge import _dtypes
+
 _IR_VERSION = 8
 
 # For a Python type: AttributeProto's field and type number for one value, then for a list.
-_ATTRIBUTE_FIELDS = {float: (2, 1, 7, 6), int: (3, 2, 8, 7), str: (4, 3, 9, 8)}
+_ATTRIBUTE_FIELDS = {float: (2, 1, 7, 6), int: (3, 2, 8, 7), bool: (3, 2, 8, 7), str: (4, 3, 9, 8)}
+
+
+def element_type(dtype: str) -> int:
+    return _dtypes.table()[dtype].onnx_number
 
 
 def _varint(number: int) -> bytes:
@@ -81,18 +72,13 @@ def node(
 def graph_input(name: str, dtype: str, shape: Sequence[int]) -> bytes:
     """A ValueInfoProto."""
     dimensions = _repeated(1, (_field(1, extent) for extent in shape))
-    tensor_type = _field(1, ELEMENT_TYPES[dtype]) + _field(2, dimensions)
+    tensor_type = _field(1, element_type(dtype)) + _field(2, dimensions)
     return _field(1, name) + _field(2, _field(1, tensor_type))
 
 
-def initializer(name: str, values: Any) -> bytes:
-    """A TensorProto, from a NumPy array."""
-    return (
-        _repeated(1, values.shape)
-        + _field(2, ELEMENT_TYPES[values.dtype.name])
-        + _field(8, name)
-        + _field(9, values.tobytes())
-    )
+def initializer(name: str, dtype: str, shape: Sequence[int], data: bytes) -> bytes:
+    """A TensorProto. Sub-byte elements come packed."""
+    return _repeated(1, shape) + _field(2, element_type(dtype)) + _field(8, name) + _field(9, data)
 
 
 def model(

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 import opgauge
 from opgauge.engines import _geometry as geometry
+from opgauge.engines import _torch_weights
 from opgauge.engines._nodes import Kernel, Step
 
 Tensor = Any
@@ -82,6 +83,13 @@ def _binary(function: Kernel) -> Kernel:
     return lambda a, b, *, out=None: function(a, b, out=out)
 
 
+def matmul(step: Step) -> Kernel:
+    b = step.weights(1)
+    if b is None or b.ndim != 2 or b.element_size() == 1:
+        return _binary(torch.matmul)
+    return _torch_weights.product_with(b, step)
+
+
 def softmax(step: Step) -> Kernel:
     if step.opset < 13:
         first = geometry.trailing_axes(step, 1)[0]
@@ -135,6 +143,14 @@ def _pad_list(before: Sequence[int], after: Sequence[int]) -> list[int]:
 
 
 def conv(step: Step) -> Kernel:
+    kernel = _convolution(step)
+    if step.weights(1) is None:
+        return kernel
+    w = _torch_weights.laid_out_like_input(step.weights(1), step)
+    return lambda x, _, bias=None: kernel(x, w, bias)
+
+
+def _convolution(step: Step) -> Kernel:
     window = geometry.window_of(step, step[1].shape[2:])
     function, groups = _spatial_function("conv{}d", window), step.get("group", 1)
     strides, before, dilations = window.strides, window.before, window.dilations
@@ -240,7 +256,7 @@ BUILDERS: dict[str, Callable[[Step], Kernel]] = {
     "Conv": conv,
     "Expand": expand,
     "LayerNormalization": layer_normalization,
-    "MatMul": lambda _: _binary(torch.matmul),
+    "MatMul": matmul,
     "MaxPool": max_pool,
     "Mul": lambda _: _binary(torch.mul),
     "RMSNormalization": rms_normalization,

@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 import opgauge
+from opgauge import _dtypes
+from opgauge.engines._aliases import updating_aliases
 from opgauge.engines._nodes import Framework, Kernel, Operand, Step, as_tuple, prepare_nodes
 from opgauge.engines._numpy_ops import BUILDERS
 
@@ -22,8 +24,15 @@ def _rehearse(kernel: Kernel, step: Step) -> list[Operand | None]:
     ]
 
 
+_NUMPY = Framework("NumPy", BUILDERS, _rehearse, rehearses_last=False)
+_MOVING = ("Expand", "Slice", "Transpose")
+
+
 @engine.prepare("*")
 def prepare(*_: object, problem: opgauge.Problem) -> Kernel:
-    if any(descriptor and descriptor.dtype == "bfloat16" for descriptor in problem.inputs):
-        raise opgauge.Decline("NumPy has no bfloat16")
-    return prepare_nodes(Framework("NumPy", BUILDERS, _rehearse, rehearses_last=False), problem)
+    only_moves = all(node.op.removeprefix("ai.onnx.") in _MOVING for node in problem.nodes)
+    for descriptor in filter(None, problem.inputs):
+        # ml_dtypes has arithmetic too, but that is not NumPy's.
+        if not only_moves and not _dtypes.table()[descriptor.dtype].is_in_numpy:
+            raise opgauge.Decline(f"NumPy has no {descriptor.dtype}")
+    return updating_aliases(prepare_nodes(_NUMPY, problem), problem)

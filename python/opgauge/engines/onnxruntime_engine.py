@@ -13,15 +13,23 @@ import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
 import opgauge
+from opgauge import _dtypes
 from opgauge._region import is_dense
 from opgauge.engines import _onnx_model as onnx_model
+from opgauge.engines._aliases import can_write_in_place, updating_aliases
 from opgauge.engines._nodes import Kernel, as_tuple
 
 engine = opgauge.Engine("onnxruntime", version=onnxruntime.__version__, framework=True)
 
 _REFUSALS = (native.Fail, native.InvalidArgument, native.InvalidGraph, native.NotImplemented)
 _FATAL_ONLY = 4  # every error also arrives as an exception
-_TYPE_NAMES = {"float32": "float", "float64": "double"}
+_TYPE_NAMES = {
+    "float32": "float",
+    "float64": "double",
+    "float8_e8m0fnu": "float8e8m0",
+    "float4_e2m1fn": "float4e2m1",
+}
+_LARGEST_MODEL = 2**31 - 2**20  # protobuf's limit, less room for the nodes
 
 
 @functools.cache
@@ -59,16 +67,19 @@ class _Model:
     def __init__(self, problem: opgauge.Problem) -> None:
         self.opsets: dict[str, int] = {}
         self.nodes: list[bytes] = []
-        self.constants: dict[str, Any] = {}
+        self.constants: dict[int, bytes] = {}
         self.descriptors = {n: d for n, d in enumerate(problem.inputs) if d is not None}
         self.dtypes = {number: d.dtype for number, d in self.descriptors.items()}
         for node in problem.nodes:
             self._add(node)
-        # Shapes and axes are constants, as they are in a real model.
+        # Weights, shapes and axes are initializers, as they are in a real model.
         for number, descriptor in self.descriptors.items():
-            if descriptor.data is not None:
-                self.constants[f"v{number}"] = np.asarray(descriptor.data, self.dtypes[number])
-        self.feeds = {n: f"v{n}" for n in self.descriptors if f"v{n}" not in self.constants}
+            if (data := descriptor.data) is not None:
+                is_widened = self.dtypes[number] != descriptor.dtype
+                self.constants[number] = (data.astype("int64") if is_widened else data).tobytes()
+        if sum(map(len, self.constants.values())) > _LARGEST_MODEL:
+            raise opgauge.Decline("the constant inputs take more than an ONNX model holds, 2 GiB")
+        self.feeds = {n: f"v{n}" for n in self.descriptors if n not in self.constants}
         first = len(problem.inputs)
         self.fetches = {n: f"v{first + n}" for n, d in enumerate(problem.outputs) if d is not None}
 
@@ -122,7 +133,10 @@ class _Model:
         return onnx_model.model(
             self.opsets,
             self.nodes,
-            [onnx_model.initializer(*item) for item in self.constants.items()],
+            [
+                onnx_model.initializer(f"v{n}", self.dtypes[n], self.descriptors[n].shape, data)
+                for n, data in self.constants.items()
+            ],
             [
                 onnx_model.graph_input(name, self.dtypes[number], self.descriptors[number].shape)
                 for number, name in self.feeds.items()
@@ -146,6 +160,14 @@ def _open_session(model: _Model, threads: int) -> Any:
         raise opgauge.Decline(str(refusal).split(" : ", 3)[-1].strip()) from refusal
 
 
+def _is_in_numpy(descriptor: opgauge.Descriptor) -> bool:
+    return _dtypes.table()[descriptor.dtype].is_in_numpy
+
+
+def _type_of(descriptor: opgauge.Descriptor) -> str:
+    return f"tensor({_TYPE_NAMES.get(descriptor.dtype, descriptor.dtype.replace('_', ''))})"
+
+
 def _allocating_kernel(session: Any, model: _Model, slots: int) -> Kernel:
     run, names, feeds = session.run, list(model.fetches.values()), list(model.feeds.items())
     widened = [name for n, name in feeds if model.dtypes[n] != model.descriptors[n].dtype]
@@ -159,23 +181,26 @@ def _allocating_kernel(session: Any, model: _Model, slots: int) -> Kernel:
     return kernel
 
 
-def _bound_kernel(session: Any, model: _Model) -> Kernel:
+def _bound_kernel(session: Any, model: _Model, problem: opgauge.Problem) -> Kernel:
     """Reads and writes the harness's buffers, and binds each set of them only once."""
     run = session.run_with_iobinding
     bindings: dict[tuple[int, ...], tuple[Any, ...]] = {}
 
     def bind(inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
         binding = session.io_binding()
-        for attach, names, arrays in (
-            (binding.bind_input, model.feeds, inputs),
-            (binding.bind_output, model.fetches, outputs),
+        for attach, names, arrays, descriptors in (
+            (binding.bind_input, model.feeds, inputs, problem.inputs),
+            (binding.bind_output, model.fetches, outputs, problem.outputs),
         ):
             for slot, name in names.items():
-                array = arrays[slot]
-                # NumPy has no type that ONNX Runtime would take for bfloat16.
-                is_bfloat16 = array.dtype.name == "bfloat16"
-                element = onnx_model.ELEMENT_TYPES["bfloat16"] if is_bfloat16 else array.dtype
-                attach(name, "cpu", 0, element, array.shape, array.ctypes.data)
+                array, descriptor = arrays[slot], descriptors[slot]
+                assert descriptor is not None
+                element = (
+                    array.dtype
+                    if _is_in_numpy(descriptor)
+                    else onnx_model.element_type(descriptor.dtype)
+                )
+                attach(name, "cpu", 0, element, descriptor.shape, array.ctypes.data)
         return binding
 
     def kernel(*inputs: Any, out: Any) -> Any:
@@ -192,20 +217,22 @@ def _bound_kernel(session: Any, model: _Model) -> Kernel:
     return kernel
 
 
-@engine.prepare("*")
+@engine.prepare("*", packed=True)
 def prepare(*_: object, problem: opgauge.Problem, threads: int) -> Kernel:
     model = _Model(problem)
     session = _open_session(model, threads)
     outputs = [output for output in problem.outputs if output is not None]
     buffers = [*(model.descriptors[number] for number in model.feeds), *outputs]
     inferred = [(output.type, tuple(output.shape)) for output in session.get_outputs()]
-    declared = [(f"tensor({_TYPE_NAMES.get(d.dtype, d.dtype)})", tuple(d.shape)) for d in outputs]
+    declared = [(_type_of(d), tuple(d.shape)) for d in outputs]
     if (
         inferred == declared
+        and can_write_in_place(problem)
         and all(is_dense(b.shape, b.strides) and 0 not in b.shape for b in buffers)
         and all(model.dtypes[n] == model.descriptors[n].dtype for n in model.feeds)
     ):
-        return _bound_kernel(session, model)
-    if any(buffer.dtype == "bfloat16" for buffer in buffers):
-        raise opgauge.Decline("ONNX Runtime takes bfloat16 only in dense, bound buffers")
-    return _allocating_kernel(session, model, len(problem.outputs))
+        return _bound_kernel(session, model, problem)
+    for buffer in buffers:
+        if not _is_in_numpy(buffer):
+            raise opgauge.Decline(f"ONNX Runtime takes {buffer.dtype} only in dense, bound buffers")
+    return updating_aliases(_allocating_kernel(session, model, len(problem.outputs)), problem)

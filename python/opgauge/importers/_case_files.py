@@ -9,15 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 
-from opgauge._case_data import stored_data
-from opgauge.engines._onnx_model import ELEMENT_TYPES
+from opgauge import _dtypes
+from opgauge._case_data import storable, stored_data
 
 Json = dict[str, Any]
 
-_DTYPES = {number: name for name, number in ELEMENT_TYPES.items()}
+_DTYPES = {row.onnx_number: row.name for row in _dtypes.table().values()}
 _TAG = "imported"
 
 
@@ -125,9 +124,7 @@ def fused_case(
 
 def stored_tensor(proto: onnx.TensorProto) -> Json:
     dtype = dtype_name(proto.data_type)
-    values = onnx.numpy_helper.to_array(proto)
-    if dtype == "bfloat16":
-        values = values.astype(np.float32)
+    values = storable(onnx.numpy_helper.to_array(proto))
     return {"dtype": dtype, "shape": list(values.shape), "data": values}
 
 

@@ -31,6 +31,7 @@ from opgauge.importers._case_files import (
 _LARGEST_FOLDED = 4096
 _LIST_DEFAULTS = {"pads": 0, "strides": 1, "dilations": 1}
 _AXIS_INDEXING_OPS = ("Gather", "GatherElements", "Scatter", "ScatterElements")
+_PRODUCTS = ("MatMul", "Gemm")
 _RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
 
 
@@ -108,12 +109,16 @@ class _Values:
             raise Declined(f"the shape of '{name}' cannot be worked out")
         dtype = dtype_name(self.types[name].tensor_type.elem_type)
         # Weights are drawn at random, so that layers of one shape make one case.
-        is_setting = "float" not in dtype or not shape or node.op_type in ("Resize", "Upsample")
-        if name in self.constants and is_setting:
-            return stored_tensor(self.constants[name])
+        is_index = dtype in ("int32", "int64", "bool")
+        is_setting = is_index or not shape or node.op_type in ("Resize", "Upsample")
+        marks = {"constant": True} if name in self.fixed and not is_setting else {}
+        if name in self.constants and (is_setting or "float" not in dtype):
+            return stored_tensor(self.constants[name]) | marks
+        if name in node.input[1:2] and node.op_type in _PRODUCTS and len(shape) == 2:
+            marks.setdefault("constant", False)  # or it would be taken for unmarked weights
         if name in node.input[1:] and node.op_type in ("Slice", "Expand", "Reshape"):
             raise Declined(f"the values of '{name}' depend on the data")
-        return {"dtype": dtype, "shape": shape} | self._index_range(node, name, shape)
+        return {"dtype": dtype, "shape": shape} | marks | self._index_range(node, name, shape)
 
     def _index_range(self, node: onnx.NodeProto, name: str, shape: list[int]) -> Json:
         """Bounds that keep random indices inside the tensor that they index."""

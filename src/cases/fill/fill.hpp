@@ -86,6 +86,8 @@ struct Fill {
 
   // True if any tool that reads the recipe would make the same values.
   bool is_exact() const;
+  // True if another seed makes other values.
+  bool is_random() const { return !is_exact() && !std::holds_alternative<fills::Wave>(recipe); }
 };
 
 // How many different values or slices the range allows in this shape, at most 2^63 - 1.

@@ -20,6 +20,7 @@ Place Place::broadcast_to(const Shape& shape) const {
 Plan::Plan(const Problem& problem, int device_type) : device_type_(device_type) {
   if (!has_kernels(problem))
     fail<Declined>("reference-gpu has no kernel for {}", problem.op_name());
+  if (problem.has_aliases()) fail<Declined>("reference-gpu does not work in place");
 
   for (const Operands* given : {&problem.inputs, &problem.outputs}) {
     for (const auto& operand : *given) {

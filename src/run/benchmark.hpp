@@ -1,0 +1,23 @@
+// Times a verified case beside its baselines and its roofs.
+#pragma once
+
+#include "run/roster.hpp"
+#include "run/trial.hpp"
+
+namespace opgauge {
+
+// With the variant's precision, unless the case or the engine's config has stated one.
+Case on_variant(Case the_case, const VariantDescription& variant);
+
+struct VerifiedCase {
+  const Case& the_case;
+  const Trial& own;
+  const std::optional<Trial>& drawn;
+  DeviceDescription device;
+};
+
+// The roster's engine must have prepared the case, and `result` must hold its bytes and flops.
+void benchmark(const VerifiedCase& verified, Roster& roster, const RunOptions& options,
+               CaseResult& result);
+
+}  // namespace opgauge

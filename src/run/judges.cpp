@@ -1,0 +1,197 @@
+#include "run/judges.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "engines/reference_gpu/ops.hpp"
+#include "worker/compiler.hpp"
+#include "worker/timing.hpp"
+
+namespace opgauge {
+namespace {
+
+constexpr const char* gpu_engine = "reference-gpu";
+
+// A Python file with reference functions judges by those, and by its kernels for other ops.
+EngineSource judge_named(const std::string& location) {
+  if (location.empty()) return {"reference-cpu"};
+  return {location, location.ends_with(".py") ? "#references-first" : ""};
+}
+
+Judge make_judge(const RunOptions& options, const EngineSource& source, const std::string& name) {
+  WorkerOptions worker = options.worker;
+  worker.timeout_s = std::max(600.0, 10 * worker.timeout_s);
+  worker.timing.guards = false;
+  worker.timing.is_reference = true;
+  worker.in_process = worker.in_process && !source.is_python();
+  return {{source, worker}, {name}};
+}
+
+// A reference is asked for values alone, in full precision, so it need not know strides. Only a
+// user's own engine may depend on working in place.
+Problem as_asked_of(const Judge& judge, Problem problem) {
+  const bool is_users = judge.worker.source().location.find_first_of("./") != std::string::npos;
+  problem.precision.reset();
+  for (Operands* operands : {&problem.inputs, &problem.outputs}) {
+    for (auto& operand : *operands) {
+      if (operand) operand->layout.strides.clear();
+      if (operand && !is_users) operand->alias.reset();
+    }
+  }
+  return problem;
+}
+
+bool names_op(const std::vector<std::string>& ops, const std::string& op) {
+  return std::ranges::count(ops, op) + std::ranges::count(ops, "*") > 0;
+}
+
+}  // namespace
+
+EngineSource reference_functions_of(const EngineSource& engine) {
+  return {engine.location, engine.name + "#references"};
+}
+
+const EngineDescription& Judge::start() {
+  const Stopwatch watch;
+  const bool is_first = costs.startup_ms == 0;
+  const EngineDescription& description = worker.describe();
+  if (is_first) costs.startup_ms = watch.milliseconds();
+  if (costs.reference.empty()) costs.reference = description.name;
+  return description;
+}
+
+Judges::Judges(const RunOptions& options, const EngineDescription& tested)
+    : options_(options),
+      tested_(tested),
+      main_(make_judge(options, judge_named(options.reference),
+                       options.reference.empty() ? "cpu" : options.reference)),
+      gpu_(make_judge(options, {gpu_engine}, "gpu")),
+      own_(make_judge(options, reference_functions_of(options.engine), "")),
+      onnx_(make_judge(options, {"onnxruntime"}, "")) {
+  check_engine_source(main_.worker.source());
+  try {
+    // Now, or it would be compiled in vain for each case.
+    if (is_source_file(options.reference)) main_.start();
+  } catch (const Error& error) {
+    fail("reference '{}' did not load: {}", options.reference, error.what());
+  }
+}
+
+bool Judges::has_separate_gpu() {
+  if (!has_separate_gpu_) {
+    try {
+      has_separate_gpu_ = !gpu_.start().device.is_host_cpu;
+    } catch (const Failure&) {
+      has_separate_gpu_ = false;  // A driver that crashes as it loads must not stop CPU runs.
+    }
+  }
+  return has_separate_gpu_.value();
+}
+
+bool Judges::own_functions_take(const std::string& op) {
+  return options_.engine.location.ends_with(".py") && own_.start().takes(op);
+}
+
+bool Judges::has_own_reference(const Problem& problem) {
+  return !has(problem, Facet::reference) && options_.reference.empty() &&
+         options_.verification == VerificationMode::automatic &&
+         own_functions_take(problem.op_name());
+}
+
+bool Judges::can_compute(const Problem& problem) {
+  return options_.verification != VerificationMode::golden &&
+         (!options_.reference.empty() || has(problem, Facet::reference) ||
+          has_own_reference(problem));
+}
+
+std::vector<Judge*> Judges::for_problem(const Problem& problem) {
+  if (has_own_reference(problem)) return {&own_};
+  if (options_.verification == VerificationMode::gpu) return {&gpu_};
+  // The GPU reference must not vouch for itself.
+  if (options_.verification == VerificationMode::cpu || !options_.reference.empty() ||
+      options_.engine.location == gpu_engine) {
+    return {&main_};
+  }
+  // Loading a driver takes a while, and is not worth it for a refusal that nobody will see.
+  const bool has_kernels = gpu::has_kernels(problem);
+  if ((has_kernels || options_.benchmark_reference) && has_separate_gpu()) return {&gpu_, &main_};
+  if (has_kernels) return {&main_, &gpu_};
+  return {&main_};
+}
+
+Evaluation Judges::evaluate(Judge& judge, const Problem& problem, const Tensors& inputs,
+                            bool stay) {
+  const bool on_gpu = &judge == &gpu_;
+  if (on_gpu && !gpu::has_kernels(problem)) {
+    fail_as(Status::declined, "it has no kernel for {}", problem.op_name());
+  }
+  const EngineDescription& description = judge.start();
+  if (&judge == &main_ && !options_.reference.empty()) judge.costs.reference = description.name;
+
+  Evaluation evaluation;
+  try {
+    evaluation = judge.worker.evaluate(as_asked_of(judge, problem), inputs, on_gpu && stay);
+  } catch (const Failure& failure) {
+    // A device's errors can outlast the call, so the next case gets a new worker.
+    if (on_gpu && fails_run(failure.status())) judge.worker.stop();
+    judge.worker.release();
+    throw;
+  }
+  judge.costs.compile_ms += evaluation.compile_ms;
+  if (!evaluation.stayed_on_device) judge.worker.release();
+  return evaluation;
+}
+
+Tensors Judges::compute_aside(const Problem& problem, const Tensors& inputs) {
+  const std::string op = problem.op_name();
+  std::vector<Judge*> judges;
+  if (!options_.reference.empty()) judges.push_back(&main_);
+  if (!has(problem, Facet::reference) && own_functions_take(op)) judges.push_back(&own_);
+  const bool is_of_onnx = op.starts_with("ai.onnx.") || op.starts_with("com.microsoft.");
+  if (is_of_onnx && !has(problem, Facet::reference)) judges.push_back(&onnx_);
+
+  std::vector<std::string> reasons;
+  for (Judge* judge : judges) {
+    try {
+      return evaluate(*judge, problem, inputs, false).outputs;
+    } catch (const Failure& failure) {
+      reasons.push_back(fmt::format("{}: {}", judge->worker.source().location, failure.what()));
+      if (fails_run(failure.status())) fail_as(Status::error, "{}", reasons.back());
+    }
+  }
+  try {
+    if (has(problem, Facet::reference)) return evaluate_reference(problem, inputs);
+  } catch (const Error& error) {
+    throw Failure(Status::invalid, error.what());
+  }
+  if (reasons.empty())
+    reasons.emplace_back(
+        "give it an @engine.reference, in the engine's file or in that of --reference");
+  fail_as(Status::error, "nothing computes {}: {}", op, fmt::join(reasons, "; "));
+}
+
+Judge* Judges::with_hook(const std::string& op, std::vector<std::string> EngineDescription::*ops) {
+  if (options_.reference.ends_with(".py") && names_op(main_.start().*ops, op)) return &main_;
+  if (!options_.engine.location.ends_with(".py")) return nullptr;
+  // A second interpreter is started only if it has something to do.
+  return names_op((tested_.name.empty() ? own_.start() : tested_).*ops, op) ? &own_ : nullptr;
+}
+
+Judge* Judges::with_check(const std::string& op) {
+  return with_hook(op, &EngineDescription::checked_ops);
+}
+
+Judge* Judges::with_inputs(const std::string& op) {
+  return with_hook(op, &EngineDescription::drawn_ops);
+}
+
+std::vector<ReferenceStartup> Judges::startups() const {
+  std::vector<ReferenceStartup> started;
+  for (const Judge* judge : {&gpu_, &main_, &own_}) {
+    if (judge->costs.startup_ms > 0) started.push_back(judge->costs);
+  }
+  return started;
+}
+
+}  // namespace opgauge

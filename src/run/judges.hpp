@@ -1,0 +1,59 @@
+// The workers that compute for the harness, and never in the process under test: references, and a
+// user's @engine.inputs and @engine.check functions.
+#pragma once
+
+#include "run/options.hpp"
+#include "run/result.hpp"
+
+namespace opgauge {
+
+// The `@engine.reference` functions of a Python engine, as an engine of their own.
+EngineSource reference_functions_of(const EngineSource& engine);
+
+struct Judge {
+  Worker worker;
+  ReferenceStartup costs;
+
+  const EngineDescription& start();
+};
+
+class Judges {
+ public:
+  // `tested` describes the engine under test, or has no name if that is not loaded.
+  Judges(const RunOptions& options, const EngineDescription& tested);
+
+  // Those to ask for the problem's outputs, in order.
+  std::vector<Judge*> for_problem(const Problem& problem);
+  // True if the engine's own reference function judges: never where opgauge has a reference.
+  bool has_own_reference(const Problem& problem);
+  // False if only stored outputs can judge it.
+  bool can_compute(const Problem& problem);
+
+  // One call. With `stay`, the GPU's judge also keeps the outputs for comparisons, until it is
+  // released. Throws as Worker::evaluate does.
+  Evaluation evaluate(Judge& judge, const Problem& problem, const Tensors& inputs, bool stay);
+  // For values that no verdict rests on alone. Throws Failure if nothing can compute them.
+  Tensors compute_aside(const Problem& problem, const Tensors& inputs);
+
+  // The one that has such a function for the op, or null.
+  Judge* with_check(const std::string& op);
+  Judge* with_inputs(const std::string& op);
+
+  Judge& gpu() { return gpu_; }
+  std::vector<ReferenceStartup> startups() const;
+
+ private:
+  bool has_separate_gpu();
+  bool own_functions_take(const std::string& op);
+  Judge* with_hook(const std::string& op, std::vector<std::string> EngineDescription::*ops);
+
+  const RunOptions& options_;
+  const EngineDescription& tested_;
+  Judge main_;  // the engine that --reference names, or else the CPU reference
+  Judge gpu_;   // also the device's validator
+  Judge own_;   // the reference functions of the engine under test
+  Judge onnx_;  // for the ONNX nodes of a derivation that nothing else computes
+  std::optional<bool> has_separate_gpu_;
+};
+
+}  // namespace opgauge

@@ -1,0 +1,264 @@
+#include "run/verifier.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "core/random.hpp"
+#include "run/in_place.hpp"
+#include "worker/digest.hpp"
+
+namespace opgauge {
+namespace {
+
+// New contents may be slower for an honest kernel, through branch prediction; not by this much,
+// in each of this many draws.
+constexpr double remembered_ratio = 3;
+constexpr double remembered_floor_ms = 0.1;
+constexpr int remembered_draws = 10;
+// Draw 0 is the first probing one, and the timed ones follow it.
+constexpr int reweighted_draw = 2 * remembered_draws + 1;
+
+constexpr std::string_view on_drawn_inputs = "on freshly drawn inputs: ";
+
+std::string weakness_of(const Tensors& expected) {
+  bool all_zero = true;
+  bool all_nan = true;
+  bool any = false;
+  for (const auto& tensor : expected) {
+    if (!tensor) continue;
+    const Tensor parts = tensor->parts();
+    for (std::int64_t i = 0; i < parts.size() && (all_zero || all_nan); ++i) {
+      any = true;
+      all_zero = all_zero && parts.get(i) == 0;
+      all_nan = all_nan && std::isnan(parts.get(i));
+    }
+  }
+  if (!any || !(all_zero || all_nan)) return "";
+  return fmt::format("the expected output is all {}, so this case proves little",
+                     all_zero ? "zero" : "NaN");
+}
+
+bool accepts_unwritten_outputs(const Trial& trial) {
+  Tensors spoiled = trial.expected;
+  for (auto& output : spoiled) {
+    if (!output) continue;
+    output = output->clone();
+    std::memset(output->data(), second_poison, output->bytes());
+    clear_unused_bits(*output);
+  }
+  try {
+    return digest_of(spoiled) != digest_of(trial.expected) && trial.check(spoiled).empty();
+  } catch (const Failure&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+CallResult Verifier::call(const Trial& trial, const Staging& staging, std::string_view circumstance,
+                          bool may_decline) {
+  try {
+    return worker_.call(trial.inputs, staging);
+  } catch (const Failure& failure) {
+    if (failure.status() == Status::declined && !may_decline) {
+      fail_as(Status::error, "{}declined what it had answered: {}", circumstance, failure.what());
+    }
+    if (fails_run(failure.status())) dump_failure(options_, case_, trial, {}, result_);
+    fail_as(failure.status(), "{}{}", circumstance, failure.what());
+  }
+}
+
+void Verifier::judge(const Trial& trial, const CallResult& answer, const Staging& staging,
+                     std::string_view circumstance) {
+  const OutputsComparison comparison = trial.compare(case_.problem, answer.outputs);
+  const bool is_right = comparison.mismatch.empty();
+  if (!trial.check) {
+    result_.budget_used =
+        std::max(is_right ? result_.budget_used.value_or(0) : 0, comparison.budget_used);
+  }
+  if (is_right) return;
+  dump_failure(options_, case_, trial, answer.outputs, result_);
+  const std::string cause =
+      options_.worker.timing.guards ? diagnose(trial, answer, comparison, staging) : "";
+  fail_as(Status::wrong, "{}{}{}{}", circumstance, cause, cause.empty() ? "" : ": ",
+          comparison.mismatch);
+}
+
+CallResult Verifier::ask(const Trial& trial, const Staging& staging, std::string_view circumstance,
+                         bool may_decline) {
+  CallResult answer = call(trial, staging, circumstance, may_decline);
+  judge(trial, answer, staging, circumstance);
+  return answer;
+}
+
+std::optional<CallResult> Verifier::ask_drawn(const DrawnTrial& trial, const Staging& staging,
+                                              std::string_view circumstance) {
+  if (!trial.may_disagree) {
+    try {
+      return ask(trial, staging, circumstance, true);
+    } catch (const Failure& failure) {
+      if (failure.status() != Status::declined) throw;
+      result_.warnings.emplace_back(failure.what());
+      return std::nullopt;
+    }
+  }
+  // The kernel may rely on what these inputs no longer keep. So it is at fault only if it is right
+  // once it has been prepared again.
+  const auto right_answer = [&]() -> std::optional<CallResult> {
+    try {
+      CallResult answer = worker_.call(trial.inputs, staging);
+      if (trial.compare(case_.problem, answer.outputs).mismatch.empty()) return answer;
+    } catch (const Failure&) {
+      // As a wrong answer.
+    }
+    prepare_again_(trial.inputs);
+    return std::nullopt;
+  };
+  if (auto answer = right_answer()) return answer;
+  if (!right_answer()) return std::nullopt;
+  fail_as(Status::wrong,
+          "{}right only once it is prepared again: it remembers results, or keeps "
+          "an input that is not constant",
+          circumstance);
+}
+
+std::vector<bool> Verifier::weight_slots() const {
+  std::vector<bool> slots;
+  for (const auto& input : case_.problem.inputs) slots.push_back(input && input->is_weight);
+  return slots;
+}
+
+std::optional<Verifier::DrawnTrial> Verifier::draw(DrawRequest request, std::uint64_t number) {
+  if (can_draw_ == false) return std::nullopt;
+  request.seed = random_bits(options_.draw_seed, number);
+  try {
+    std::optional<Draw> drawn = inputs_.draw(request);
+    if (!drawn) return std::nullopt;
+    // Stored outputs may follow other rules than the reference does; then only they can judge.
+    if (!can_draw_ && own_->judge == "golden") {
+      const auto again = references_.ask_about_draw(case_, own_->inputs);
+      can_draw_ = again && own_->compare(case_.problem, again->expected).mismatch.empty();
+    }
+    if (can_draw_ != false) {
+      try {
+        if (auto trial = references_.ask_about_draw(case_, std::move(drawn->inputs))) {
+          return DrawnTrial{std::move(*trial), drawn->may_disagree};
+        }
+      } catch (const Failure&) {
+        if (drawn->may_disagree) return std::nullopt;
+        throw;
+      }
+    }
+    result_.warnings.emplace_back(
+        "not tried on other inputs: only its stored outputs can judge it");
+  } catch (const Failure& failure) {
+    result_.warnings.push_back(fmt::format("not tried on other inputs: {}", failure.what()));
+  }
+  can_draw_ = false;
+  return std::nullopt;
+}
+
+void Verifier::note_weaknesses(const Trial& trial) {
+  if (std::string weakness = weakness_of(trial.expected); !weakness.empty()) {
+    result_.warnings.push_back(std::move(weakness));
+  }
+  if (!trial.check) return;
+  if (has(case_.problem, Facet::reference)) {
+    result_.warnings.emplace_back("judged by an @engine.check, and not by the op's own comparison");
+  }
+  if (accepts_unwritten_outputs(trial)) {
+    result_.warnings.emplace_back(
+        "its @engine.check also accepts outputs that were never written, so this proves little");
+  }
+}
+
+Trial Verifier::verify() {
+  // The engine goes first, so that a case that it declines costs no reference.
+  const CallResult first = call({inputs_.own()}, {}, "", true);
+  Trial& own = own_.emplace(references_.ask(case_, inputs_.own()));
+  own_digest_ = digest_of(first.outputs);
+  result_.reference = own.judge;
+  note_weaknesses(own);
+  judge(own, first, {}, "");
+
+  const bool guards = options_.worker.timing.guards;
+  const Problem& problem = case_.problem;
+  auto fresh = guards ? draw({.held = weight_slots()}, 0) : std::nullopt;
+  auto reweighted = guards && problem.has_weights() ? draw({}, reweighted_draw) : std::nullopt;
+  if (problem.has_aliases()) {
+    std::vector<Trial*> trials = {&own};
+    if (fresh) trials.push_back(&*fresh);
+    if (reweighted) trials.push_back(&*reweighted);
+    mark_untouched(problem, trials, references_.judges());
+    judge(own, first, {}, "");
+  }
+  if (!guards) return own;
+  own_is_answered_ = true;
+  result_.outputs_guarded = !first.own_outputs;
+  if (!fresh && !reweighted && can_draw_ != false &&
+      references_.judges().has_own_reference(problem)) {
+    result_.warnings.emplace_back("not tried on other inputs: give one of them a random fill");
+  }
+
+  // New values at the old addresses.
+  if (fresh) ask_drawn(*fresh, {.poison = second_poison}, on_drawn_inputs);
+  if (digest_of(ask(own, {.poison = second_poison}, "").outputs) != own_digest_ && !own.check) {
+    result_.warnings.emplace_back("its results differ from call to call, within the error budget");
+  }
+  if (reweighted) ask_drawn(*reweighted, {}, "prepared again for freshly drawn constant inputs: ");
+  probing_ = reweighted ? std::move(reweighted) : std::move(fresh);
+  ask(own, {Placement::misaligned}, "with tensors aligned to their element size only: ");
+  ask(own, {Placement::at_page_end, second_poison},
+      "with tensors that end at a guard page, where a read or write past the end traps: ");
+  return own;
+}
+
+std::optional<Verifier::RepeatTimes> Verifier::find_slow_first_calls(const std::vector<bool>& held,
+                                                                     int first_draw) {
+  RepeatTimes times{INFINITY};
+  std::vector<double> repeats_ms;
+  for (int number = first_draw; number < first_draw + remembered_draws; ++number) {
+    const auto fresh = draw({true, held}, number);
+    const auto unseen = fresh ? ask_drawn(*fresh, {}, on_drawn_inputs) : std::nullopt;
+    if (!unseen) return std::nullopt;
+    times.unseen_ms = std::min(times.unseen_ms, unseen->milliseconds);
+    for (int i = 0; i < 2; ++i) repeats_ms.push_back(ask(*fresh, {}, on_drawn_inputs).milliseconds);
+    // Their median: on a busy machine, one lucky repeat would make every other call look slow.
+    std::ranges::sort(repeats_ms);
+    times.seen_ms = repeats_ms[(repeats_ms.size() - 1) / 2];
+    if (times.unseen_ms < remembered_ratio * times.seen_ms + remembered_floor_ms)
+      return std::nullopt;
+  }
+  return times;
+}
+
+void Verifier::check_for_remembered_results() {
+  std::vector<bool> held = weight_slots();
+  const auto times = find_slow_first_calls(held, 1);
+  if (!times) return;
+  const std::string evidence = fmt::format(
+      "took {:.3g} ms on inputs that it had never seen, and {:.3g} ms on the same again",
+      times->unseen_ms, times->seen_ms);
+
+  // If new values of the first input alone are quick, it keeps work on the others.
+  std::vector<std::string> others;
+  for (std::size_t slot = 1; slot < held.size(); ++slot) {
+    const auto& input = case_.problem.inputs[slot];
+    if (input && !input->constant && !held[slot]) others.push_back(input->name);
+    held[slot] = true;
+  }
+  if (!others.empty() && draw({true, held}, 0) &&
+      !find_slow_first_calls(held, 1 + remembered_draws)) {
+    fail_as(
+        Status::wrong,
+        "keeps work on '{}' from call to call: {}. Mark weights \"constant\": true in the case, "
+        "so that baselines may pack them too",
+        fmt::join(others, "', '"), evidence);
+  }
+  fail_as(Status::wrong, "remembers results by content: {}", evidence);
+}
+
+}  // namespace opgauge

@@ -1,0 +1,85 @@
+// Verifies one engine on one case, with the guards against a false pass.
+#pragma once
+
+#include "run/input_source.hpp"
+#include "run/reference.hpp"
+
+namespace opgauge {
+
+class Verifier {
+ public:
+  struct Parts {
+    const Case& the_case;
+    Worker& worker;  // has prepared the case
+    // Prepares the same variant anew, for these inputs.
+    std::function<void(const Tensors& inputs)> prepare_again;
+    InputSource& inputs;
+    References& references;
+    const RunOptions& options;
+    CaseResult& result;  // gets the notes; a fault throws Failure
+  };
+
+  explicit Verifier(const Parts& parts)
+      : case_(parts.the_case),
+        worker_(parts.worker),
+        prepare_again_(parts.prepare_again),
+        inputs_(parts.inputs),
+        references_(parts.references),
+        options_(parts.options),
+        result_(parts.result) {}
+
+  // Returns the trial of the case's own inputs.
+  Trial verify();
+
+  // Times the engine on contents that it has never seen, and on the same again.
+  void check_for_remembered_results();
+
+  // Other inputs that verify tried, if it did.
+  const std::optional<Trial>& probing() const { return probing_; }
+
+ private:
+  struct DrawnTrial : Trial {
+    bool may_disagree = false;
+  };
+  struct RepeatTimes {
+    double unseen_ms = 0;
+    double seen_ms = 0;
+  };
+
+  // `circumstance` begins the reason if the call fails.
+  CallResult call(const Trial& trial, const Staging& staging, std::string_view circumstance,
+                  bool may_decline = false);
+  void judge(const Trial& trial, const CallResult& answer, const Staging& staging,
+             std::string_view circumstance);
+  // Calls and judges.
+  CallResult ask(const Trial& trial, const Staging& staging, std::string_view circumstance,
+                 bool may_decline = false);
+  // Empty if the trial is void: the engine declines such values, or they disagree with each other.
+  std::optional<CallResult> ask_drawn(const DrawnTrial& trial, const Staging& staging,
+                                      std::string_view circumstance);
+  std::vector<bool> weight_slots() const;
+  std::optional<DrawnTrial> draw(DrawRequest request, std::uint64_t number);
+  void note_weaknesses(const Trial& trial);
+  // Empty unless each unseen draw is far slower than its repeats.
+  std::optional<RepeatTimes> find_slow_first_calls(const std::vector<bool>& held, int first_draw);
+
+  // In diagnosis.cpp. Each names the likely cause of a wrong answer, or is empty.
+  std::string diagnose(const Trial& trial, const CallResult& answer,
+                       const OutputsComparison& comparison, const Staging& staging);
+  std::string find_stale_inputs(const Trial& trial, const Tensors& outputs);
+
+  const Case& case_;
+  Worker& worker_;
+  std::function<void(const Tensors&)> prepare_again_;
+  InputSource& inputs_;
+  References& references_;
+  const RunOptions& options_;
+  CaseResult& result_;
+  std::optional<Trial> own_;
+  bool own_is_answered_ = false;
+  std::uint64_t own_digest_ = 0;  // of the first answer
+  std::optional<Trial> probing_;
+  std::optional<bool> can_draw_;
+};
+
+}  // namespace opgauge

@@ -1,0 +1,53 @@
+// One problem on one variant in a worker: its kernel, its memory, and the checked calls on them.
+#pragma once
+
+#include "worker/engine.hpp"
+#include "worker/float_control.hpp"
+#include "worker/timing.hpp"
+
+namespace opgauge {
+
+class Job {
+ public:
+  // Prepares the kernel. Of `inputs` it reads the weights alone. Throws as Engine::prepare does.
+  Job(Engine& engine, std::size_t variant, const VariantDescription& description, Device& device,
+      Problem problem, const Tensors& inputs, const TimingSettings& settings);
+  ~Job();
+
+  Device& device() { return device_; }
+  // These throw Error if the kernel declined the last weights, or nothing was staged yet.
+  Kernel& kernel();
+  Binding& binding();
+  Timer& timer();
+  // Of the first prepare, which is the one that compiles.
+  double prepare_ms() const { return prepare_ms_.value(); }
+
+  // Sets memory out for a call, and prepares again if the weights are others or lie elsewhere.
+  void stage(const Tensors& inputs, const Staging& staging);
+  CallResult call(const Tensors& inputs, const Staging& staging);
+  void warm_up(bool checks_device);
+  // `verified` holds the digests of outputs that are known to be right.
+  RoundResult time_round(const std::vector<std::uint64_t>& verified);
+  Tensors look_again();
+
+ private:
+  std::uint64_t digest_of_weights(const Tensors& inputs, Placement placement) const;
+  void prepare(const Tensors& inputs, const Staging& staging);
+  void destroy_kernel();
+  Tensors checked_outputs();
+
+  Engine& engine_;
+  std::size_t variant_;
+  MemoryRules rules_;
+  Device& device_;
+  Problem problem_;
+  TimingSettings settings_;
+  FloatControl float_control_;
+  std::unique_ptr<Binding> binding_;
+  std::unique_ptr<Kernel> kernel_;
+  std::unique_ptr<Timer> timer_;
+  std::uint64_t prepared_weights_ = 0;
+  std::optional<double> prepare_ms_;
+};
+
+}  // namespace opgauge
