@@ -38,6 +38,8 @@ class Verifier {
   const std::optional<Trial>& probing() const { return probing_; }
 
  private:
+  static constexpr std::string_view on_drawn_inputs = "on freshly drawn inputs: ";
+
   struct DrawnTrial : Trial {
     bool may_disagree = false;
   };
