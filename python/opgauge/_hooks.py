@@ -65,6 +65,10 @@ def draw_inputs(
     named = parameters_of(hook.function)
     keywords = {name: value for name, value in _offered(problem).items() if name in named}
     keywords |= keywords_taken_by(hook.function, dims)
+    for name, parameter in list(named.items())[1:]:
+        is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if name not in keywords and parameter.default is parameter.empty and not is_variadic:
+            raise BadInputs(f"it takes '{name}', which the case has in neither 'dims' nor 'attrs'")
     drawn = hook.function(np.random.default_rng(seed), **keywords)
     arrays = [
         None if value is None or wanted is None else _as_input(value, wanted)

@@ -53,6 +53,8 @@ std::vector<Fill> fills_of(const Case& the_case) {
 std::vector<std::string> unmarked_weights(const Case& the_case) {
   const Operands& inputs = the_case.problem.inputs;
   std::vector<std::string> names;
+  // Such a case may have been read only in part.
+  if (!the_case.invalid_reason.empty() || !the_case.skip_reason.empty()) return names;
   for (const Node& node : the_case.problem.nodes) {
     for (std::size_t slot = 0; slot < node.inputs.size(); ++slot) {
       const auto value = static_cast<std::size_t>(node.inputs[slot]);

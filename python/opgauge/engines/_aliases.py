@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import opgauge
-from opgauge.engines._nodes import Kernel, as_tuple, takes_out
+from opgauge.engines._nodes import MOVING, Kernel, as_tuple, takes_out
 
 # Each element of these comes from the inputs' elements at its own place.
 _ELEMENTWISE = ("Abs", "Add", "Clip", "Div", "Mul", "Neg", "Relu", "Sigmoid", "Sub", "Tanh")
@@ -13,12 +13,15 @@ _ELEMENTWISE = ("Abs", "Add", "Clip", "Div", "Mul", "Neg", "Relu", "Sigmoid", "S
 _UPDATING = ("ScatterElements", "ScatterND", "TensorScatter")
 
 
-def can_write_in_place(problem: opgauge.Problem) -> bool:
+def can_write_in_place(problem: opgauge.Problem, *, may_fuse: bool = False) -> bool:
     """Whether the last op may be given an aliased input's own memory as its output."""
-    last, first_output = problem.nodes[-1], len(problem.inputs)
-    op = last.op.removeprefix("ai.onnx.")
+    *earlier, last = problem.nodes
+    op, first_output = last.op.removeprefix("ai.onnx."), len(problem.inputs)
+    # A node that is fused with the last one, or that only makes a view, reads while that writes.
+    read_late = {n for node in earlier if may_fuse or node.op in MOVING for n in node.inputs}
     return all(
         first_output + slot in last.outputs
+        and output.alias not in read_late
         and (op in _ELEMENTWISE or (op in _UPDATING and last.inputs[0] == output.alias))
         and (len(problem.outputs) == 1 or len(problem.nodes) == 1)
         for slot, output in enumerate(problem.outputs)

@@ -11,6 +11,9 @@ import opgauge
 
 Kernel = Callable[..., Any]
 
+# These do no arithmetic, and give a view where their result only feeds other nodes.
+MOVING = ("ai.onnx.Expand", "ai.onnx.Slice", "ai.onnx.Transpose")
+
 
 @dataclass(frozen=True)
 class Operand:
@@ -110,7 +113,9 @@ def _fold_batch_normalizations(
         w, bias, scale, shift, mean, variance = (known[n].weights if n >= 0 else 0 for n in numbers)
         factor = scale / (variance + node.attributes.get("epsilon", 1e-5)) ** 0.5
         free = max(*known, *(number for other in nodes for number in other.outputs)) + 1
-        known[free] = _as_weights(w * factor.reshape(-1, *[1] * (len(known[conv.inputs[1]].shape) - 1)))
+        known[free] = _as_weights(
+            w * factor.reshape(-1, *[1] * (len(known[conv.inputs[1]].shape) - 1))
+        )
         known[free + 1] = _as_weights((bias - mean) * factor + shift)
         kept[-1] = replace(conv, inputs=(conv.inputs[0], free, free + 1), outputs=node.outputs)
     return kept

@@ -7,7 +7,7 @@ import numpy as np
 import opgauge
 from opgauge import _dtypes
 from opgauge.engines._aliases import updating_aliases
-from opgauge.engines._nodes import Framework, Kernel, Operand, Step, as_tuple, prepare_nodes
+from opgauge.engines._nodes import MOVING, Framework, Kernel, Operand, Step, as_tuple, prepare_nodes
 from opgauge.engines._numpy_ops import BUILDERS
 
 engine = opgauge.Engine("numpy", version=np.__version__, framework=True)
@@ -25,12 +25,11 @@ def _rehearse(kernel: Kernel, step: Step) -> list[Operand | None]:
 
 
 _NUMPY = Framework("NumPy", BUILDERS, _rehearse, rehearses_last=False)
-_MOVING = ("Expand", "Slice", "Transpose")
 
 
 @engine.prepare("*")
 def prepare(*_: object, problem: opgauge.Problem) -> Kernel:
-    only_moves = all(node.op.removeprefix("ai.onnx.") in _MOVING for node in problem.nodes)
+    only_moves = all(node.op in MOVING for node in problem.nodes)
     for descriptor in filter(None, problem.inputs):
         # ml_dtypes has arithmetic too, but that is not NumPy's.
         if not only_moves and not _dtypes.table()[descriptor.dtype].is_in_numpy:

@@ -227,7 +227,7 @@ def prepare(*_: object, problem: opgauge.Problem, threads: int) -> Kernel:
     declared = [(_type_of(d), tuple(d.shape)) for d in outputs]
     if (
         inferred == declared
-        and can_write_in_place(problem)
+        and can_write_in_place(problem, may_fuse=True)
         and all(is_dense(b.shape, b.strides) and 0 not in b.shape for b in buffers)
         and all(model.dtypes[n] == model.descriptors[n].dtype for n in model.feeds)
     ):
