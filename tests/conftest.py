@@ -142,6 +142,20 @@ def built(binary):
 
 
 @pytest.fixture
+def opencl(opgauge, write_cases):
+    """Skips unless an OpenCL device runs on the CPU, as PoCL's does, and there is no other."""
+    # The case's op is declined, so nothing is compiled or run.
+    cases = write_cases(
+        "my.Op",
+        {"name": "a", "inputs": {"x": {"dtype": "bool", "shape": []}}, "outputs": {"y": {}}},
+    )
+    run = opgauge("test", cases, "--engine", "reference-gpu")
+    device = run.results["machine"]["device"]
+    if device["kind"] != "opencl" or device["architecture"] != os.uname().machine:
+        pytest.skip("needs PoCL (pocl-opencl-icd) as the only device")
+
+
+@pytest.fixture
 def mock_cuda(built):
     folders = [str(built("mock_cuda")), os.environ.get("LD_LIBRARY_PATH")]
     return {"LD_LIBRARY_PATH": ":".join(filter(None, folders))}

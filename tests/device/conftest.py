@@ -1,7 +1,5 @@
 """Fixtures for the plugins that CMake builds from ./plugins."""
 
-import os
-
 import pytest
 
 
@@ -13,20 +11,6 @@ def abs_case(write_cases):
         return write_cases("ai.onnx.Abs", *cases)
 
     return write
-
-
-@pytest.fixture
-def opencl(opgauge, write_cases):
-    """Skips unless an OpenCL device runs on the CPU, as PoCL's does, and there is no other."""
-    # The case's op is declined, so nothing is compiled or run.
-    cases = write_cases(
-        "my.Op",
-        {"name": "a", "inputs": {"x": {"dtype": "bool", "shape": []}}, "outputs": {"y": {}}},
-    )
-    run = opgauge("test", cases, "--engine", "reference-gpu")
-    device = run.results["machine"]["device"]
-    if device["kind"] != "opencl" or device["architecture"] != os.uname().machine:
-        pytest.skip("needs PoCL (pocl-opencl-icd) as the only device")
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ def test_the_reference_passes_onnxs_single_node_tests(opgauge, tmp_path):
     assert imported.code == 0
     for name in training:
         assert f"declined {name}: training mode" in imported.stdout
-    assert "declined test_cast_FLOAT_to_INT4: opgauge has no dtype INT4" in imported.stdout
+    assert "declined test_equal_string: opgauge has no dtype STRING" in imported.stdout
     assert opgauge("list", "out").code == 0
 
     folders = [tmp_path / "out" / f"ai.onnx.{op}" for op in KNOWN_OPS]

@@ -82,6 +82,12 @@ MISTAKES = {
     "an empty sweep entry": file_with(sweep={"dtype": []}),
     "skip_native with no reason": file_with(skip_native={"vendors": ["ascend"]}),
     "a metric with no value": file_with(bench={"metrics": [{"type": "gflops"}]}),
+    "a word as constant": file_with({"constant": "perhaps"}),
+    "a domain with one end": file_with({"domain": [0]}),
+    "a formula with no dims": file_with({"domain": [0, "N"]}),
+    "a number as an alias": file_with(outputs={"y": {"alias": 0}}),
+    "a dim with no value": file_with(dims={"N": {"multipleOf": 2}}),
+    "derive with no nodes": file_with(derive={}),
     "attrs beside nodes": file_with(nodes=[NODE], outputs={"y": {}}, attrs={}),
 }
 
@@ -114,7 +120,13 @@ VOCABULARIES = {
     "requires": (file_with(requires=ODD), DEFINED["requires"]["properties"]),
     "skip_native": (file_with(skip_native=ODD), DEFINED["skip_native"]["properties"]),
     "node": (file_with(nodes=[{**NODE, **ODD}], outputs={"y": {}}), DEFINED["node"]["properties"]),
-    "input": (file_with(ODD), TENSOR_KEYS),
+    "dim": (file_with(dims={"N": {"value": 1, **ODD}}), DEFINED["dim"]["properties"]),
+    "derive": (
+        file_with(derive={"nodes": [], **ODD}),
+        DEFINED["case"]["properties"]["derive"]["properties"],
+    ),
+    "precision": (file_with(precision=STRANGE), DEFINED["precision"]["anyOf"][0]["enum"]),
+    "input": (file_with(ODD), TENSOR_KEYS + DEFINED["input"]["propertyNames"]["anyOf"][-1]["enum"]),
     "output": (
         file_with(outputs={"y": ODD}),
         TENSOR_KEYS + DEFINED["output"]["propertyNames"]["anyOf"][-1]["enum"],
