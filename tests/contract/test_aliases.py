@@ -175,6 +175,13 @@ def test_frameworks_update_in_place(opgauge, write_cases, framework, mode):
     expect(opgauge("bench", cases, *framework, "--baseline", "none", "--mode", mode, *BRIEFLY))
 
 
+def test_a_starter_declines_to_work_in_place(opgauge, write_cases):
+    assert opgauge("init", "--op", "Transpose", "--lang", "c").code == 0
+    square = case("square", {"x": tensor(4, 4)}, {"y": {"alias": "x"}})
+    run = opgauge("test", write_cases("Transpose", square), "--engine", "kernel.c")
+    expect(run, otherwise="declined: not in place")
+
+
 @pytest.mark.parametrize("engine", ["tuned", "tuned-gpu", "reference-cpu", "reference-gpu"])
 def test_built_in_engines_update_in_place_or_decline(opgauge, write_cases, engine):
     cases = write_cases(
