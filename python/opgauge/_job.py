@@ -150,7 +150,14 @@ class Job:
             error = storable(self._memory.plain(within.error)).astype(np.float64)
             if (error < 0).any():
                 raise ValueError("Within takes an absolute error, which cannot be negative")
-            return np.array(np.broadcast_to(error, tuple(np.shape(within.values))), order="C")
+            shape = tuple(np.shape(within.values))
+            try:
+                return np.array(np.broadcast_to(error, shape), order="C")
+            except ValueError:
+                raise ValueError(
+                    f"Within's error of shape {list(error.shape)} does not broadcast to its "
+                    f"values' {list(shape)}"
+                ) from None
 
         stated = self._errors if any(self._errors) else []
         return describe_arrays([within and error_of(within) for within in stated])
@@ -185,7 +192,9 @@ class Job:
         slots = len(self._problem.outputs)
         requested = [i for i, output in enumerate(self._problem.outputs) if output is not None]
         returned = [slot for slot in requested if slot not in self._aliases]
-        if self._aliases and len(values) == len(returned):
+        aliased = [self._inputs[source] for source in self._aliases.values()]
+        omits_aliases = aliased and not any(value is one for value in values for one in aliased)
+        if omits_aliases and len(values) == len(returned):
             placed = dict(zip(returned, values))
             return [placed.get(slot) for slot in range(slots)]
         # NumPy gives the first output even where only the others are wanted.
@@ -218,7 +227,9 @@ class Job:
             if values[slot] is None and takes_out:
                 values[slot] = buffer
             if values[slot] is None:
-                raise WrongAnswer(f"returned no output '{output.name}'")
+                advice = '; if it works in place, give the case an output with "alias": "INPUT"'
+                is_silent = result is None and not self._aliases
+                raise WrongAnswer(f"returned no output '{output.name}'{advice * is_silent}")
             values[slot] = self._memory.readable(values[slot], output.name)
             region = self._memory.region(values[slot])
             if buffer is not None and not self._allocates and region == self._memory.region(buffer):

@@ -16,8 +16,9 @@ struct Call {
   // fused problem sets one, and so does a narrower precision.
   Tensors input_errors;
   std::optional<Precision> precision;
+  Strain strain = Strain::none;
 
-  Arithmetic on(DType dtype) const { return {dtype, precision}; }
+  Arithmetic on(DType dtype) const { return {dtype, precision, strain}; }
 };
 
 // All but the schema may be left out; see Facet.

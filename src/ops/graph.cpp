@@ -12,15 +12,18 @@
 namespace opgauge {
 namespace {
 
-// The engine may round each input to the precision before it uses it.
+// The engine may round each input to the precision before it uses it, or scale it and round that.
 void narrow_inputs(Call& call) {
   for (std::size_t slot = 0; slot < call.inputs.size(); ++slot) {
     const auto& input = call.inputs[slot];
-    if (!input || !is_floating(input->dtype()) || !call.on(input->dtype()).narrows()) continue;
-    auto& error = call.input_errors[slot];
+    if (!input || !is_floating(input->dtype())) continue;
     const Arithmetic arithmetic = call.on(input->dtype());
-    const double roundoff = storage_roundoff(arithmetic);
-    const double underflow = underflow_of(arithmetic);
+    const bool narrows = arithmetic.narrows();
+    if (!narrows && call.strain == Strain::none) continue;
+    auto& error = call.input_errors[slot];
+    const double roundoff =
+        narrows ? storage_roundoff(arithmetic) : 2 * working_roundoff(arithmetic);
+    const double underflow = narrows ? underflow_of(arithmetic) : 0;
     error = tabulate(DType::float64, input->shape(), [&](std::int64_t i) {
       const double size = std::abs(input->get(i));
       const double rounding = std::isfinite(size) ? std::min(size, roundoff * size + underflow) : 0;
@@ -35,6 +38,7 @@ struct Trace {
   Tensors values;
   Tensors errors;
   std::optional<Precision> precision;
+  Strain strain = Strain::none;
 
   Trace(Problem problem, const Tensors& inputs) : values(inputs), precision(problem.precision) {
     if (inputs.size() != problem.inputs.size()) throw std::logic_error("wrong number of inputs");
@@ -54,8 +58,12 @@ struct Trace {
 
   Call call_of(const Node& node) const {
     const std::size_t slots = definition_of(node).schema.inputs.size();
-    return {node, inputs_of(node, operands), pick(values, node.inputs, slots),
-            pick(errors, node.inputs, slots), precision};
+    return {node,
+            inputs_of(node, operands),
+            pick(values, node.inputs, slots),
+            pick(errors, node.inputs, slots),
+            precision,
+            strain};
   }
 
   // Does nothing if the node's outputs are all there already.
@@ -129,7 +137,7 @@ Tensors evaluate_reference(const Problem& problem, const Tensors& inputs) {
 }
 
 std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
-                                  const Tensors& expected) {
+                                  const Tensors& expected, Strain strain) {
   std::vector<Budget> budgets(problem.outputs.size());
   if (!has(problem, Facet::budget)) {
     for (std::size_t slot = 0; slot < budgets.size(); ++slot) {
@@ -139,6 +147,7 @@ std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
     return budgets;
   }
   Trace trace(problem, inputs);
+  trace.strain = strain;
   for (std::size_t slot = 0; slot < budgets.size(); ++slot) {
     const auto& operand = trace.operands[inputs.size() + slot];
     const auto& output = expected.at(slot);

@@ -19,7 +19,7 @@ bool Arithmetic::has_narrow_sums() const {
 }
 
 double storage_roundoff(Arithmetic arithmetic) {
-  const auto& [dtype, precision] = arithmetic;
+  const auto& [dtype, precision, strain] = arithmetic;
   return std::max(epsilon_of(dtype) / 2, precision ? info_of(*precision).roundoff : 0);
 }
 
@@ -29,7 +29,7 @@ double working_roundoff(Arithmetic arithmetic) {
 }
 
 double underflow_of(Arithmetic arithmetic) {
-  const auto& [dtype, precision] = arithmetic;
+  const auto& [dtype, precision, strain] = arithmetic;
   // Arithmetic units commonly flush subnormal results to zero, but not those of the types whose
   // subnormals are normal in float32.
   const bool is_flushed = info_of(dtype).exponent_bits >= 8;
@@ -48,10 +48,12 @@ SumError::SumError(Arithmetic arithmetic, std::int64_t count) {
   // could take its terms from float16.
   per_magnitude_ = working_roundoff(arithmetic) * (8 + std::min(root, 32.0));
   per_sum_ = working_roundoff(arithmetic) * (2 * root + run / 4);
+  const bool is_coherent = arithmetic.strain == Strain::coherent;
+  if (is_coherent) per_magnitude_ += working_roundoff(arithmetic) * terms;
   if (!arithmetic.has_narrow_sums()) return;
   // The allowances above, in 16 bits, would exceed the sum itself. These are for random roundings.
   const double roundoff = info_of(arithmetic.precision.value()).roundoff;
-  per_magnitude_ += 4 * roundoff;
+  per_magnitude_ += (is_coherent ? 4 + terms : 4) * roundoff;
   per_sum_ += 2 * root * roundoff;
 }
 

@@ -9,10 +9,17 @@ namespace opgauge {
 // ONNX keeps real attributes as float32, so an engine may see either value.
 inline constexpr double attribute_roundoff = 0x1p-24;
 
+// How hard the values are on an honest kernel.
+enum class Strain {
+  none,
+  extreme,   // a probe's: even one rounding of an input may show in the result
+  coherent,  // and so alike that a sum's roundings all agree
+};
+
 // How a kernel may compute on tensors of `dtype`.
 struct Arithmetic {
-  Arithmetic(DType dtype, std::optional<Precision> precision = {})
-      : dtype(dtype), precision(precision) {}
+  Arithmetic(DType dtype, std::optional<Precision> precision = {}, Strain strain = Strain::none)
+      : dtype(dtype), precision(precision), strain(strain) {}
 
   // Whether the precision loses some of the dtype's values.
   bool narrows() const;
@@ -21,6 +28,7 @@ struct Arithmetic {
 
   DType dtype;
   std::optional<Precision> precision;
+  Strain strain;
 };
 
 // The largest relative error of storing a value, between two stages or at the end.

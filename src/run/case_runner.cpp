@@ -137,8 +137,10 @@ void CaseRunner::execute(const Case& stated, int variant, CaseResult& result) {
     const Case the_case = on_variant(stated, roster_.description().variants.at(prepared.index));
     if (const auto precision = the_case.problem.precision)
       result.precision = info_of(*precision).name;
-    const auto prepare_again = [&](const Tensors& values) {
-      roster_.engine().prepare(stated.problem, {static_cast<int>(prepared.index)}, values);
+    const auto prepare_again = [&](const Operands& layouts, const Tensors& values) {
+      Problem problem = stated.problem;
+      problem.inputs = layouts;
+      roster_.engine().prepare(problem, {static_cast<int>(prepared.index)}, values);
     };
     Verifier verifier(
         {the_case, roster_.engine(), prepare_again, inputs, references_, options_, result});

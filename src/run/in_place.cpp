@@ -7,40 +7,18 @@
 namespace opgauge {
 namespace {
 
-// Empty where the reference cannot do it.
-std::optional<Tensors> try_to_compute(const Problem& problem, const Tensors& inputs,
-                                      Judges& judges) {
-  try {
-    if (judges.can_compute(problem)) return judges.compute_aside(problem, inputs);
-  } catch (const Failure&) {
-    // What it gave for the case as it stands must then do.
-  }
-  return std::nullopt;
-}
-
 DType widest_of(DType dtype) {
   if (is_complex(dtype)) return DType::complex128;
   return is_floating(dtype) && !is_sub_byte(dtype) ? DType::float64 : dtype;
 }
 
-std::optional<Tensors> unrounded_outputs(Problem problem, const Trial& trial, Judges& judges) {
+std::optional<Tensors> unrounded_outputs(const Problem& problem, const Trial& trial,
+                                         Judges& judges) {
   const auto can_round = [](const auto& output) {
     return output && output->alias && widest_of(output->layout.dtype) != output->layout.dtype;
   };
   if (std::ranges::none_of(problem.outputs, can_round)) return trial.expected;
-  Tensors inputs = trial.inputs;
-  for (auto& input : inputs) {
-    if (input) input = input->converted(widest_of(input->dtype()));
-  }
-  for (Operands* operands : {&problem.inputs, &problem.outputs}) {
-    for (auto& operand : *operands) {
-      if (!operand) continue;
-      operand->layout.dtype = widest_of(operand->layout.dtype);
-      if (operand->constant)
-        operand->constant = operand->constant->converted(operand->layout.dtype);
-    }
-  }
-  return try_to_compute(problem, inputs, judges);
+  return judges.try_to_compute(retyped(problem, widest_of), retyped(trial.inputs, widest_of));
 }
 
 // Memory moves in lines, so a short gap between two changes spares nothing.
@@ -65,8 +43,8 @@ std::int64_t count_read(const Problem& problem, std::size_t slot, const Trial& t
   if (before.size() == 0) return 0;
   Tensors inputs = trial.inputs;
   inputs[source] = similar_values(before, 0);
-  const auto usual = try_to_compute(problem, trial.inputs, judges);
-  auto other = try_to_compute(problem, inputs, judges);
+  const auto usual = judges.try_to_compute(problem, trial.inputs);
+  auto other = judges.try_to_compute(problem, inputs);
   if (!usual || !other || digest_of(inputs) == digest_of(trial.inputs)) return touched;
 
   const Tensor first = usual->at(slot).value();

@@ -203,6 +203,19 @@ std::optional<Tensors> InputSource::vary(const DrawRequest& request) const {
   return values;
 }
 
+Tensors InputSource::with(const Tensors& replacements) {
+  Tensors values = own_values();
+  std::vector<bool> changed(values.size());
+  for (std::size_t number = 0; number < replacements.size(); ++number) {
+    if (!replacements[number]) continue;
+    values[number] = as_stored(*replacements[number], input_at(case_, number).first->layout);
+    changed[number] = true;
+  }
+  derive(values, changed);
+  values.resize(case_.problem.inputs.size());
+  return values;
+}
+
 std::optional<Draw> InputSource::draw(const DrawRequest& request) {
   const Tensors& own = own_values();
   Judge* hook = judges_.with_inputs(case_.op);

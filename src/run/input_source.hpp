@@ -30,6 +30,8 @@ class InputSource {
 
   // Empty if no input that is not held can take other values.
   std::optional<Draw> draw(const DrawRequest& request);
+  // The inputs, with some of own_values replaced, and all that is derived from those made again.
+  Tensors with(const Tensors& replacements);
 
  private:
   bool stores_all_inputs() const;

@@ -171,6 +171,15 @@ Tensors Judges::compute_aside(const Problem& problem, const Tensors& inputs) {
   fail_as(Status::error, "nothing computes {}: {}", op, fmt::join(reasons, "; "));
 }
 
+std::optional<Tensors> Judges::try_to_compute(const Problem& problem, const Tensors& inputs) {
+  try {
+    if (can_compute(problem)) return compute_aside(problem, inputs);
+  } catch (const Failure&) {
+    // What it gave for the case as it stands must then do.
+  }
+  return std::nullopt;
+}
+
 Judge* Judges::with_hook(const std::string& op, std::vector<std::string> EngineDescription::*ops) {
   if (options_.reference.ends_with(".py") && names_op(main_.start().*ops, op)) return &main_;
   if (!options_.engine.location.ends_with(".py")) return nullptr;

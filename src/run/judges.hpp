@@ -34,6 +34,8 @@ class Judges {
   Evaluation evaluate(Judge& judge, const Problem& problem, const Tensors& inputs, bool stay);
   // For values that no verdict rests on alone. Throws Failure if nothing can compute them.
   Tensors compute_aside(const Problem& problem, const Tensors& inputs);
+  // The same, but empty in place of that, and where only stored outputs may judge.
+  std::optional<Tensors> try_to_compute(const Problem& problem, const Tensors& inputs);
 
   // The one that has such a function for the op, or null.
   Judge* with_check(const std::string& op);

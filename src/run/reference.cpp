@@ -55,6 +55,16 @@ bool share_memory(const Tensors& first, const Tensors& second) {
   });
 }
 
+// Those of a sum over such an input all round the same way.
+bool has_constant_input(const Tensors& inputs) {
+  return std::ranges::any_of(inputs, [](const auto& input) {
+    if (!input || !is_floating(input->dtype()) || input->size() < 16) return false;
+    std::int64_t i = 1;
+    while (i < input->size() && input->get(i) == input->get(0)) ++i;
+    return i == input->size() && input->get(0) != 0 && input->get(0) != 1;
+  });
+}
+
 }  // namespace
 
 Trial References::compute(const Case& the_case, Tensors inputs,
@@ -74,6 +84,7 @@ Trial References::compute(const Case& the_case, Tensors inputs,
               std::move(evaluation.outputs),
               {},
               name,
+              "",
               std::move(evaluation.allowed_errors)};
     } catch (const Failure& failure) {
       attempts.push_back({name, fails_run(failure.status()) ? "error" : "declined"});
@@ -127,9 +138,31 @@ void References::set_check(const Case& the_case, Trial& trial) {
   };
 }
 
+void References::set_measurement(const Case& the_case, Trial& trial, Conditions conditions) {
+  if (has(the_case.problem, Facet::budget) || !judges_.can_compute(the_case.problem)) return;
+  if (!sensitivity_) {
+    sensitivity_ =
+        std::make_shared<Sensitivity>(the_case.problem, trial.inputs, trial.expected,
+                                      [this](const Problem& problem, const Tensors& inputs) {
+                                        return judges_.try_to_compute(problem, inputs);
+                                      });
+  }
+  std::vector<std::size_t> slots;
+  for (std::size_t slot = 0; slot < trial.expected.size(); ++slot) {
+    const bool is_stated = slot < trial.allowed_errors.size() && trial.allowed_errors[slot];
+    if (trial.expected[slot] && !is_stated) slots.push_back(slot);
+  }
+  if (!conditions.is_probe && has_constant_input(trial.inputs))
+    conditions.strain = Strain::coherent;
+  trial.measured = std::make_shared<MeasuredBudget>(sensitivity_, trial.inputs, trial.expected,
+                                                    slots, conditions, trial.judge == "golden");
+}
+
 // Gives the time spent moving the expected outputs to the validator's device.
-double References::set_criteria(const Case& the_case, Trial& trial) {
-  trial.criteria = criteria_for(the_case, trial.inputs, trial.expected, trial.allowed_errors);
+double References::set_criteria(const Case& the_case, Trial& trial, const Conditions& conditions) {
+  trial.criteria =
+      criteria_for(the_case, trial.inputs, trial.expected, trial.allowed_errors, conditions.strain);
+  set_measurement(the_case, trial, conditions);
   set_check(the_case, trial);
   if (options_.validator == Validator::cpu ||
       (options_.validator == Validator::automatic && !share_memory(held_, trial.expected))) {
@@ -160,6 +193,7 @@ Trial References::ask(const Case& the_case, Tensors inputs) {
   const bool automatic =
       options_.verification == VerificationMode::automatic && options_.reference.empty();
   Trial trial;
+  sensitivity_.reset();
   if (options_.verification == VerificationMode::golden || (automatic && has_golden(the_case))) {
     trial = read_stored(the_case, std::move(inputs));
   } else {
@@ -175,21 +209,23 @@ Trial References::ask(const Case& the_case, Tensors inputs) {
   }
   // Until the outputs are with the validator, the attempt stands as an error.
   ReferenceAttempt attempt = std::exchange(attempts_.back(), {trial.judge, "error"});
-  attempt.materialize_ms.value() += set_criteria(the_case, trial);
+  attempt.materialize_ms.value() += set_criteria(the_case, trial, {});
   attempts_.back() = std::move(attempt);
   return trial;
 }
 
-std::optional<Trial> References::ask_about_draw(const Case& the_case, Tensors inputs) {
+std::optional<Trial> References::ask_about_draw(const Case& the_case, Tensors inputs,
+                                                const Conditions& conditions) {
   if (!judges_.can_compute(the_case.problem)) return std::nullopt;
   std::vector<ReferenceAttempt> unreported;
   Trial trial = compute(the_case, std::move(inputs), unreported);
-  set_criteria(the_case, trial);
+  set_criteria(the_case, trial, conditions);
   for (Criterion& criterion : trial.criteria) criterion.budget_suffices = true;
   return trial;
 }
 
 std::vector<ReferenceAttempt> References::finish_case(Status outcome) {
+  sensitivity_.reset();
   held_.clear();
   judges_.gpu().worker.release();
   std::vector<ReferenceAttempt> attempts = std::exchange(attempts_, {});

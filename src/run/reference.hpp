@@ -20,7 +20,8 @@ class References {
   Trial ask(const Case& the_case, Tensors inputs);
 
   // For other inputs than the case's. Empty if only stored outputs can judge the case.
-  std::optional<Trial> ask_about_draw(const Case& the_case, Tensors inputs);
+  std::optional<Trial> ask_about_draw(const Case& the_case, Tensors inputs,
+                                      const Conditions& conditions = {});
 
   // Gives the attempts on the case's own inputs, now that its outcome is known.
   std::vector<ReferenceAttempt> finish_case(Status outcome);
@@ -30,12 +31,14 @@ class References {
   Trial read_stored(const Case& the_case, Tensors inputs);
   double hold_on_device(const Tensors& expected);
   void set_check(const Case& the_case, Trial& trial);
-  double set_criteria(const Case& the_case, Trial& trial);
+  void set_measurement(const Case& the_case, Trial& trial, Conditions conditions);
+  double set_criteria(const Case& the_case, Trial& trial, const Conditions& conditions);
 
   const RunOptions& options_;
   Judges judges_;
   Tensors held_;  // the expected outputs that the GPU's judge has in its device's memory
   std::vector<ReferenceAttempt> attempts_;
+  std::shared_ptr<Sensitivity> sensitivity_;  // of the case that was last asked about
 };
 
 }  // namespace opgauge

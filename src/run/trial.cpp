@@ -1,7 +1,10 @@
 #include "run/trial.hpp"
 
+#include <cmath>
+
 #include "cases/capture.hpp"
 #include "cases/npy.hpp"
+#include "verify/leaning.hpp"
 
 namespace opgauge {
 namespace {
@@ -31,14 +34,51 @@ void dump_failure(const RunOptions& options, const Case& the_case, const Trial& 
   }
 }
 
-OutputsComparison Trial::compare(const Problem& problem, const Tensors& outputs) const {
-  if (!check) return compare_outputs(problem, outputs, expected, criteria);
-  OutputsComparison comparison = compare_forms(problem, outputs, expected, criteria);
-  if (!comparison.mismatch.empty()) return comparison;
-  if (const std::string why = check(outputs); !why.empty()) {
-    comparison.mismatch = "@engine.check refused it: " + why;
+OutputsComparison Trial::compare_values(const Problem& problem, const Tensors& outputs) const {
+  if (measured) measured->apply(criteria);
+  OutputsComparison comparison = compare_outputs(problem, outputs, expected, criteria);
+  // A probe's roundings may all agree, and so may those to a narrower precision.
+  if (!comparison.mismatch.empty() || comparison.budget_used == 0 || !regime.empty() ||
+      problem.precision) {
+    return comparison;
+  }
+  for (std::size_t slot = 0; slot < expected.size(); ++slot) {
+    if (!expected[slot] || (slot < allowed_errors.size() && allowed_errors[slot])) continue;
+    const Tensor& got = outputs[slot].value();
+    const Tensor& want = expected[slot].value();
+    std::string fault = find_leaning(got, want, criteria[slot], is_well_conditioned);
+    if (fault.empty() && measured && measured->can_measure(slot)) {
+      fault = find_excess_noise(got, want, criteria[slot]);
+    }
+    if (fault.empty()) continue;
+    comparison.mismatch = fmt::format("output '{}': {}", problem.outputs[slot].value().name, fault);
+    comparison.slot = slot;
+    break;
   }
   return comparison;
+}
+
+OutputsComparison Trial::compare(const Problem& problem, const Tensors& outputs) const {
+  if (check) {
+    OutputsComparison comparison = compare_forms(problem, outputs, expected, criteria);
+    if (!comparison.mismatch.empty()) return comparison;
+    if (const std::string why = check(outputs); !why.empty()) {
+      comparison.mismatch = "@engine.check refused it: " + why;
+    }
+    return comparison;
+  }
+  OutputsComparison comparison = compare_values(problem, outputs);
+  if (!measured) return comparison;
+  while (!comparison.mismatch.empty()) {
+    const bool is_of_form = comparison.wrong_count == 0 && std::isinf(comparison.budget_used);
+    const bool is_far_off =
+        comparison.budget_used > 30 &&
+        comparison.wrong_count > 4 + expected[comparison.slot].value().size() / 4;
+    if (is_of_form || !measured->refine(is_far_off)) return comparison;
+    comparison = compare_values(problem, outputs);
+  }
+  const bool is_tightened = comparison.budget_used > 0 && measured->find_movement();
+  return is_tightened ? compare_values(problem, outputs) : comparison;
 }
 
 }  // namespace opgauge

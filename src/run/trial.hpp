@@ -3,21 +3,29 @@
 
 #include "run/options.hpp"
 #include "run/result.hpp"
-#include "verify/compare.hpp"
+#include "verify/measured_budget.hpp"
 
 namespace opgauge {
 
 struct Trial {
   Tensors inputs;
   Tensors expected;
-  std::vector<Criterion> criteria;
-  std::string judge;       // golden, cpu, gpu, or an engine's name
-  Tensors allowed_errors;  // where the judge has stated them
+  mutable std::vector<Criterion> criteria;  // `compare` enters what `measured` finds
+  std::string judge;                        // golden, cpu, gpu, or an engine's name
+  std::string regime;                       // of a probe; empty on the case's own inputs
+  Tensors allowed_errors;                   // where the judge has stated them
   // A user's @engine.check, which replaces the criteria. Gives why the outputs are wrong, if they
   // are, and throws Failure if it cannot tell.
   std::function<std::string(const Tensors& outputs)> check;
 
+  // Null if the op has a budget of its own. It runs the reference only once an answer needs that.
+  std::shared_ptr<MeasuredBudget> measured;
+  bool is_well_conditioned = false;  // as find_leaning takes it
+
   OutputsComparison compare(const Problem& problem, const Tensors& outputs) const;
+
+ private:
+  OutputsComparison compare_values(const Problem& problem, const Tensors& outputs) const;
 };
 
 // Writes the tensors for --dump, if it is given, and notes where.

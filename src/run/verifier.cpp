@@ -8,13 +8,16 @@
 
 #include "core/random.hpp"
 #include "run/in_place.hpp"
+#include "verify/leaning.hpp"
 #include "worker/digest.hpp"
+#include "worker/timing.hpp"
 
 namespace opgauge {
 namespace {
 
 // Draw 0 is the first probing one, and the timed ones follow it.
 constexpr int reweighted_draw = 1000;
+constexpr double slow_reference_ms = 250;
 
 std::string weakness_of(const Tensors& expected) {
   bool all_zero = true;
@@ -60,6 +63,9 @@ CallResult Verifier::call(const Trial& trial, const Staging& staging, std::strin
       fail_as(Status::error, "{}declined what it had answered: {}", circumstance, failure.what());
     }
     if (fails_run(failure.status())) dump_failure(options_, case_, trial, {}, result_);
+    if (!trial.regime.empty() && is_refusal(failure)) {
+      fail_as(Status::declined, "{}{}", circumstance, failure.what());
+    }
     fail_as(failure.status(), "{}{}", circumstance, failure.what());
   }
 }
@@ -107,7 +113,7 @@ std::optional<CallResult> Verifier::ask_drawn(const DrawnTrial& trial, const Sta
     } catch (const Failure&) {
       // As a wrong answer.
     }
-    prepare_again_(trial.inputs);
+    prepare_again_(case_.problem.inputs, trial.inputs);
     return std::nullopt;
   };
   if (auto answer = right_answer()) return answer;
@@ -124,18 +130,23 @@ std::vector<bool> Verifier::weight_slots() const {
   return slots;
 }
 
+// Stored outputs may follow other rules than the reference does; then only they can judge.
+bool Verifier::can_judge_other_inputs() {
+  const Trial& own = own_.value();
+  if (!can_draw_ && own.judge == "golden") {
+    const auto again = references_.ask_about_draw(case_, own.inputs);
+    can_draw_ = again && own.compare(case_.problem, again->expected).mismatch.empty();
+  }
+  return can_draw_ != false;
+}
+
 std::optional<Verifier::DrawnTrial> Verifier::draw(DrawRequest request, std::uint64_t number) {
   if (can_draw_ == false) return std::nullopt;
   request.seed = random_bits(options_.draw_seed, number);
   try {
     std::optional<Draw> drawn = inputs_.draw(request);
     if (!drawn) return std::nullopt;
-    // Stored outputs may follow other rules than the reference does; then only they can judge.
-    if (!can_draw_ && own_->judge == "golden") {
-      const auto again = references_.ask_about_draw(case_, own_->inputs);
-      can_draw_ = again && own_->compare(case_.problem, again->expected).mismatch.empty();
-    }
-    if (can_draw_ != false) {
+    if (can_judge_other_inputs()) {
       try {
         if (auto trial = references_.ask_about_draw(case_, std::move(drawn->inputs))) {
           return DrawnTrial{std::move(*trial), drawn->may_disagree};
@@ -168,6 +179,16 @@ void Verifier::note_weaknesses(const Trial& trial) {
   }
 }
 
+void Verifier::note_truncation(const Trial& trial, const Tensors& outputs) {
+  for (std::size_t slot = 0; slot < trial.expected.size(); ++slot) {
+    const auto& want = trial.expected[slot];
+    if (!want || !is_truncated(outputs[slot].value(), *want)) continue;
+    result_.warnings.push_back(fmt::format(
+        "output '{}' is biased: it is cut towards zero, and not rounded to the nearest {}",
+        case_.problem.outputs[slot].value().name, name_of(want->dtype())));
+  }
+}
+
 Trial Verifier::verify() {
   // The engine goes first, so that a case that it declines costs no reference.
   const CallResult first = call({inputs_.own()}, {}, "", true);
@@ -176,10 +197,15 @@ Trial Verifier::verify() {
   result_.reference = own.judge;
   note_weaknesses(own);
   judge(own, first, {}, "");
+  note_truncation(own, first.outputs);
 
   const bool guards = options_.worker.timing.guards;
   const Problem& problem = case_.problem;
+  const Stopwatch watch;
   auto fresh = guards ? draw({.held = weight_slots()}, 0) : std::nullopt;
+  const bool has_slow_reference = watch.milliseconds() > slow_reference_ms;
+  // These values lie in [-1, 1], whatever the case's own are.
+  if (fresh) fresh->is_well_conditioned = has(problem, Facet::draws);
   auto reweighted = guards && problem.has_weights() ? draw({}, reweighted_draw) : std::nullopt;
   if (problem.has_aliases()) {
     std::vector<Trial*> trials = {&own};
@@ -191,10 +217,6 @@ Trial Verifier::verify() {
   if (!guards) return own;
   own_is_answered_ = true;
   result_.outputs_guarded = !first.own_outputs;
-  if (!fresh && !reweighted && can_draw_ != false &&
-      references_.judges().has_own_reference(problem)) {
-    result_.warnings.emplace_back("not tried on other inputs: give one of them a random fill");
-  }
 
   // New values at the old addresses.
   if (fresh) ask_drawn(*fresh, {.poison = second_poison}, on_drawn_inputs);
@@ -206,6 +228,11 @@ Trial Verifier::verify() {
   ask(own, {Placement::misaligned}, "with tensors aligned to their element size only: ");
   ask(own, {Placement::at_page_end, second_poison},
       "with tensors that end at a guard page, where a read or write past the end traps: ");
+  try_probes(first.outputs, has_slow_reference);
+  if (!probing_ && probes_tried_ == 0 && can_draw_ != false &&
+      references_.judges().has_own_reference(problem)) {
+    result_.warnings.emplace_back("not tried on other inputs: give one of them a random fill");
+  }
   return own;
 }
 

@@ -3,6 +3,8 @@
 
 #include "run/input_source.hpp"
 #include "run/reference.hpp"
+#include "verify/probe_criteria.hpp"
+#include "verify/probes.hpp"
 
 namespace opgauge {
 
@@ -11,8 +13,8 @@ class Verifier {
   struct Parts {
     const Case& the_case;
     Worker& worker;  // has prepared the case
-    // Prepares the same variant anew, for these inputs.
-    std::function<void(const Tensors& inputs)> prepare_again;
+    // Prepares the same variant anew, for these layouts and values of the inputs.
+    std::function<void(const Operands& layouts, const Tensors& inputs)> prepare_again;
     InputSource& inputs;
     References& references;
     const RunOptions& options;
@@ -61,9 +63,16 @@ class Verifier {
                                       std::string_view circumstance);
   std::vector<bool> weight_slots() const;
   std::optional<DrawnTrial> draw(DrawRequest request, std::uint64_t number);
+  bool can_judge_other_inputs();
   void note_weaknesses(const Trial& trial);
+  void note_truncation(const Trial& trial, const Tensors& outputs);
   // Empty unless each unseen draw is far slower than its repeats.
   std::optional<RepeatTimes> find_slow_first_calls(const std::vector<bool>& held, int first_draw);
+
+  // In probing.cpp. They leave the worker prepared as they found it.
+  void try_probes(const Tensors& own_answer, bool has_slow_reference);
+  void try_probe(const Probe& probe, const std::vector<OwnAnswer>& own_answers);
+  void try_strides();
 
   // In diagnosis.cpp. Each names the likely cause of a wrong answer, or is empty.
   std::string diagnose(const Trial& trial, const CallResult& answer,
@@ -72,7 +81,7 @@ class Verifier {
 
   const Case& case_;
   Worker& worker_;
-  std::function<void(const Tensors&)> prepare_again_;
+  std::function<void(const Operands&, const Tensors&)> prepare_again_;
   InputSource& inputs_;
   References& references_;
   const RunOptions& options_;
@@ -82,6 +91,8 @@ class Verifier {
   std::uint64_t own_digest_ = 0;  // of the first answer
   std::optional<Trial> probing_;
   std::optional<bool> can_draw_;
+  int probes_tried_ = 0;
+  bool has_refused_probe_ = false;
 };
 
 }  // namespace opgauge

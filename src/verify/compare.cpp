@@ -44,13 +44,14 @@ bool are_neighbours(const Tensor& got, const Tensor& want, std::int64_t index) {
   return std::abs(place_of(got) - place_of(want)) <= 1;
 }
 
-// The element's error over what is allowed: above 1 is wrong.
-double error_share(const Tensor& got, const Tensor& want, std::int64_t index,
-                   const Criterion& criterion) {
-  if (criterion.untouched && criterion.untouched->data<bool>()[index]) {
-    return got.same_bits(want, index) ? 0 : INFINITY;
+double share_against(const Tensor& got, const Tensor& want, std::int64_t index,
+                     const Criterion& criterion) {
+  if (!is_floating(want.dtype())) {
+    if (same_integer(got, want, index)) return 0;
+    const double distance = std::max(1.0, std::abs(got.get(index) - want.get(index)));
+    const auto& measured = criterion.measured_error;
+    return measured && distance <= measured->get(index) ? 0 : INFINITY;
   }
-  if (!is_floating(want.dtype())) return same_integer(got, want, index) ? 0 : INFINITY;
   const auto& tolerance = criterion.tolerance;
   const double a = got.get(index);
   const double b = want.get(index);
@@ -66,11 +67,21 @@ double error_share(const Tensor& got, const Tensor& want, std::int64_t index,
   if (tolerance) {
     return share_of(std::abs(a - b), tolerance->absolute + tolerance->relative * std::abs(b));
   }
-  const auto& [match, allowed_error] = criterion.budget;
-  if (!allowed_error) return INFINITY;
-  const double share = share_of(std::abs(a - b), allowed_error->data<double>()[index]);
-  if (match != Match::neighbour || share <= 1) return share;
+  const double share = share_of(std::abs(a - b), criterion.allowed_error(index, std::abs(b)));
+  if (criterion.budget.match != Match::neighbour || share <= 1) return share;
   return are_neighbours(got, want, index) ? 1 : share;
+}
+
+// The element's error over what is allowed: above 1 is wrong.
+double error_share(const Tensor& got, const Tensor& want, std::int64_t index,
+                   const Criterion& criterion) {
+  if (criterion.untouched && criterion.untouched->data<bool>()[index]) {
+    return got.same_bits(want, index) ? 0 : INFINITY;
+  }
+  if (criterion.unjudged && criterion.unjudged->data<bool>()[index]) return 0;
+  const double share = share_against(got, want, index, criterion);
+  if (share == 0 || !criterion.alternative) return share;
+  return std::min(share, share_against(got, *criterion.alternative, index, criterion));
 }
 
 double relative_rms(const Tensor& got, const Tensor& want) {
@@ -86,9 +97,11 @@ double relative_rms(const Tensor& got, const Tensor& want) {
 }
 
 // Only a value near the middle between two of a narrow float's can honestly go either way.
-std::string other_rounding(const Tensor& got, const Tensor& want) {
+std::string other_rounding(const Tensor& got, const Tensor& want, const Criterion& criterion) {
   std::int64_t count = 0;
   for (std::int64_t i = 0; i < want.size(); ++i) {
+    if (criterion.unjudged && criterion.unjudged->data<bool>()[i]) continue;
+    if (criterion.alternative && got.get(i) == criterion.alternative->get(i)) continue;
     if (got.get(i) != want.get(i) && !std::isnan(want.get(i))) ++count;
   }
   if (count <= 4 + want.size() / 4) return "";
@@ -192,15 +205,22 @@ Budget stated_budget(const Tensor& stated, const Tensor& expected, const Budget&
 
 }  // namespace
 
+double Criterion::allowed_error(std::int64_t index, double size) const {
+  const auto& stated = budget.allowed_error;
+  const double allowed = std::max(stated ? stated->data<double>()[index] : 0,
+                                  measured_error ? measured_error->data<double>()[index] : 0);
+  return slack.factor * allowed + slack.absolute + slack.relative * size;
+}
+
 Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion& criterion) {
   if (std::string form = wrong_form(got, want, criterion, true); !form.empty()) {
     return {std::move(form), INFINITY};
   }
   if (is_complex(want.dtype())) {
-    Comparison by_parts = compare_output(got.parts(), want.parts(),
-                                         {.budget = criterion.budget,
-                                          .tolerance = criterion.tolerance,
-                                          .untouched = criterion.untouched});
+    Criterion of_parts = criterion;
+    of_parts.device_validator = nullptr;
+    if (criterion.alternative) of_parts.alternative = criterion.alternative->parts();
+    Comparison by_parts = compare_output(got.parts(), want.parts(), of_parts);
     for (std::int64_t& index : by_parts.worst) index /= 2;
     return by_parts;
   }
@@ -234,9 +254,10 @@ Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion
           "; the reference leaves the first of these as it was, so its bits must stay";
     }
   } else if (!criterion.tolerance && criterion.budget.match == Match::neighbour) {
-    result.mismatch = other_rounding(got, want);
+    result.mismatch = other_rounding(got, want, criterion);
   } else if (criterion.tolerance && criterion.tolerance->rms) {
-    const double rms = relative_rms(got, want);
+    const double rms =
+        std::min(relative_rms(got, want), relative_rms(got, criterion.alternative.value_or(want)));
     result.budget_used = share_of(rms, *criterion.tolerance->rms);
     if (!(result.budget_used <= 1)) {
       result.mismatch = fmt::format("the relative RMS error is {:.3g}, and {:g} is allowed", rms,
@@ -247,8 +268,9 @@ Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion
 }
 
 std::vector<Criterion> criteria_for(const Case& the_case, const Tensors& inputs,
-                                    const Tensors& expected, const Tensors& allowed_errors) {
-  std::vector<Budget> budgets = error_budgets(the_case.problem, inputs, expected);
+                                    const Tensors& expected, const Tensors& allowed_errors,
+                                    Strain strain) {
+  std::vector<Budget> budgets = error_budgets(the_case.problem, inputs, expected, strain);
   std::vector<Criterion> criteria(expected.size());
   for (std::size_t slot = 0; slot < expected.size(); ++slot) {
     if (!expected[slot]) continue;

@@ -10,6 +10,13 @@
 
 namespace opgauge {
 
+// What a probe's values allow beyond the budget.
+struct Slack {
+  double factor = 1;
+  double absolute = 0;
+  double relative = 0;
+};
+
 struct Criterion {
   Budget budget;
   std::optional<Tolerance> tolerance;  // replaces the budget; integers are exact all the same
@@ -20,6 +27,16 @@ struct Criterion {
   bool budget_suffices = false;
   // Of an output that is updated in place: true for each part that must keep its bits.
   std::optional<Tensor> untouched;
+  // True for each part on which any answer will do.
+  std::optional<Tensor> unjudged;
+  // Another right answer, of the same dtype and shape: the reference's, in a wider type.
+  std::optional<Tensor> alternative;
+  // Float64, one for each part. It raises the budget where it is larger, and integers have it too.
+  std::optional<Tensor> measured_error;
+  Slack slack;
+
+  // By the budget, and not by the tolerance. `size` is the expected part's magnitude.
+  double allowed_error(std::int64_t index, double size) const;
 };
 
 struct Comparison {
@@ -33,7 +50,8 @@ Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion
 
 // One per output slot. A reference's own `allowed_errors` replace the default budget.
 std::vector<Criterion> criteria_for(const Case& the_case, const Tensors& inputs,
-                                    const Tensors& expected, const Tensors& allowed_errors = {});
+                                    const Tensors& expected, const Tensors& allowed_errors = {},
+                                    Strain strain = Strain::none);
 
 // All requested outputs; the mismatch is that of the first wrong one, and names it.
 struct OutputsComparison : Comparison {

@@ -83,6 +83,8 @@ struct Fill {
   bool inverse_square = false;
   // The case's, fitted to the dtype. Drawn values are moved into it, and exact ones must lie there.
   std::optional<Domain> domain;
+  // The case names no generator, so the range is opgauge's choice and binds nothing.
+  bool is_default = false;
 
   // True if any tool that reads the recipe would make the same values.
   bool is_exact() const;

@@ -123,6 +123,7 @@ class ProblemReader {
     const auto domain = read_domain(tensor, layout.dtype);
     case_.fills[index] = fill ? *fill : default_fill(problem_, index, layout, domain);
     case_.fills[index].domain = domain;
+    case_.fills[index].is_default = !fill;
     if (const auto seed = tensor.find("seed"); seed && !fill) {
       case_.fills[index].seed = static_cast<std::uint64_t>(seed->wide_integer());
     }

@@ -100,6 +100,30 @@ class WeightErrors {
   Broadcast mask_;
 };
 
+// The least and the greatest of each column of v, laid out as y's heads are.
+std::pair<Tensor, Tensor> value_ranges(const AttentionGeometry& sizes, const Heads& heads,
+                                       const Tensor& errors) {
+  const std::int64_t value_heads = heads.v.shape()[1];
+  const std::int64_t width = sizes.value_size;
+  const auto end_of = [&](double sign) {
+    const Tensor ends = tabulate(DType::float64, {sizes.batch, value_heads, width}, [&](auto i) {
+      double end = -INFINITY;
+      for (std::int64_t key = 0; key < sizes.keys; ++key) {
+        const std::int64_t at = (i / width * sizes.keys + key) * width + i % width;
+        end = std::max(end, sign * heads.v.get(at) + errors.get(at));
+      }
+      return sign * end;
+    });
+    const Shape shape = {sizes.batch, sizes.query_heads, sizes.queries, width};
+    return pack_heads(sizes, tabulate(DType::float64, shape, [&](std::int64_t i) {
+                        const std::int64_t head = i / width / sizes.queries;
+                        const std::int64_t shared_by = sizes.query_heads / value_heads;
+                        return ends.get(head / shared_by * width + i % width);
+                      }));
+  };
+  return {end_of(-1), end_of(1)};
+}
+
 }  // namespace
 
 Tensors attention_budget(const Call& call, const Tensors& outputs) {
@@ -163,8 +187,14 @@ Tensors attention_budget(const Call& call, const Tensors& outputs) {
                      return of_sum.get(i) + 2 * std::sqrt(independent_squares.get(i));
                    }));
     const Tensor relative = pack_heads(sizes, shared);
+    const auto ranges = value_ranges(sizes, heads, value_errors);
     budgets[0] = tabulate(DType::float64, y->shape(), [&](std::int64_t i) {
-      return absolute.get(i) + relative.get(i) * std::abs(y->get(i));
+      // However far off the weights are, y is an average of v, by weights that about sum to 1.
+      const double low = ranges.first.get(i);
+      const double high = ranges.second.get(i);
+      const double limit = std::max(std::abs(y->get(i) - low), std::abs(y->get(i) - high)) +
+                           std::max(std::abs(low), std::abs(high)) / 8;
+      return std::fmin(limit, absolute.get(i) + relative.get(i) * std::abs(y->get(i)));
     });
   }
   return budgets;

@@ -1,0 +1,272 @@
+#include "verify/measured_budget.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "core/random.hpp"
+#include "ops/tabulate.hpp"
+
+namespace opgauge {
+namespace {
+
+// Few runs clear most honest answers. Nothing that is near is called wrong on fewer than all.
+constexpr int first_runs = 4;
+constexpr int further_runs = 20;
+constexpr double spreads_allowed = 6;
+// An op with no more terms than this works element by element.
+constexpr double elementwise_terms = 4;
+
+Tensor filled_mask(const Shape& shape, bool value) {
+  return tabulate(DType::boolean, shape, [&](std::int64_t) { return value; });
+}
+
+// Such a budget could not fail. The op is chaotic, or the values are too close for their dtype.
+bool exceeds_answer(const Tensor& error, const Tensor& want) {
+  double squares = 0;
+  for (std::int64_t i = 0; i < want.size(); ++i) {
+    if (std::isfinite(want.get(i))) squares += want.get(i) * want.get(i);
+  }
+  const double rms = std::sqrt(squares / static_cast<double>(want.size()));
+  std::int64_t count = 0;
+  for (std::int64_t i = 0; i < want.size(); ++i) count += error.get(i) > rms ? 1 : 0;
+  // One result, such as a sum, may be near zero by chance.
+  return want.size() >= 16 && count > want.size() / 2;
+}
+
+}  // namespace
+
+MeasuredBudget::MeasuredBudget(std::shared_ptr<Sensitivity> sensitivity, Tensors inputs,
+                               Tensors expected, std::vector<std::size_t> slots,
+                               Conditions conditions, bool is_stored)
+    : sensitivity_(std::move(sensitivity)),
+      inputs_(std::move(inputs)),
+      expected_(std::move(expected)),
+      conditions_(conditions),
+      is_stored_(is_stored) {
+  for (const std::size_t slot : slots) outputs_.push_back({slot});
+}
+
+// A result that wrapped round is no answer. One that the reference saturated is.
+void MeasuredBudget::widen_integers() {
+  const auto wide = sensitivity_->compute(inputs_, as_int64, expected_);
+  for (Output& output : outputs_) {
+    const Tensor& want = expected_[output.slot].value();
+    if (!wide || !is_integer(want.dtype())) continue;
+    const Tensor& exact = wide->at(output.slot).value();
+    Tensor alternative = exact.converted(want.dtype()).clone();
+    output.unjudged = tabulate(DType::boolean, want.shape(), [&](std::int64_t i) {
+      return alternative.get(i) != exact.get(i) && alternative.same_bits(want, i);
+    });
+    for (std::int64_t i = 0; i < want.size(); ++i) {
+      if (alternative.get(i) != exact.get(i)) alternative.set_integer(i, want.get_integer(i));
+    }
+    output.alternative = alternative;
+  }
+}
+
+// False if there is nothing to perturb, or no way to.
+bool MeasuredBudget::begin() {
+  if (conditions_.has_extreme_integers) widen_integers();
+  const auto can_round = [](const auto& input) {
+    return input && is_inexact(input->dtype()) && !is_narrow_float(input->dtype());
+  };
+  if (std::ranges::none_of(inputs_, can_round)) return false;
+  retype_ = sensitivity_->widening();
+  if (retype_ == nullptr) return false;
+  const auto centre = sensitivity_->is_own(inputs_)
+                          ? sensitivity_->widened_outputs()
+                          : sensitivity_->compute(inputs_, retype_, expected_);
+  is_void_ = !centre && conditions_.is_probe;
+  if (!centre) return false;
+  centre_ = *centre;
+
+  for (Output& output : outputs_) {
+    const Tensor& want = expected_[output.slot].value();
+    terms_ = std::max(terms_, sensitivity_->terms(output.slot));
+    output.squares.resize(want.parts().size());
+    if (is_stored_ || output.alternative) continue;
+    output.alternative = centre_[output.slot].value().converted(want.dtype());
+  }
+  const auto other_scope =
+      terms_ <= elementwise_terms ? Conditions::Scope::reductions : Conditions::Scope::elementwise;
+  is_void_ = conditions_.scope == other_scope;
+  return !is_void_;
+}
+
+// An input's own roundoff, several times over for those of the steps between, and then as much as
+// makes the spread of a sum equal to the error of adding its terms one by one.
+double MeasuredBudget::amplitude_for(DType dtype) const {
+  const Arithmetic arithmetic(part_of(dtype), sensitivity_->problem().precision);
+  const double stored = storage_roundoff(arithmetic);
+  const double summed = arithmetic.has_narrow_sums() ? stored : working_roundoff(arithmetic);
+  const double steps =
+      conditions_.strain == Strain::coherent ? terms_ / 2 : 0.7 * std::sqrt(terms_);
+  return std::min(0.125, (stored > 0x1p-16 ? 3 : 8) * stored + steps * summed);
+}
+
+Tensors MeasuredBudget::perturbed(bool by_value, std::uint64_t seed) const {
+  Tensors inputs = retyped(inputs_, retype_);
+  // An integer made of 0 / 0 looks like any other. Moving the zeros shows that it is arbitrary.
+  const double zero = by_value && conditions_.is_probe ? 1e-18 : 0;
+  for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
+    auto& input = inputs[slot];
+    if (!input || !is_inexact(input->dtype()) || is_narrow_float(input->dtype())) continue;
+    if (sensitivity_->problem().inputs[slot].value().constant) continue;
+    const double amplitude = amplitude_for(inputs_[slot].value().dtype());
+    const std::uint64_t stream = by_value ? seed : random_bits(seed, slot);
+    input = input->clone();
+    Tensor parts = input->parts();
+    parallel_ranges(parts.size(), grain_for(0), [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t i = begin; i < end; ++i) {
+        const double value = parts.get(i);
+        const double noise =
+            2 * random_unit(stream, by_value ? std::bit_cast<std::uint64_t>(std::abs(value)) : i) -
+            1;
+        parts.set(i, value == 0 ? value + zero * noise : value * (1 + amplitude * noise));
+      }
+    });
+  }
+  return inputs;
+}
+
+void MeasuredBudget::sample(int run_count) {
+  const auto is_by_value = [&](const Output& output) {
+    return conditions_.noise == Conditions::Noise::by_value ||
+           !is_inexact(expected_[output.slot].value().dtype());
+  };
+  for (const bool by_value : {false, true}) {
+    if (std::ranges::count(outputs_, by_value, is_by_value) == 0) continue;
+    for (int run = 0; run < run_count; ++run) {
+      const auto moved = sensitivity_->compute(perturbed(by_value, ++seed_), retype_, expected_);
+      for (Output& output : outputs_) {
+        if (!moved || is_by_value(output) != by_value) continue;
+        const Tensor centre = centre_[output.slot].value().parts();
+        const Tensor values = moved->at(output.slot).value().parts();
+        for (std::int64_t i = 0; i < centre.size(); ++i) {
+          const double deviation = std::abs(values.get(i) - centre.get(i));
+          if (!std::isfinite(deviation)) continue;
+          double& square = output.squares[i];
+          square = is_floating(centre.dtype()) ? square + deviation * deviation
+                                               : std::max(square, deviation);
+        }
+        ++output.runs;
+      }
+    }
+  }
+}
+
+Tensor MeasuredBudget::real_error(const Output& output) const {
+  const Tensor want = expected_[output.slot].value().parts();
+  const auto precision = sensitivity_->problem().precision;
+  const Arithmetic arithmetic(is_narrow_float(want.dtype()) ? DType::float32 : want.dtype(),
+                              precision, conditions_.strain);
+  const double terms = sensitivity_->terms(output.slot);
+  // Terms of one sign leave no spread to speak of, though their sum errs all the more.
+  const double of_sum = conditions_.strain == Strain::coherent
+                            ? terms * working_roundoff(arithmetic)
+                            : 2 * std::sqrt(terms) * working_roundoff(arithmetic);
+  // In x * (1 + erf(x)) and its like, a step of size 1 is rounded and then cancels.
+  const auto& first = inputs_.front();
+  const bool may_cancel = terms <= elementwise_terms && first && is_floating(first->dtype()) &&
+                          first->shape() == want.shape();
+  const Tensor error = tabulate(DType::float64, want.shape(), [&](std::int64_t i) {
+    const double spread = std::sqrt(output.squares[i] / std::max(output.runs, 1));
+    const double step = may_cancel ? std::fmin(std::abs(first.value().get(i)), 16) : 0;
+    return spreads_allowed * spread + of_sum * std::abs(want.get(i)) +
+           2 * storage_roundoff(arithmetic) * step;
+  });
+  return is_narrow_float(want.dtype()) ? error : with_final_rounding(error, want, precision);
+}
+
+// Then the reference's own way of computing does not suit these values, and a kernel's need not.
+bool MeasuredBudget::reference_leaves_budget() {
+  if (retype_ != as_float64) return false;
+  const auto is_16_bit = [](const auto& input) {
+    return input && as_float32(input->dtype()) != input->dtype();
+  };
+  const auto plain = std::ranges::any_of(inputs_, is_16_bit)
+                         ? sensitivity_->compute(inputs_, as_float32, expected_)
+                         : expected_;
+  if (!plain) return false;
+  for (const Output& output : outputs_) {
+    if (!output.error || !is_inexact(expected_[output.slot].value().dtype())) continue;
+    const Tensor centre = centre_[output.slot].value().parts();
+    const Tensor values = plain->at(output.slot).value().parts();
+    double largest = 0;
+    for (std::int64_t i = 0; i < centre.size(); ++i) {
+      if (std::isfinite(values.get(i))) largest = std::fmax(largest, std::abs(centre.get(i)));
+    }
+    std::int64_t count = 0;
+    for (std::int64_t i = 0; i < centre.size(); ++i) {
+      const double error = std::abs(values.get(i) - centre.get(i));
+      if (std::isfinite(error) && error > 2 * output.error->get(i) + 0x1p-18 * largest) ++count;
+    }
+    if (count > centre.size() / 1000) return true;
+  }
+  return false;
+}
+
+bool MeasuredBudget::refine(bool is_far_off) {
+  constexpr int last_level = 2;
+  if (outputs_.empty() || level_ == last_level || (level_ == 1 && is_far_off)) return false;
+  if (++level_ == 1 && !begin()) {
+    level_ = last_level;
+    return true;
+  }
+  if (conditions_.noise == Conditions::Noise::none) {
+    level_ = last_level;
+  } else {
+    sample(level_ == 1 ? first_runs : further_runs);
+  }
+  for (Output& output : outputs_) {
+    const Tensor want = expected_[output.slot].value().parts();
+    if (!is_floating(want.dtype())) {
+      output.error = Tensor::from_doubles(DType::float64, want.shape(), output.squares);
+      continue;
+    }
+    output.error = real_error(output);
+    if (conditions_.strain == Strain::none && exceeds_answer(*output.error, want)) {
+      output.error.reset();
+    }
+  }
+  is_void_ = conditions_.is_probe && reference_leaves_budget();
+  return true;
+}
+
+bool MeasuredBudget::can_measure(std::size_t slot) const {
+  const auto found = std::ranges::find(outputs_, slot, &Output::slot);
+  return found != outputs_.end() && (level_ == 0 || found->error);
+}
+
+bool MeasuredBudget::find_movement() {
+  if (conditions_.is_probe || sensitivity_->problem().precision) return false;
+  bool found = false;
+  for (Output& output : outputs_) {
+    if (output.is_exact || !is_inexact(expected_[output.slot].value().dtype())) continue;
+    output.is_exact = sensitivity_->only_moves(output.slot);
+    found = found || output.is_exact;
+  }
+  return found;
+}
+
+void MeasuredBudget::apply(std::vector<Criterion>& criteria) const {
+  for (const Output& output : outputs_) {
+    Criterion& criterion = criteria[output.slot];
+    if (output.is_exact) {
+      criterion.budget = {Match::value};
+      criterion.measured_error.reset();
+      continue;
+    }
+    criterion.measured_error = output.error;
+    if (output.alternative) criterion.alternative = output.alternative;
+    if (output.unjudged) criterion.unjudged = output.unjudged;
+  }
+  for (std::size_t slot = 0; is_void_ && slot < criteria.size(); ++slot) {
+    if (const auto& want = expected_[slot]) {
+      criteria[slot].unjudged = filled_mask(want->parts().shape(), true);
+    }
+  }
+}
+
+}  // namespace opgauge

@@ -1,0 +1,128 @@
+#include "verify/probe_criteria.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "ops/tabulate.hpp"
+
+namespace opgauge {
+namespace {
+
+// A kernel may overflow a little sooner than the reference. Types with no infinity saturate.
+bool is_in_range(DType dtype, double value) {
+  return std::abs(value) <= largest_of(dtype) / (is_narrow_float(dtype) ? 1 : 2);
+}
+
+struct Sizes {
+  double largest = 0;
+  double rms = 0;
+};
+
+Sizes sizes_of(const Tensor& parts) {
+  Sizes sizes;
+  long double squares = 0;
+  for (std::int64_t i = 0; i < parts.size(); ++i) {
+    const long double value = parts.get(i);
+    if (!is_in_range(parts.dtype(), parts.get(i))) continue;
+    sizes.largest = std::max(sizes.largest, std::abs(parts.get(i)));
+    squares += value * value;
+  }
+  sizes.rms = static_cast<double>(std::sqrt(squares / std::max<std::int64_t>(parts.size(), 1)));
+  return sizes;
+}
+
+bool is_constant(const Tensor& values) {
+  for (std::int64_t i = 1; i < values.size(); ++i) {
+    if (values.get(i) != values.get(0)) return false;
+  }
+  return values.size() > 1 || (values.size() == 1 && values.get(0) == 0);
+}
+
+bool has_same_bytes(const Tensor& a, const Tensor& b) {
+  return a.dtype() == b.dtype() && a.size() == b.size() &&
+         std::memcmp(a.data(), b.data(), a.bytes()) == 0;
+}
+
+double median_budget(const Criterion& criterion, std::int64_t size) {
+  std::vector<double> budgets;
+  for (std::int64_t i = 0; i < size; i += size / 1024 | 1) {
+    const double allowed = criterion.allowed_error(i, 0);
+    if (allowed > 0 && std::isfinite(allowed)) budgets.push_back(allowed);
+  }
+  if (budgets.empty()) return 0;
+  const auto middle = budgets.begin() + std::ssize(budgets) / 2;
+  std::ranges::nth_element(budgets, middle);
+  return *middle;
+}
+
+}  // namespace
+
+bool is_trivial(const Tensor& got, const Tensor& want, const Tensors& inputs) {
+  if (has_same_bytes(got, want)) return false;
+  return is_constant(got.parts()) || std::ranges::any_of(inputs, [&](const auto& input) {
+           return input && has_same_bytes(got, *input);
+         });
+}
+
+OwnAnswer study_answer(const Tensor& got, const Tensor& want, const Criterion& criterion,
+                       const Tensors& inputs) {
+  if (!is_inexact(want.dtype())) return {};
+  const Tensor wanted = want.parts();
+  OwnAnswer own{median_budget(criterion, wanted.size())};
+  if (!criterion.tolerance || got.shape() != want.shape()) return own;
+  own.is_trivial = is_trivial(got, want, inputs);
+  const Tensor given = got.parts();
+  const double largest = sizes_of(wanted).largest;
+  for (std::int64_t i = 0; i < wanted.size(); ++i) {
+    const double error = std::abs(given.get(i) - wanted.get(i));
+    if (!(error > 0) || std::isinf(error)) continue;
+    own.budgets_used = std::max(own.budgets_used, error / criterion.allowed_error(i, 0));
+    own.relative_error = std::max(own.relative_error, error / largest);
+  }
+  return own;
+}
+
+bool gives_masks_a_meaning(const Tensors& expected) {
+  return std::ranges::all_of(expected, [](const auto& output) {
+    if (!output || !is_floating(output->dtype())) return true;
+    std::int64_t count = 0;
+    for (std::int64_t i = 0; i < output->size(); ++i) count += std::isnan(output->get(i)) ? 1 : 0;
+    return count == 0;
+  });
+}
+
+void ease_for_probe(Criterion& criterion, const Tensor& want, const Conditions& conditions,
+                    const OwnAnswer& own, bool ignores_tolerance) {
+  const std::optional<Tolerance> tolerance = std::exchange(criterion.tolerance, std::nullopt);
+  if (!is_inexact(want.dtype())) return;
+  const Tensor parts = want.parts();
+  const bool is_exact = !criterion.budget.allowed_error;
+  const std::optional<Tensor> open = criterion.unjudged;
+  criterion.unjudged = tabulate(DType::boolean, parts.shape(), [&](std::int64_t i) {
+    if (open && open->data<bool>()[i]) return true;
+    if (is_exact) return false;
+    // Of a row that is all masked, some give zeros and some NaN.
+    return !is_in_range(parts.dtype(), parts.get(i)) || (conditions.masks && parts.get(i) == 0);
+  });
+
+  const Sizes sizes = sizes_of(parts);
+  Slack& slack = criterion.slack;
+  if (!is_exact) {
+    slack.factor = conditions.strain == Strain::coherent ? 1 : 3;
+    // What was negligible on the case's own values is so here, as in 1 - 2 / (exp(2x) + 1).
+    slack.absolute = own.typical_budget;
+    if (conditions.spills) slack.absolute += 64 * working_roundoff(parts.dtype()) * sizes.largest;
+  }
+  if (!tolerance || ignores_tolerance) return;
+  // The kernel approximates, and may do so here as much as it does there.
+  const double most = std::max(8.0, 0x1p-11 / epsilon_of(parts.dtype()));
+  slack.factor *= std::clamp(8 * own.budgets_used, 1.0, most);
+  slack.absolute += 3 * tolerance->absolute + 8 * tolerance->rms.value_or(0) * sizes.rms +
+                    std::min(8 * own.relative_error, 0.25) * sizes.largest;
+  slack.relative = 3 * tolerance->relative;
+  if (criterion.budget.match == Match::bits) criterion.budget.match = Match::value;
+}
+
+}  // namespace opgauge

@@ -1,0 +1,274 @@
+#include "verify/regimes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <set>
+
+#include "core/random.hpp"
+#include "ops/tabulate.hpp"
+
+namespace opgauge {
+namespace {
+
+// A tensor's elements as rows of its last axis.
+struct Spot {
+  std::int64_t index;
+  std::int64_t row;
+  std::int64_t column;
+  std::int64_t columns;
+};
+
+std::int64_t row_length(const Tensor& values) {
+  for (auto extent = values.shape().rbegin(); extent != values.shape().rend(); ++extent) {
+    if (*extent > 1) return *extent;
+  }
+  return 1;
+}
+
+// All but two positions of every other row, and a little over half of the rest.
+bool is_masked(Regime regime, const Spot& spot) {
+  const std::int64_t kept =
+      spot.row % 2 == 0 ? std::min<std::int64_t>(2, spot.columns / 2) : spot.columns * 3 / 8;
+  const std::int64_t from_kept_end =
+      regime == Regime::masked_end ? spot.column : spot.columns - 1 - spot.column;
+  return from_kept_end >= std::max<std::int64_t>(kept, 1);
+}
+
+class Reals {
+ public:
+  Reals(DType dtype, std::uint64_t seed)
+      : epsilon_(epsilon_of(dtype)), is_short_(largest_of(dtype) < 1e6), seed_(seed) {}
+
+  double at(Regime regime, const Spot& spot) const {
+    const double unit = 2 * random_unit(seed_, spot.index) - 1;
+    switch (regime) {
+      case Regime::usual:
+        return unit;
+      case Regime::moderate:
+        return 10 * unit;
+      case Regime::large:
+        // The first two have the ends, so that a short tensor reaches them too.
+        if (spot.index < 2) return (spot.index == 0 ? 1 : -1) * (is_short_ ? 1e3 : 1e4);
+        return std::copysign(std::pow(is_short_ ? 1e3 : 1e4, std::abs(unit)), unit);
+      case Regime::high:
+        return around(1000, unit);
+      case Regime::low:
+        return around(is_short_ ? -3e4 : -1e5, unit);
+      case Regime::lowest:
+        return around(is_short_ ? -6e4 : -1e10, unit);
+      case Regime::positive:
+        return around(300, unit);
+      case Regime::negative:
+        return around(-300, unit);
+      case Regime::tiny:
+        return tiny(spot.row) * std::copysign(0.25 + 0.75 * std::abs(unit), unit);
+      case Regime::zero_rows:
+        return spot.row % 2 == 0 ? 0 : unit;
+      case Regime::constant_rows:
+        return (spot.row % 2 == 0 ? 1 : -1) * std::pow(10, 2.3 - 3 * random_unit(~seed_, spot.row));
+      case Regime::ties:
+        return std::array{-1.0, -0.25, 0.5, 1.0}[random_bits(seed_, spot.index) % 4];
+      case Regime::halves:
+        // Divided by their largest or by their range, none of these lands on a half again.
+        return std::array{0.5, 12.5, -6.5, 1.5, 2.5, -0.5, -1.5, -2.5}[spot.index % 8];
+      case Regime::masked_start:
+      case Regime::masked_end:
+        return is_masked(regime, spot) ? -INFINITY : unit;
+      case Regime::mixed_rows:
+      case Regime::mixed_masked_rows:
+        return mixed(regime, spot);
+    }
+    return unit;
+  }
+
+ private:
+  // With enough room for a few different values of the dtype.
+  double around(double offset, double unit) const {
+    return offset + unit * std::max(1.0, 8 * epsilon_ * std::abs(offset));
+  }
+
+  // Their squares lie around and below the usual epsilons. None is subnormal.
+  double tiny(std::int64_t row) const {
+    const double scale = std::array{1e-3, 1e-4, 1e-6, 1e-8}[row % 4];
+    return is_short_ ? std::max(scale, 2.5e-4) : scale;
+  }
+
+  double mixed(Regime regime, const Spot& spot) const {
+    constexpr std::array regimes = {
+        Regime::large, Regime::low,           Regime::zero_rows,    Regime::high,      Regime::tiny,
+        Regime::ties,  Regime::constant_rows, Regime::masked_start, Regime::masked_end};
+    const std::int64_t count = regime == Regime::mixed_rows ? 7 : 9;
+    Spot within = spot;
+    within.row = spot.row / count;
+    return at(regimes[spot.row % count], within);
+  }
+
+  double epsilon_;
+  bool is_short_;  // squares overflow early
+  std::uint64_t seed_;
+};
+
+// Clamping alone would turn most regimes into one constant.
+double moved_into(Domain domain, double value, double unit) {
+  if (domain.holds(value)) return value;
+  if (domain.holds(-value)) return -value;
+  const double low = std::max(domain.low, std::min(domain.high, 0.0) - 1e4);
+  const double high = std::min(domain.high, std::max(domain.low, 0.0) + 1e4);
+  if (unit < 0.125) return std::clamp(value, low, high);
+  return low + (high - low) * (unit - 0.125) / 0.875;
+}
+
+// Where a kernel's blocks and tails begin and end.
+std::vector<std::int64_t> edges_of(std::int64_t length) {
+  std::vector<std::int64_t> edges = {length - 1, 0};
+  for (std::int64_t block = 4; block < length; block *= 2) {
+    const std::int64_t tail = (length - 1) / block * block;
+    edges.insert(edges.end(), {block - 1, block, tail - 1, tail});
+  }
+  return edges;
+}
+
+std::set<std::int64_t> places_in(const Tensor& values, Place place, std::uint64_t seed) {
+  std::set<std::int64_t> places;
+  if (place == Place::first || place == Place::everywhere) places.insert(0);
+  if (place == Place::last || place == Place::everywhere) places.insert(values.size() - 1);
+  if (place == Place::first || place == Place::last) return places;
+  // One in a row shows in a maximum as in a sum. Where rows are few they must share.
+  const std::int64_t length = row_length(values);
+  const std::int64_t rows = values.size() / length;
+  const std::vector<std::int64_t> edges = edges_of(length);
+  const std::int64_t count = std::max(rows, std::min(2 * std::ssize(edges), values.size() / 16));
+  for (std::int64_t i = 0; i < std::min<std::int64_t>(count, 4096); ++i) {
+    const std::int64_t row = count > 4096 ? random_bits(~seed, i) % rows : i % rows;
+    const std::int64_t column =
+        i % 4 == 3 ? random_bits(seed, i) % length : edges[(i - i / 4) % edges.size()];
+    places.insert(row * length + column);
+  }
+  return places;
+}
+
+// Values that do not occur, near those that do.
+void place_new_keys(Tensor& values, const std::set<std::int64_t>& places, Domain domain) {
+  double low = INFINITY;
+  double high = -INFINITY;
+  for (std::int64_t i = 0; i < values.size(); ++i) {
+    if (!std::isfinite(values.get(i))) continue;
+    low = std::min(low, values.get(i));
+    high = std::max(high, values.get(i));
+  }
+  const double epsilon = is_floating(values.dtype()) ? epsilon_of(values.dtype()) : 0;
+  const auto step = [&](double from) {
+    return std::max(1.0, std::abs(from) * std::max(2 * epsilon, 0x1p-51));
+  };
+  for (const std::int64_t place : places) {
+    if (domain.holds(high + step(high))) {
+      values.set(place, high += step(high));
+    } else if (domain.holds(low - step(low))) {
+      values.set(place, low -= step(low));
+    } else {
+      // The type is full at both ends, so the new key is sought between.
+      values.set(place, values.get(place) * 0.75);
+      if (!domain.holds(values.get(place))) values.set(place, low);
+    }
+  }
+}
+
+}  // namespace
+
+Tensor reals_in(Regime regime, const ProbedInput& input, std::uint64_t seed) {
+  Tensor result = Tensor::uninitialized(input.own.dtype(), input.own.shape());
+  Tensor parts = result.parts();
+  const Reals reals(parts.dtype(), seed);
+  std::int64_t columns = row_length(input.own) * (parts.size() / result.size());
+  const bool is_mixed = regime == Regime::mixed_rows || regime == Regime::mixed_masked_rows;
+  if (is_mixed && parts.size() / columns < 4) columns = parts.size() / 9 + 1;
+  parallel_ranges(parts.size(), grain_for(0), [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) {
+      const double value = reals.at(regime, {i, i / columns, i % columns, columns});
+      parts.set(i,
+                std::isinf(value) ? value : moved_into(input.domain, value, random_unit(~seed, i)));
+    }
+  });
+  return result;
+}
+
+Tensor mask_in(Regime regime, const ProbedInput& input, std::uint64_t seed) {
+  const Tensor& own = input.own;
+  const std::int64_t columns = own.shape().empty() ? 1 : own.shape().back();
+  return tabulate(own.dtype(), own.shape(), [&](std::int64_t i) -> double {
+    const std::int64_t row = i / columns;
+    const bool masked = is_masked(regime, {i, row, i % columns, columns});
+    if (is_floating(own.dtype())) return masked ? -INFINITY : random_unit(seed, i) - 0.5;
+    // Only a schema says whether true keeps a position or hides it.
+    const bool hides = !input.is_of_known_op && row / 2 % 2 == 1;
+    return masked == hides ? 1 : 0;
+  });
+}
+
+Tensor integers_in(const ProbedInput& input, bool at_ends, bool may_divide, std::uint64_t seed) {
+  const Tensor& own = input.own;
+  const Domain domain = input.domain;
+  const std::int64_t columns = row_length(own);
+  const int bits = bit_size_of(own.dtype());
+  return tabulate(own.dtype(), own.shape(), [&](std::int64_t i) {
+    const double unit = random_unit(seed, i);
+    double value = std::floor(domain.low + unit * (domain.high - domain.low + 1));
+    if (at_ends) {
+      // Two rows of one value each give the largest sums.
+      const std::int64_t row = i / columns;
+      const bool is_high = row < 2 && own.size() >= 4 * columns ? row == 0 : unit < 0.5;
+      value = is_high ? domain.high : domain.low;
+    } else if (bits > 16) {
+      // Evenly spread, they would all be so large that every result overflows.
+      const double scaled =
+          std::trunc(std::ldexp(value, -static_cast<int>(random_bits(~seed, i) % bits)));
+      if (domain.holds(scaled)) value = scaled;
+    }
+    const bool traps = may_divide && (value == 0 || value == -1) && domain.holds(1);
+    return traps ? 1 : std::min(value, domain.high);
+  });
+}
+
+Tensor rearranged(const ProbedInput& input) {
+  const Tensor& own = input.own;
+  Tensor result = own.clone();
+  if (input.kind == ProbedInput::Kind::setting) {
+    Tensor parts = result.parts();
+    for (std::int64_t i = 0; i < parts.size(); ++i) {
+      const double value = parts.get(i);
+      if (value != std::floor(value) && input.domain.holds(value * 0.875))
+        parts.set(i, value * 0.875);
+    }
+    return result;
+  }
+  const auto outer = std::ranges::find_if(own.shape(), [](auto extent) { return extent > 1; });
+  if (outer == own.shape().end()) return result;
+  std::rotate(result.data(), result.data() + own.bytes() / *outer, result.data() + own.bytes());
+  return result;
+}
+
+Tensor with_outliers(const Tensor& values, const ProbedInput& input, Place place, double size,
+                     std::uint64_t seed) {
+  Tensor result = values.clone();
+  const std::set<std::int64_t> places = places_in(values, place, seed);
+  if (input.kind == ProbedInput::Kind::key) {
+    if (!is_complex(values.dtype())) place_new_keys(result, places, input.domain);
+    return result;
+  }
+  Tensor parts = result.parts();
+  const std::int64_t per_element = parts.size() / result.size();
+  const auto put = [&](std::int64_t index, double value) {
+    parts.set(index * per_element, std::clamp(value, input.domain.low, input.domain.high));
+  };
+  for (const std::int64_t index : places) {
+    const bool is_end = index == 0 || index == values.size() - 1;
+    put(index, size * (is_end ? 1 : 0.5 + random_unit(seed, index) / 4));
+    // Its neighbour stands out for a minimum.
+    if (places.size() == 1 && values.size() > 2) put(index == 0 ? 1 : index - 1, -size / 2);
+  }
+  return result;
+}
+
+}  // namespace opgauge
