@@ -16,7 +16,15 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 ZOO = ROOT / "tests" / "zoo"
-MODULES = ("known_rows", "known_others", "own_floats", "own_exact", "torch_ops")
+MODULES = (
+    "known_rows",
+    "known_others",
+    "own_floats",
+    "own_exact",
+    "torch_ops",
+    "in_c",
+    "shape_bugs",
+)
 OBJECTIONS = ("wrong", "crashed")
 
 

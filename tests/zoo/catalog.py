@@ -9,13 +9,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-
 import opgauge
 
 LARGE, OFFSET, TINY = "large magnitudes", "common offset", "tiny values and zeros"
 OUTLIER, TIES, INTEGERS = "one outstanding element", "ties", "integer range"
 MASKED, STRIDES, BIAS = "masked runs", "strides", "bias"
-PRECISION, LOGIC, SHAPE = "lost precision", "logic", "shape"
+PRECISION, LOGIC, SHAPE = "lost precision", "logic", "shown by a built-in case"
+UNDEFINED = "undefined memory"
 MENDED, AWKWARD = "mended twin", "awkward"
 
 

@@ -41,6 +41,16 @@ def conv(x, w, pads=(0,)):
     return np.einsum("nchwij,mcij->nmhw", windows(double(x), w.shape[2:], pads[0]), double(w))
 
 
+@onnx("Conv")
+def same_conv(x, w, auto_pad):
+    return conv(x, w, [w.shape[2] // 2])
+
+
+@onnx("MaxPool")
+def same_max_pool(x, kernel_shape, auto_pad):
+    return windows(double(x), kernel_shape, kernel_shape[0] // 2, -np.inf).max((-2, -1))
+
+
 @onnx("MaxPool")
 def max_pool(x, kernel_shape):
     return windows(exact(x), kernel_shape).max((-2, -1))

@@ -149,6 +149,25 @@ def masked_softmax_kernel(x, keep, bug):
     )
 
 
+def merged_states(a, b, log_a, log_b):
+    logs = double([log_a, log_b])
+    shares = np.exp(logs - np.where(np.isinf(logs.max(0)), 0, logs.max(0)))
+    return (shares * double([a, b])).sum(0) / np.maximum(shares.sum(0), 1)
+
+
+# Two empty parts of an attention: https://github.com/flashinfer-ai/flashinfer/issues/4051
+@zoo.fault(
+    "merge-of-empty-states",
+    MASKED,
+    on(merged_states, a=F16(32, 16), b=F16(32, 16), log_a=F32(32, 1), log_b=F32(32, 1)),
+)
+def merge_kernel(a, b, log_a, log_b, bug):
+    top = np.maximum(log_a, log_b)
+    share_a, share_b = np.exp(log_a - top), np.exp(log_b - top)
+    merged = (a * share_a + b * share_b) / (share_a + share_b)
+    return merged if bug else np.where(np.isinf(top), 0, merged)
+
+
 def variance(x):
     return double(x).var(-1)
 

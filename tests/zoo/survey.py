@@ -13,7 +13,7 @@ import sys
 import numpy as np
 
 ROUNDOFF = {"float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-8}
-# These cancel by their nature, in any library: their error is relative to the whole output, or to 1.
+# These cancel in any library, so their error is relative to the whole output, or to 1.
 CANCELLING = {"zoo.spectrum", "zoo.gelu", "zoo.swiglu", "zoo.log_softmax", "zoo.binary_loss"}
 SMALLEST = {"float32": 2.0**-120, "float16": 2.0**-24, "bfloat16": 2.0**-120}
 
@@ -157,6 +157,8 @@ def audit(bench):
         inputs = bench.inputs(harsh_draw, rng)
         if bench.kernel.case["op"] == "ai.onnx.Softmax":
             inputs[0][0, : inputs[0].shape[1] // 2] = -np.inf
+        if bench.kernel.case["op"] == "zoo.merged_states":
+            inputs[2][0] = inputs[3][0] = -np.inf
         worst = max(worst, excess(bench, inputs, rng))
         if worst > 10:
             break

@@ -43,7 +43,8 @@ def test_faults_are_caught_and_no_correct_kernel_is_accused(
 
 
 def test_the_labels_hold_without_opgauge(module):
-    """A bug of shape shows only on other shapes than the audit has."""
+    """The audit keeps to a kernel's own case and to cleared memory, which hide some faults."""
     excess = json.loads(module.survey("audit"))
-    audited = [k for k in module.kernels if k.name not in UNAUDITED and k.kind != "shape"]
+    hidden = ("shown by a built-in case", "undefined memory")
+    audited = [k for k in module.kernels if k.name not in UNAUDITED and k.kind not in hidden]
     assert {k.name: excess[k.name] for k in audited if (excess[k.name] > 1) != k.is_faulty} == {}
