@@ -20,7 +20,7 @@ void Draft::set_input(std::size_t slot, Tensor tensor) {
 }
 
 std::optional<Case> Draft::finish(const std::string& name) const {
-  constexpr std::int64_t most_output_elements = 1 << 17;
+  constexpr std::int64_t most_output_elements = 1 << 19;
   Case made{.op = problem.op_name(), .name = name, .place = name, .problem = problem};
   try {
     const auto layouts = infer_outputs(problem);

@@ -10,22 +10,29 @@
 #include "cases/inference.hpp"
 #include "cases/mutation.hpp"
 #include "core/random.hpp"
+#include "core/sparse_layout.hpp"
 #include "ops/graph.hpp"
 
 namespace opgauge {
 namespace {
 
 constexpr std::int64_t most_input_elements = 1 << 17;
+constexpr std::int64_t long_extent = 65539;  // past a 16-bit index, and a CUDA grid's y and z
+constexpr double most_flops = 1 << 28;
 
 class Mutation {
  public:
-  Mutation(const Case& model, std::uint64_t seed)
-      : draft_(model, Tensors(model.problem.inputs.size())), seed_(seed) {}
+  // `donor` is another case of the same op.
+  Mutation(const Case& model, const Case& donor, std::uint64_t seed)
+      : draft_(model, Tensors(model.problem.inputs.size())), seed_(seed) {
+    if (one_in(2)) borrow_attributes(donor.problem);
+    if (one_in(8)) lengthen_one_extent();
+  }
 
   std::optional<Case> make(const std::string& name) {
     for (Node& node : draft_.problem.nodes) change_attributes(node);
     const DType old_dtype = draft_.problem.inputs.at(0).value().layout.dtype;
-    const DType new_dtype = one_in(2) ? basic_dtypes.at(below(basic_dtypes.size())) : old_dtype;
+    const DType new_dtype = one_in(2) ? other_dtype() : old_dtype;
     for (std::size_t slot = 0; slot < draft_.values.size(); ++slot) {
       auto& input = draft_.problem.inputs[slot];
       if (!input) continue;
@@ -42,13 +49,14 @@ class Mutation {
       if (domain) limits.domain = drawn_part_of(*domain, limits.domain.value_or(Domain{-1, 1}));
       draft_.set_input(slot, values_for(dtype, shape, limits));
       input->layout.strides =
-          one_in(3) ? awkward_strides(shape, !draft_.problem.is_aliased(slot)) : Shape{};
+          one_in(3) ? awkward_strides(input->layout, !draft_.problem.is_aliased(slot)) : Shape{};
     }
     std::optional<Case> made = draft_.finish(name);
+    if (made && work_of(made->problem, draft_.values, {}).flops > most_flops) return {};
     for (std::size_t slot = 0; made && slot < made->problem.outputs.size(); ++slot) {
       auto& output = made->problem.outputs[slot];
       if (!output || !output->layout.is_known() || output->alias) continue;
-      output->layout.strides = one_in(5) ? awkward_strides(output->layout.shape, false) : Shape{};
+      output->layout.strides = one_in(5) ? awkward_strides(output->layout, false) : Shape{};
     }
     return made;
   }
@@ -58,10 +66,39 @@ class Mutation {
   std::int64_t below(std::size_t limit) { return static_cast<std::int64_t>(bits() % limit); }
   bool one_in(std::size_t chances) { return below(chances) == 0; }
 
-  static bool is_small(const Shape& shape) {
+  DType other_dtype() {
+    if (one_in(3)) return one_in(2) ? DType::float16 : DType::bfloat16;
+    return basic_dtypes.at(below(basic_dtypes.size()));
+  }
+
+  // Attributes that the written cases try one at a time then meet.
+  void borrow_attributes(const Problem& donor) {
+    std::vector<Node>& nodes = draft_.problem.nodes;
+    for (std::size_t i = 0; i < std::min(nodes.size(), donor.nodes.size()); ++i) {
+      for (const auto& attribute : donor.nodes[i].attributes) {
+        if (nodes[i].opset == donor.nodes[i].opset && !one_in(4))
+          nodes[i].attributes.insert(attribute);
+      }
+    }
+  }
+
+  // The others shrink to make room for it.
+  void lengthen_one_extent() {
+    for (const auto& input : draft_.problem.inputs) {
+      if (!input || input->constant) continue;
+      for (const std::int64_t extent : input->layout.shape) {
+        extents_[extent] = std::min(extent, 1 + below(3));
+      }
+    }
+    if (extents_.empty()) return;
+    std::next(extents_.begin(), below(extents_.size()))->second = long_extent;
+    most_elements_ = 7 * long_extent;
+  }
+
+  bool is_small(const Shape& shape) const {
     double count = 1;
     for (const auto extent : shape) count *= std::max(1.0, static_cast<double>(extent));
-    return count <= most_input_elements;
+    return count <= static_cast<double>(most_elements_);
   }
 
   // Equal extents stay equal, which keeps most of an op's rules.
@@ -93,6 +130,9 @@ class Mutation {
         } else if (*number == 0 || *number == 1) {
           *number = 1 - *number;
         }
+      } else if (auto* real = std::get_if<double>(&value); real != nullptr && one_in(3)) {
+        const bool is_an_epsilon = *real > 0 && *real < 1e-3;
+        if (is_an_epsilon) *real = 1e-12;  // which is zero in float16
       } else if (auto* list = std::get_if<Shape>(&value); list && !list->empty() && one_in(3)) {
         std::int64_t& item = list->at(below(list->size()));
         if (one_in(2)) {
@@ -104,8 +144,34 @@ class Mutation {
     }
   }
 
+  Shape awkward_strides(const Layout& layout, bool is_input) {
+    if (one_in(8)) return far_strides(layout);
+    return one_in(3) ? padded_strides(layout.shape) : shuffled_strides(layout.shape, is_input);
+  }
+
+  // A view of a larger row-major tensor.
+  Shape padded_strides(const Shape& shape) {
+    Shape strides(shape.size());
+    std::int64_t step = one_in(3) ? 2 : 1;
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      strides[axis] = step;
+      step *= shape[axis] + 1 + below(4);
+    }
+    return strides;
+  }
+
+  // One axis ends past element 2^31, if that costs little memory.
+  Shape far_strides(Layout layout) {
+    if (layout.shape.empty()) return {};
+    const std::size_t axis = one_in(2) ? 0 : below(layout.shape.size());
+    if (layout.shape[axis] < 2 || layout.shape[axis] > 65) return {};
+    layout.strides = dense_strides(layout.shape);
+    layout.strides[axis] = (1LL << 31) / (layout.shape[axis] - 1) + 1 + below(64);
+    return islands_of(layout).empty() ? Shape{} : layout.strides;
+  }
+
   // Axes in any order, with gaps; an input's may also run backward or stand still.
-  Shape awkward_strides(const Shape& shape, bool is_input) {
+  Shape shuffled_strides(const Shape& shape, bool is_input) {
     std::vector<std::size_t> order(shape.size());
     std::iota(order.rbegin(), order.rend(), 0);
     if (!order.empty()) std::swap(order.front(), order.at(below(order.size())));
@@ -141,6 +207,7 @@ class Mutation {
   Draft draft_;
   std::uint64_t seed_;
   std::uint64_t drawn_ = 0;
+  std::int64_t most_elements_ = most_input_elements;
   std::map<std::int64_t, std::int64_t> extents_;
 };
 
@@ -164,12 +231,13 @@ std::vector<Case> random_cases(const std::vector<Case>& models, std::size_t coun
       std::optional<Case> made;
       for (int attempt = 0; attempt < most_attempts && !made; ++attempt) {
         const Case& model = *op->second[random_bits(seed, drawn++) % op->second.size()];
+        const Case& donor = *op->second[random_bits(seed, drawn++) % op->second.size()];
         const std::string name = fmt::format("fuzz-{}", cases.size());
         const std::uint64_t stream = random_bits(seed, drawn++);
         // A case whose other extents are large needs more room than the first attempts give.
         made = model.source
                    ? with_random_dims(model, name, stream, most_input_elements << (attempt / 100))
-                   : Mutation(model, stream).make(name);
+                   : Mutation(model, donor, stream).make(name);
       }
       if (made) cases.push_back(std::move(*made));
       op = made ? std::next(op) : by_op.erase(op);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <unordered_map>
 
 #include "core/error.hpp"
 
@@ -122,6 +123,16 @@ Tensor gather(const Layout& layout, const void* origin) {
 Tensor as_stored(const Tensor& values, const Layout& layout) {
   if (!may_overlap(layout)) return values;
   const Footprint footprint = footprint_of(layout);
+  // A copy of a span that is mostly gaps would cost more than a table of the elements.
+  if (footprint.elements / 64 > values.size()) {
+    std::unordered_map<std::int64_t, std::int64_t> last_at;
+    walk_layout(layout, [&](auto dense, auto strided, auto) { last_at[strided] = dense; });
+    Tensor stored = Tensor::uninitialized(layout.dtype, layout.shape);
+    walk_layout(layout, [&](std::int64_t dense, std::int64_t strided, std::size_t bytes) {
+      std::memcpy(stored.data() + dense, values.data() + last_at[strided], bytes);
+    });
+    return stored;
+  }
   Tensor memory = Tensor::uninitialized(layout.dtype, {footprint.elements});
   std::byte* origin = memory.data() + footprint.origin * size_of(layout.dtype);
   scatter(values, layout, origin);

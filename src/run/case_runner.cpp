@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cases/capture.hpp"
+#include "core/sparse_layout.hpp"
 #include "core/text.hpp"
 #include "machine/features.hpp"
 #include "machine/host.hpp"
@@ -26,9 +27,8 @@ void check_memory(const Problem& problem, std::size_t baselines) {
     for (const auto& operand : *operands) {
       if (!operand || !operand->layout.is_known()) continue;
       const Layout& layout = operand->layout;
-      bytes +=
-          static_cast<double>(size_of(layout.dtype)) *
-          static_cast<double>(std::max(element_count(layout.shape), footprint_of(layout).elements));
+      const std::size_t dense = element_count(layout.shape) * size_of(layout.dtype);
+      bytes += static_cast<double>(std::max(dense, occupied_bytes(layout)));
     }
   }
   const double needed =

@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "worker/digest.hpp"
+#include "worker/failure.hpp"
 
 namespace opgauge {
 namespace {
@@ -18,16 +19,19 @@ constexpr std::size_t staggered_slots = 7;
 constexpr std::size_t guard_page_bytes = 64 << 10;    // a multiple of every page size in use
 constexpr std::size_t huge_page_threshold = 4 << 20;  // as NumPy's allocator
 
-std::shared_ptr<std::byte> map_between_guard_pages(std::size_t bytes) {
-  const std::size_t total = bytes + 2 * guard_page_bytes;
-  void* mapping = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping != MAP_FAILED) {
-    std::shared_ptr<std::byte> memory(static_cast<std::byte*>(mapping) + guard_page_bytes,
-                                      [mapping, total](std::byte*) { munmap(mapping, total); });
-    if (bytes >= huge_page_threshold) madvise(memory.get(), bytes, MADV_HUGEPAGE);
-    if (mprotect(memory.get(), bytes, PROT_READ | PROT_WRITE) == 0) return memory;
+// The islands, wherever a placement moves them, and a page more on each side.
+std::vector<ByteRange> parts_of_image(const Layout& layout, std::size_t span_bytes,
+                                      std::size_t image_bytes) {
+  const std::size_t page = getpagesize();
+  const std::size_t slack = image_bytes - span_bytes;
+  std::vector<ByteRange> parts = {{0, 0}};
+  for (const ByteRange& island : islands_of(layout)) {
+    const std::size_t begin = (std::max(island.begin, page) / page - 1) * page;
+    if (begin > parts.back().end) parts.push_back({begin, begin});
+    parts.back().end = std::min(image_bytes, ((island.end + slack) / page + 2) * page);
   }
-  fail("out of memory: a buffer of {}", format_bytes(static_cast<double>(bytes)));
+  parts.back().end = image_bytes;
+  return parts;
 }
 
 bool all_bytes_are(const std::byte* data, std::size_t bytes, std::uint8_t value) {
@@ -76,9 +80,37 @@ GuardedBuffer::GuardedBuffer(Device& device, const Layout& layout, std::size_t s
   const std::size_t page = getpagesize();
   const std::size_t around = (2 * slot_ + 3) * guard_bytes + 2 * rules.alignment;
   image_bytes_ = (span_bytes_ + around + page - 1) / page * page;
-  image_ = map_between_guard_pages(image_bytes_);
-  if (!device.is_host()) device_memory_ = device.allocate(image_bytes_);
+  parts_ = parts_of_image(layout, span_bytes_, image_bytes_);
+  image_ = map_image();
+  try {
+    if (!device.is_host()) device_memory_ = device.allocate(image_bytes_);
+  } catch (const Error& error) {
+    if (parts_.size() == 1) throw;
+    fail_as(Status::skipped, "its strides span {}, which the device cannot allocate: {}",
+            format_bytes(static_cast<double>(span_bytes_)), error.what());
+  }
   place(Placement::aligned);
+}
+
+std::shared_ptr<std::byte> GuardedBuffer::map_image() const {
+  // An offset that wraps round lands within one span of the tensor, and so traps. The gaps stay
+  // readable, as those of any real view are, but take no memory.
+  const bool is_sparse = parts_.size() > 1;
+  const std::size_t fence = is_sparse ? image_bytes_ : guard_page_bytes;
+  const std::size_t total = image_bytes_ + 2 * fence;
+  void* mapping = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping != MAP_FAILED) {
+    std::shared_ptr<std::byte> memory(static_cast<std::byte*>(mapping) + fence,
+                                      [mapping, total](std::byte*) { munmap(mapping, total); });
+    const auto open = [&](const ByteRange& part) {
+      std::byte* first = memory.get() + part.begin;
+      if (part.size() >= huge_page_threshold) madvise(first, part.size(), MADV_HUGEPAGE);
+      return mprotect(first, part.size(), PROT_READ | PROT_WRITE) == 0;
+    };
+    const bool is_readable = !is_sparse || mprotect(memory.get(), image_bytes_, PROT_READ) == 0;
+    if (is_readable && std::ranges::all_of(parts_, open)) return memory;
+  }
+  fail("out of memory: a buffer of {}", format_bytes(static_cast<double>(image_bytes_)));
 }
 
 void GuardedBuffer::place(Placement placement) {
@@ -100,11 +132,14 @@ void GuardedBuffer::place(Placement placement) {
 
 void GuardedBuffer::fill_image(std::uint8_t byte) {
   fill_ = byte;
-  std::memset(image_.get(), byte, image_bytes_);
+  for (const ByteRange& part : parts_) std::memset(image_.get() + part.begin, byte, part.size());
 }
 
 void GuardedBuffer::upload_image() {
-  if (!device_.is_host()) device_.upload(device_memory_.get(), 0, image_.get(), image_bytes_);
+  if (device_.is_host()) return;
+  for (const ByteRange& part : parts_) {
+    device_.upload(device_memory_.get(), part.begin, image_.get() + part.begin, part.size());
+  }
 }
 
 void GuardedBuffer::fill(std::uint8_t byte) {
@@ -133,7 +168,10 @@ bool GuardedBuffer::holds(const opgauge_tensor& other) const {
 }
 
 void GuardedBuffer::refresh() {
-  if (!device_.is_host()) device_.download(device_memory_.get(), 0, image_.get(), image_bytes_);
+  if (device_.is_host()) return;
+  for (const ByteRange& part : parts_) {
+    device_.download(device_memory_.get(), part.begin, image_.get() + part.begin, part.size());
+  }
 }
 
 Tensor GuardedBuffer::values() const {
@@ -141,7 +179,11 @@ Tensor GuardedBuffer::values() const {
 }
 
 std::uint64_t GuardedBuffer::digest() const {
-  return digest_of(image_.get(), image_bytes_);
+  std::uint64_t digest = 0;
+  for (const ByteRange& part : parts_) {
+    digest = digest_of(image_.get() + part.begin, part.size(), digest);
+  }
+  return digest;
 }
 
 std::uint64_t GuardedBuffer::sparse_digest() const {
@@ -167,12 +209,19 @@ std::string GuardedBuffer::stray_write() const {
   if (footprint_of(layout()).elements == element_count(layout().shape)) return "";
 
   // With the elements painted over, only the gaps can differ from the fill.
-  std::vector<std::byte> span(span_bytes_, std::byte{fill_});
-  Tensor paint = gather(layout(), span.data() + origin_bytes_, rules_.packing);
+  const std::shared_ptr<std::byte> copy = map_image();
+  std::byte* copy_origin = copy.get() + start_ + origin_bytes_;
+  for (const ByteRange& part : parts_) std::memset(copy.get() + part.begin, fill_, part.size());
+  Tensor paint = gather(layout(), copy_origin, rules_.packing);
   if (rules_.packing == Packing::one_per_byte) std::memset(paint.data(), fill_, paint.bytes());
-  span.assign(image_.get() + start_, image_.get() + end);
-  scatter(paint, layout(), span.data() + origin_bytes_, rules_.packing);
-  return all_bytes_are(span.data(), span.size(), fill_) ? "" : "into the stride gaps of";
+  for (const ByteRange& part : parts_) {
+    std::memcpy(copy.get() + part.begin, image_.get() + part.begin, part.size());
+  }
+  scatter(paint, layout(), copy_origin, rules_.packing);
+  const bool is_clean = std::ranges::all_of(parts_, [&](const ByteRange& part) {
+    return all_bytes_are(copy.get() + part.begin, part.size(), fill_);
+  });
+  return is_clean ? "" : "into the stride gaps of";
 }
 
 }  // namespace opgauge

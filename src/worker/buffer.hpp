@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "core/layout.hpp"
+#include "core/sparse_layout.hpp"
 #include "device/device.hpp"
 #include "worker/settings.hpp"
 
@@ -54,6 +54,8 @@ class GuardedBuffer {
   // All of it, guard bytes too, as of the last fill, load or refresh; and a write to a part of
   // that.
   std::span<const std::byte> image() const { return {image_.get(), image_bytes_}; }
+  // The parts of the image that count. Between those of a sparse layout it can only be read.
+  const std::vector<ByteRange>& parts() const { return parts_; }
   void overwrite(std::size_t offset, std::span<const std::byte> bytes);
   bool is_on_host() const { return device_.is_host(); }
   // Whether the other tensor begins in this memory.
@@ -71,6 +73,7 @@ class GuardedBuffer {
   std::string stray_write() const;
 
  private:
+  std::shared_ptr<std::byte> map_image() const;
   void fill_image(std::uint8_t byte);
   void upload_image();
   std::byte* origin() const { return image_.get() + start_ + origin_bytes_; }
@@ -82,6 +85,7 @@ class GuardedBuffer {
   std::size_t span_bytes_;
   std::size_t origin_bytes_;
   std::size_t image_bytes_;
+  std::vector<ByteRange> parts_;
   std::shared_ptr<std::byte> image_;  // the memory itself on the host, else its mirror
   std::shared_ptr<void> device_memory_;
   std::size_t start_ = 0;

@@ -17,14 +17,14 @@ class Restorer {
   void restore();
 
  private:
-  struct Range {
-    std::size_t begin = 0;
-    std::size_t end = 0;
+  struct Part {
+    std::size_t offset = 0;  // in the buffer's image
+    std::vector<std::byte> original;
+    std::vector<ByteRange> changed;
   };
 
   GuardedBuffer* buffer_;
-  std::vector<std::byte> original_;
-  std::vector<Range> changed_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace opgauge

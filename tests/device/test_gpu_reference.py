@@ -31,7 +31,9 @@ def test_it_passes_onnxs_tests(opgauge, tmp_path):
 def test_it_passes_our_edge_cases(opgauge):
     folders = [CASES / f"ai.onnx.{op}" for op in OPS]
     run = opgauge("test", *folders, "--preset", "edge", "--engine", "reference-gpu", "--no-guards")
-    assert (run.code, reasons(run)) == (0, {})
+    # Whether offsets past 2^31 can be tried depends on the device's memory.
+    others = {name: why for name, why in reasons(run).items() if "its strides span" not in why}
+    assert (run.code, others) == (0, {})
 
 
 def test_it_declines_other_ops(opgauge):

@@ -13,7 +13,9 @@ TESTS = [ROOT / "cases" / f"ai.onnx.{op}" / "test.json" for op in OPS]
 
 
 def statuses(run):
-    found = {case["status"] for case in run.results["cases"]}
+    # Whether offsets past 2^31 can be tried depends on the device's memory.
+    fitting = [c for c in run.results["cases"] if "its strides span" not in (c["reason"] or "")]
+    found = {case["status"] for case in fitting}
     if found == {"skipped"}:
         pytest.skip(run.results["cases"][0]["reason"])
     return found
@@ -22,6 +24,13 @@ def statuses(run):
 def test_passes_the_cases_of_its_ops(opgauge):
     strided = ROOT / "cases" / "ai.onnx.Unique" / "strided.json"
     run = opgauge("test", *TESTS, strided, "--engine", "tuned-gpu")
+    assert statuses(run) == {"passed"}, run.stdout
+
+
+def test_reads_and_writes_rows_that_lie_far_apart(opgauge, write_cases):
+    x = {"dtype": "int8", "shape": [3, 5], "strides": [1 << 27, 2]}
+    case = {"name": "far", "inputs": {"x": x}, "outputs": {"y": {"strides": [1 << 26, 1]}}}
+    run = opgauge("test", write_cases("ai.onnx.Transpose", case), "--engine", "tuned-gpu")
     assert statuses(run) == {"passed"}, run.stdout
 
 

@@ -10,6 +10,15 @@ EDGE_FILES = [
     CASES / "fused" / "test.json",
 ]
 ALL_OUTPUTS = {"y": {}, "indices": {}, "inverse_indices": {}, "counts": {}}
+# ONNX Runtime's pools leave the dilation out of SAME padding, and so give too small an output.
+OWN_FAULTS = {
+    "onnxruntime": {
+        f"ai.onnx.{op}.same-dilated-{mode}-{step}"
+        for op in ("MaxPool", "AveragePool")
+        for mode in ("upper", "lower")
+        for step in ("dense", "strided")
+    }
+}
 
 
 @pytest.fixture(params=["numpy", "onnxruntime", "torch"])
@@ -30,7 +39,9 @@ def failures(run):
 
 def test_frameworks_pass_every_edge_case_that_they_accept(opgauge, framework):
     run = opgauge("test", *EDGE_FILES, *framework)
-    assert failures(run) == {}
+    failed = failures(run)
+    assert set(failed) == OWN_FAULTS.get(framework[1], set()), failed
+    assert all("shape" in reason for reason in failed.values())
     cases = run.results["cases"]
     passed = [case["op"] for case in cases if case["status"] == "passed"]
     assert set(passed) == {case["op"] for case in cases}

@@ -115,6 +115,10 @@ class _Model:
         distinct_nans = node.op == "ai.onnx.Unique" and not node.attributes.get("equal_nan", 1)
         if distinct_nans and "float" in self.dtypes.get(node.inputs[0], "float"):
             raise opgauge.Decline("ONNX's Unique has no equal_nan=0")
+        pads_itself = node.attributes.get("auto_pad") in ("SAME_UPPER", "SAME_LOWER")
+        is_dilated = any(step != 1 for step in node.attributes.get("dilations", ()))
+        if node.op == "ai.onnx.Conv" and pads_itself and is_dilated:
+            raise opgauge.Decline("ONNX Runtime's Conv has no SAME padding with dilation")
         if node.op == "ai.onnx.Attention":
             q, mask = (self.descriptors.get(node.inputs[slot]) for slot in (0, 3))
             # It would refuse this only once it runs.
