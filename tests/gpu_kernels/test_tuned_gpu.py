@@ -36,7 +36,9 @@ def test_reads_and_writes_rows_that_lie_far_apart(opgauge, write_cases):
 
 def test_passes_random_cases(opgauge):
     run = opgauge("test", *TESTS, "--engine", "tuned-gpu", "--fuzz", 120, "--seed", 1)
-    assert statuses(run) == {"passed"}, run.stdout
+    declined = [case for case in run.results["cases"] if case["status"] == "declined"]
+    assert all("Unique gives dense outputs only" in case["reason"] for case in declined)
+    assert statuses(run) - {"declined"} == {"passed"}, run.stdout
 
 
 def test_runs_on_cuda_before_opencl(opgauge, write_cases, mock_cuda):

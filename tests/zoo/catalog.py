@@ -2,6 +2,9 @@
 
 A function under `fault` takes `bug`: the fault's name, or "" for its mended twin. The faults of one
 function differ in their cases. Floating-point results are rounded to the output's type on return.
+
+The correct kernels compute in float32, as real ones do. Like a framework's, they overflow where a
+square or a sum of the inputs passes float32's range, which takes magnitudes beyond 1e15.
 """
 
 from dataclasses import dataclass, field
