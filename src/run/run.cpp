@@ -122,7 +122,7 @@ ChosenSuite random_suite(const RunOptions& options, const EngineDescription& eng
   if (suite.cases.empty()) {
     fail(
         "--fuzz: no case of an op that opgauge and the engine both know; give a case of any "
-        "other op its \"dims\"");
+        "other op, or one whose inputs depend on each other, its \"dims\"");
   }
   suite.config.apply(suite.cases);
   return suite;

@@ -193,6 +193,8 @@ class Catalogue {
       add("long trailing runs of " + of_what, conditions, in(Regime::masked_end, inputs));
     };
     add_runs(masks_, "masked positions");
+    // A maximum over nothing but -inf has no agreed winner, and the lowest offset finds its floor.
+    if (choice_.only_compares) return;
     conditions.scope = Conditions::Scope::reductions;
     if (!first_.empty() && first_.front().may_be_infinite) add_runs(first_, "-inf");
     // An additive mask comes last.
@@ -213,7 +215,8 @@ class Catalogue {
     add(reals_.empty() && keys_.empty() ? "integers over their whole range"
                                         : "outstanding elements, first, last and at random",
         spread, outliers(Place::everywhere, 10) + integers(narrow, false) + rearrangements());
-    const bool masks_rows = others_.empty() && !first_.empty() && first_.front().may_be_infinite;
+    const bool masks_rows = !choice_.only_compares && others_.empty() && !first_.empty() &&
+                            first_.front().may_be_infinite;
     add(reals_.empty() ? "integers at the ends of their range"
                        : "rows of large, offset, tiny, equal and masked values",
         mixed,
