@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from opgauge._capture import Capture, capture
     from opgauge._case_tests import case_tests
     from opgauge._command import Error
-    from opgauge._results import BaselineResult, CaseResult, Results
+    from opgauge._results import BaselineResult, CaseResult, Failure, Results
     from opgauge._running import bench, test
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Descriptor",
     "Engine",
     "Error",
+    "Failure",
     "Node",
     "Problem",
     "Results",
@@ -38,6 +39,7 @@ _HOMES = {
     "Capture": "_capture",
     "CaseResult": "_results",
     "Error": "_command",
+    "Failure": "_results",
     "Results": "_results",
     "bench": "_running",
     "capture": "_capture",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import faulthandler
 import importlib
 import importlib.util
 import json
@@ -21,6 +22,8 @@ from opgauge.engine import Decline, Descriptor, Engine, Node, Problem, Variant
 
 _PIP_NAMES = {"sklearn": "scikit-learn", "yaml": "pyyaml"}
 _PACKED, _ONE_PER_BYTE = range(2)  # the native Packing
+_CRASH_DESCRIPTOR = 5  # the native worker_crash_number
+_LONGEST_TRACEBACK = 8000
 
 
 class LoadError(Exception):
@@ -32,11 +35,23 @@ def run_command_line(arguments: list[str]) -> int:
     from opgauge import _host
 
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    if arguments == ["worker"]:
+        faulthandler.enable(_CRASH_DESCRIPTOR, all_threads=False)
     return _host.main(arguments, HostedEngine)
 
 
-def explain(error: BaseException) -> tuple[str, str]:
-    """The status and the reason for what an engine raised."""
+def explain(error: BaseException) -> tuple[str, str, str]:
+    """The status, the reason and the traceback for what an engine raised."""
+    ours = str(Path(__file__).parent / "_")
+    trace = traceback.TracebackException.from_exception(error)
+    trace.stack[:] = [
+        frame for frame in trace.stack if not frame.filename.startswith((ours, "<frozen"))
+    ]
+    text = "".join(trace.format())[-_LONGEST_TRACEBACK:] if trace.stack else ""
+    return (*_status_and_reason(error, trace.stack), text.encode(errors="replace").decode())
+
+
+def _status_and_reason(error: BaseException, frames: traceback.StackSummary) -> tuple[str, str]:
     if isinstance(error, Decline):
         return "declined", str(error) or "declined with no reason"
     if isinstance(error, WrongAnswer):
@@ -49,12 +64,6 @@ def explain(error: BaseException) -> tuple[str, str]:
         return "error", f"{error.name} is not installed; use --python, or: {command}"
     if isinstance(error, SystemExit):
         return "crashed", f"called exit({error.code}) without an answer"
-    ours = str(Path(__file__).parent / "_")
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((ours, "<frozen"))
-    ]
     # The engine's own line helps more than one deep inside a framework.
     own = [frame for frame in frames if frame.filename == frames[0].filename]
     place = f" ({own[-1].filename}:{own[-1].lineno})" if own else ""

@@ -47,6 +47,30 @@ class BaselineResult(_Outcome):
 
 
 @dataclass(frozen=True)
+class Failure:
+    """The evidence for a failed case. What does not apply is None; see docs/failures.md."""
+
+    stage: str | None
+    guard: str | None
+    regime: str | None
+    cause: str | None
+    accepted_by: str | None
+    output: str | None
+    shape: tuple[int, ...] | None
+    count: int | None
+    max_absolute_error: float | None
+    max_relative_error: float | None
+    max_ulp_error: float | None
+    worst: tuple[Mapping[str, Any], ...]
+    pattern: str | None
+    map: Mapping[str, Any] | None = field(repr=False)
+    address: int | None
+    access: str | None
+    source_line: str | None
+    traceback: str | None = field(repr=False)
+
+
+@dataclass(frozen=True)
 class CaseResult(_Outcome):
     """True if it passed. A figure that was not measured is None; `document` has every key."""
 
@@ -61,6 +85,7 @@ class CaseResult(_Outcome):
     verified: bool = field(repr=False)
     reference: str | None = field(repr=False)
     budget_used: float | None = field(repr=False)
+    failure: Failure | None = field(repr=False)
     replay: str | None = field(repr=False)
     warnings: tuple[str, ...] = field(repr=False)
     fastest_baseline: str | None = field(repr=False)
@@ -83,12 +108,14 @@ class CaseResult(_Outcome):
 
 def case_result(case: Mapping[str, Any]) -> CaseResult:
     listed = case.get("baselines") or ()
+    failure = case.get("failure")
     members = _members(CaseResult, case)
     members.update(
         baselines=tuple(BaselineResult(**_members(BaselineResult, one)) for one in listed),
         inputs=tuple({"constant": False, **one} for one in case.get("inputs") or ()),
         dims=case.get("dims") or {},
         sweep=case.get("sweep") or {},
+        failure=Failure(**_members(Failure, {"worst": (), **failure})) if failure else None,
         document=case,
     )
     return CaseResult(**members)

@@ -1,7 +1,7 @@
 opgauge_library(report COLD DEPENDS opgauge_results)
 
 # The HTML report carries its own style and scripts, so they are compiled in.
-set(page_files report.css elements.js charts.js report.js)
+set(page_files report.css elements.js charts.js failures.js report.js)
 list(TRANSFORM page_files PREPEND page/)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
 set(style "")

@@ -9,6 +9,7 @@
 #include "page_assets.hpp"
 #include "report/summary.hpp"
 #include "report/wording.hpp"
+#include "results/failure_json.hpp"
 
 namespace opgauge::report {
 namespace {
@@ -49,6 +50,7 @@ std::string case_data(const CaseResult& one, const std::string& engine, std::siz
   object.add("verdict", one.verdict);
   object.add("inputs", inputs_text(one));
   object.add("replay", one.replay);
+  if (one.failure) object.add("failure") = failure_to_json(*one.failure);
   object.add("notes", fmt::to_string(fmt::join(notes_of(one), "; ")));
   object.add("cells") = {cells.time,     cells.baseline,  cells.baseline_time, cells.speedup,
                          cells.interval, cells.bandwidth, cells.roof};

@@ -43,9 +43,20 @@ void make_paragraph(std::string& text) {
   text = printable(trim(text), true);
 }
 
+void make_failure_printable(FailureRecord& record) {
+  make_single_lines(record.stage, record.guard, record.regime, record.cause, record.accepted_by,
+                    record.output, record.pattern, record.access, record.source_line);
+  make_paragraph(record.traceback);
+  for (WrongElement& element : record.worst) {
+    make_single_lines(element.got, element.expected);
+    for (auto& [name, value] : element.inputs) make_single_lines(name, value);
+  }
+}
+
 void make_outcome_printable(Outcome& outcome) {
   make_single_lines(outcome.engine);
   make_paragraph(outcome.reason);
+  if (outcome.failure) make_failure_printable(*outcome.failure);
 }
 
 void make_engine_printable(RunEngine& engine) {

@@ -3,6 +3,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "results/document.hpp"
+#include "results/failure_json.hpp"
 #include "results/figures.hpp"
 #include "results/json_place.hpp"
 #include "results/printable.hpp"
@@ -85,6 +86,9 @@ CaseResult read_case_result(const JsonPlace& at) {
   result.verified = verified.present() ? verified.flag() : result.passed();
   result.outputs_guarded = at["outputs_guarded"].flag();
   result.reference = at["reference"].text();
+  if (const JsonPlace failure = at["failure"]; failure.present()) {
+    result.failure = read_failure(failure);
+  }
   result.replay = at["replay"].text();
   result.warnings = read_strings(at["warnings"]);
   for (const FigureRow& row : figure_rows()) row.in(result) = at[row.key].figure();

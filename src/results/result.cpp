@@ -7,6 +7,7 @@ namespace opgauge {
 void Outcome::end_with(const std::exception& cause) {
   status = status_of(cause);
   reason = cause.what();
+  failure = failed() ? std::optional(record_of(cause)) : std::nullopt;
   samples_ms.clear();
 }
 

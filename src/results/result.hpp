@@ -39,6 +39,7 @@ struct Outcome {
   Figure speedup;
   std::optional<Interval> speedup_interval;
   Figure prepare_ms;
+  std::optional<FailureRecord> failure;  // the document has a case's, and no baseline's
 
   bool passed() const { return status == Status::passed; }
   bool failed() const { return fails_run(status); }

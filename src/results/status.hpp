@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string_view>
 
 #include "core/error.hpp"
+#include "results/failure_record.hpp"
 
 namespace opgauge {
 
@@ -32,12 +34,23 @@ constexpr bool fails_run(Status status) {
 
 class Failure : public Error {
  public:
-  Failure(Status status, const std::string& reason) : Error(reason), status_(status) {}
+  Failure(Status status, const std::string& reason, FailureRecord record = {})
+      : Error(reason),
+        status_(status),
+        record_(std::make_shared<const FailureRecord>(std::move(record))) {}
   Status status() const { return status_; }
+  // Whoever rewords the reason passes this on.
+  const FailureRecord& record() const { return *record_; }
 
  private:
   Status status_;
+  std::shared_ptr<const FailureRecord> record_;
 };
+
+inline FailureRecord record_of(const std::exception& exception) {
+  const auto* failure = dynamic_cast<const Failure*>(&exception);
+  return failure != nullptr ? failure->record() : FailureRecord{};
+}
 
 inline Status status_of(const std::exception& exception) {
   if (const auto* failure = dynamic_cast<const Failure*>(&exception)) return failure->status();

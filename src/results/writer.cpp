@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "results/document.hpp"
+#include "results/failure_json.hpp"
 #include "results/figures.hpp"
 
 namespace opgauge {
@@ -168,6 +169,7 @@ Json case_to_json(const CaseResult& result) {
   json["variant"] = text_or_null(result.variant);
   write_status(result, json);
   json["failed"] = result.failed();
+  json["failure"] = result.failure ? failure_to_json(*result.failure) : Json();
   json["verified"] = result.verified;
   json["outputs_guarded"] = result.verified ? Json(result.outputs_guarded) : Json();
   json["reference"] = text_or_null(result.reference);

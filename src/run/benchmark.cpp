@@ -4,6 +4,7 @@
 
 #include "cases/skip_native.hpp"
 #include "machine/roofs.hpp"
+#include "run/explanation.hpp"
 #include "run/race.hpp"
 
 namespace opgauge {
@@ -93,6 +94,7 @@ void benchmark(const VerifiedCase& verified, Roster& roster, const RunOptions& o
   }
   race(contenders, the_case.problem, options);
   if (result.status != Status::passed) {
+    explain_timed_failure(the_case.problem, verified.own, contenders[0].wrong_outputs, result);
     return dump_failure(options, the_case, verified.own, contenders[0].wrong_outputs, result);
   }
   if (verified.device.is_host_cpu) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cases/capture.hpp"
+#include "core/environment.hpp"
 #include "core/text.hpp"
 #include "machine/features.hpp"
 #include "machine/host.hpp"
@@ -12,6 +13,7 @@
 #include "run/in_place.hpp"
 #include "run/verifier.hpp"
 #include "verify/strength.hpp"
+#include "worker/compiler.hpp"
 
 namespace opgauge {
 namespace {
@@ -51,6 +53,37 @@ auto blaming_the_case(Step step) {
   }
 }
 
+// For a failure that has not named its own. Verification's do, once the kernel is being called.
+std::string_view stage_of(const CaseResult& result, std::string_view running) {
+  if (result.status == Status::invalid) return "case";
+  return running == "verify" && result.reference.empty() ? "reference" : running;
+}
+
+// The variables that decide what is built and run, as a shell takes them before a command.
+std::string replay_variables(const RunOptions& options) {
+  std::vector<std::string> names = {"OPGAUGE_DISABLE_CPU_FEATURES", "OPGAUGE_OPENCL_DEVICE"};
+  for (const std::string& engine : {options.engine.location, options.reference}) {
+    if (!is_source_file(engine)) continue;
+    for (const std::string& name : compiler_variables(engine)) {
+      if (std::ranges::count(names, name) == 0) names.push_back(name);
+    }
+  }
+  std::string settings;
+  for (const std::string& name : names) {
+    const std::string value = environment_variable(name.c_str());
+    if (!value.empty()) settings += fmt::format("{}={} ", name, shell_quote(value));
+  }
+  return settings;
+}
+
+// The Python API sets the variable, so the shell that replays may not have it.
+std::string replay_python(const RunOptions& options) {
+  const std::string python = environment_variable("OPGAUGE_PYTHON");
+  const bool needs_it = options.engine.is_python() || EngineSource{options.reference}.is_python();
+  if (python.empty() || !needs_it || !options.worker.python.empty()) return "";
+  return " --python " + shell_quote(python);
+}
+
 }  // namespace
 
 std::string replay_line(const Case& the_case, const RunOptions& options) {
@@ -67,10 +100,10 @@ std::string replay_line(const Case& the_case, const RunOptions& options) {
     if (from_shapes) paths.insert(0, shell_quote(the_case.file.string()) + " ");
     paths = trim(paths);
   }
-  return fmt::format("opgauge {} {}{} --filter {}{} --seed {} --draw-seed {}",
-                     options.benchmark ? "bench" : "test", from_shapes ? "--shape-file " : "",
-                     paths, shell_quote(glob), options.replay_flags, options.seed,
-                     options.draw_seed);
+  return fmt::format("{}opgauge {} {}{} --filter {}{}{} --seed {} --draw-seed {}",
+                     replay_variables(options), options.benchmark ? "bench" : "test",
+                     from_shapes ? "--shape-file " : "", paths, shell_quote(glob),
+                     options.replay_flags, replay_python(options), options.seed, options.draw_seed);
 }
 
 std::string vendor_in_use(const SuiteChoice& choice, const std::string& device_vendor) {
@@ -87,6 +120,7 @@ CaseResult CaseRunner::run(const Case& the_case, const std::string& name, int va
   result.name = name;
   result.vendor = vendor_in_use(options_.suite, roster_.description().device.vendor);
   result.warnings = the_case.warnings;
+  stage_ = "case";
   try {
     check_gates(the_case);
     execute_as_claimed(the_case, variant, result);
@@ -94,8 +128,12 @@ CaseResult CaseRunner::run(const Case& the_case, const std::string& name, int va
     result.end_with(cause);
   }
   if (const auto death = roster_.engine().release(); death && !fails_run(result.status)) {
-    result.end_with(Failure(death->status(), fmt::format("in destroy: {}", death->what())));
+    stage_ = "destroy";
+    result.end_with(
+        Failure(death->status(), fmt::format("in destroy: {}", death->what()), death->record()));
   }
+  if (result.failure && result.failure->stage.empty())
+    result.failure->stage = stage_of(result, stage_);
   for (Baseline& baseline : roster_.baselines()) baseline.worker.release();
   std::vector<ReferenceAttempt> attempts = references_.finish_case(result.status);
   if (options_.benchmark_reference) result.reference_attempts = std::move(attempts);
@@ -142,6 +180,7 @@ void CaseRunner::execute(const Case& stated, int variant, CaseResult& result) {
     };
     Verifier verifier(
         {the_case, roster_.engine(), prepare_again, inputs, references_, options_, result});
+    stage_ = "verify";
     Trial trial;
     try {
       trial = verifier.verify();
@@ -154,6 +193,7 @@ void CaseRunner::execute(const Case& stated, int variant, CaseResult& result) {
     result.verified = true;
     count_work(the_case, trial, result);
     if (!options_.benchmark) return;
+    stage_ = "timing";
     if (options_.worker.timing.guards) verifier.check_for_remembered_results();
     return benchmark({the_case, trial, verifier.probing(), prepared.device}, roster_, options_,
                      result);
@@ -190,6 +230,7 @@ void CaseRunner::execute_as_claimed(const Case& the_case, int variant, CaseResul
 // Also records and notes support claims.
 Prepared CaseRunner::prepare(const Case& the_case, const VariantChoice& choice, InputSource& inputs,
                              CaseResult& result) {
+  stage_ = "prepare";
   const EngineDescription& engine = roster_.description();
   const auto claim = blaming_the_case(
       [&] { return claims_.status(the_case, engine.name, engine.device.architecture); });
@@ -212,6 +253,7 @@ Prepared CaseRunner::prepare(const Case& the_case, const VariantChoice& choice, 
 void CaseRunner::expect_refusal(const Case& the_case, int variant, InputSource& source,
                                 CaseResult& result) {
   const Tensors inputs = source.own();
+  stage_ = "expect_error";
   try {
     roster_.engine().prepare(the_case.problem, {variant, the_case.required_device}, inputs);
     if (options_.purpose != Purpose::verify) return;
@@ -230,6 +272,7 @@ void CaseRunner::expect_refusal(const Case& the_case, int variant, InputSource& 
 
 void CaseRunner::run_without_engine(const Case& the_case, InputSource& inputs, CaseResult& result) {
   Trial trial{inputs.own()};
+  stage_ = "reference";
   if (!the_case.expect_error) trial = references_.ask(the_case, std::move(trial.inputs));
   result.reference = trial.judge;
   if (options_.purpose == Purpose::capture) {

@@ -45,6 +45,7 @@ class CaseRunner {
   const EngineConfig& config_;
   References references_;
   SupportClaims claims_;
+  std::string_view stage_;  // of the case that is running
 };
 
 }  // namespace opgauge

@@ -3,21 +3,50 @@
 
 #include <algorithm>
 
+#include "run/explanation.hpp"
 #include "run/verifier.hpp"
 #include "verify/symptoms.hpp"
 #include "worker/digest.hpp"
 
 namespace opgauge {
-namespace {
 
-bool holds_fill(const Tensor& tensor, std::int64_t index, std::uint8_t fill) {
-  const std::size_t width = size_of(tensor.dtype());
-  const auto* element = tensor.data<std::uint8_t>() + index * width;
-  if (is_sub_byte(tensor.dtype())) return false;  // any of its few values may be an answer
-  return std::all_of(element, element + width, [fill](std::uint8_t byte) { return byte == fill; });
+Failure Verifier::wrong_answer(const Trial& trial, const CallResult& answer,
+                               const OutputsComparison& comparison, const Staging& staging,
+                               std::string_view circumstance) {
+  if (!explains_) return {Status::wrong, comparison.mismatch};
+  const bool may_call = options_.worker.timing.guards;
+  std::string cause = may_call ? diagnose(trial, answer, comparison, staging) : "";
+  const Explanation explanation = explain(case_.problem, trial, answer.outputs, comparison);
+  std::string reason = fmt::format("{}{}{}{}{}", circumstance, cause, cause.empty() ? "" : ": ",
+                                   comparison.mismatch, explanation.text());
+  FailureRecord record = in_call(explanation.record, trial, staging);
+  record.cause = std::move(cause);
+  if (!may_call || !explanation.may_be_rounding) return {Status::wrong, reason, record};
+  if (const auto miss = find_near_miss(trial, answer.outputs, comparison)) {
+    reason += fmt::format(
+        "\nnear miss: the likely cause is {}. If that is meant, it passes with {} in the case",
+        miss->cause, miss->setting);
+    if (record.cause.empty()) record.cause = miss->cause;
+    record.accepted_by = miss->setting;
+  }
+  return {Status::wrong, reason, record};
 }
 
-}  // namespace
+FailureRecord Verifier::in_call(FailureRecord record, const Trial& trial,
+                                const Staging& staging) const {
+  record.stage = "verify";
+  record.regime = trial.regime;
+  if (staging.placement == Placement::misaligned) {
+    record.guard = "misaligned";
+  } else if (staging.placement == Placement::at_page_end) {
+    record.guard = "guard_page";
+  } else if (own_ && digest_of(trial.inputs) != digest_of(own_->inputs)) {
+    record.guard = "drawn_inputs";
+  } else if (own_is_answered_) {
+    record.guard = "repeated_call";
+  }
+  return record;
+}
 
 // Whether the answer is right for the case's own values in some inputs, and new ones in the rest.
 std::string Verifier::find_stale_inputs(const Trial& trial, const Tensors& outputs) {
@@ -70,10 +99,21 @@ std::string Verifier::diagnose(const Trial& trial, const CallResult& answer,
   const std::size_t slot = comparison.slot;
   const std::uint64_t digest = digest_of(answer.outputs);
   const bool is_drawn = digest_of(trial.inputs) != digest_of(own_->inputs);
-  const bool unwritten =
-      !comparison.worst.empty() && std::ranges::all_of(comparison.worst, [&](std::int64_t index) {
-        return holds_fill(*answer.outputs[slot], index, staging.poison);
-      });
+  const bool unwritten = !comparison.worst.empty() &&
+                         holds_fill(*answer.outputs[slot], comparison.worst, staging.poison);
+  const auto passes = [&](const Tensors& outputs) { return is_right(trial, outputs); };
+  const auto differs = [&](const Tensors& outputs) { return digest_of(outputs) != digest; };
+  bool varies = false;
+  // Whether `shows` holds with the other staging, and only with it. Several calls in no regular
+  // order, since a kernel that varies by itself would pass for that in one.
+  const auto follows = [&](const Staging& other, const auto& shows) {
+    if (!shows(outputs_with(other))) return false;
+    const bool holds = std::ranges::all_of(
+        std::array{true, false, true, false, false},
+        [&](bool is_other) { return shows(outputs_with(is_other ? other : staging)) == is_other; });
+    varies = varies || !holds;
+    return holds;
+  };
   try {
     if ((unwritten || answer.own_outputs) && digest_of(worker_.look_again()) != digest) {
       return "returned while still working: its outputs changed after the return";
@@ -83,18 +123,19 @@ std::string Verifier::diagnose(const Trial& trial, const CallResult& answer,
     }
     const Tensors again = outputs_with(staging);
     if (is_right(trial, again)) return "gives different results from call to call";
+    varies = differs(again);
     if (is_drawn && digest == own_digest_) {
       return "gave the same answer to other inputs: it remembers results or does not read its "
              "input";
     }
-    if (is_right(trial, outputs_with({placement, 0, surroundings}))) {
+    if (follows({placement, 0, surroundings}, passes)) {
       return "relies on zeroed outputs or workspace";
     }
     if (placement != Placement::aligned && !unwritten &&
-        is_right(trial, outputs_with({Placement::aligned, poison, surroundings}))) {
+        follows({Placement::aligned, poison, surroundings}, passes)) {
       return "relies on alignment that is not promised";
     }
-    if (digest_of(again) == digest && digest_of(outputs_with({placement, poison, 0})) != digest) {
+    if (!varies && follows({placement, poison, 0}, differs)) {
       return "reads out of bounds: its answer depends on bytes beside an input's elements";
     }
     if (std::string stale = find_stale_inputs(trial, answer.outputs); !stale.empty()) return stale;
@@ -102,6 +143,7 @@ std::string Verifier::diagnose(const Trial& trial, const CallResult& answer,
     // What the outputs themselves show still stands.
   }
   if (unwritten) return "left output elements unwritten";
+  if (varies) return "gives different results from call to call";
   if (slot >= answer.outputs.size() || !answer.outputs[slot] || trial.check) return "";
   const auto alias = case_.problem.outputs[slot]->alias;
   if (alias && digest_of({answer.outputs[slot]}) == digest_of({trial.inputs[*alias]})) {

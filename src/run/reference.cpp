@@ -74,6 +74,7 @@ Trial References::compute(const Case& the_case, Tensors inputs,
               std::move(evaluation.outputs),
               {},
               name,
+              "",
               std::move(evaluation.allowed_errors)};
     } catch (const Failure& failure) {
       attempts.push_back({name, fails_run(failure.status()) ? "error" : "declined"});
@@ -131,6 +132,10 @@ void References::set_check(const Case& the_case, Trial& trial) {
 double References::set_criteria(const Case& the_case, Trial& trial) {
   trial.criteria = criteria_for(the_case, trial.inputs, trial.expected, trial.allowed_errors);
   set_check(the_case, trial);
+  trial.recompute = [this, problem = the_case.problem](const Tensors& inputs) {
+    held_.clear();
+    return judges_.compute_aside(problem, inputs);
+  };
   if (options_.validator == Validator::cpu ||
       (options_.validator == Validator::automatic && !share_memory(held_, trial.expected))) {
     return 0;

@@ -60,7 +60,8 @@ CallResult Verifier::call(const Trial& trial, const Staging& staging, std::strin
       fail_as(Status::error, "{}declined what it had answered: {}", circumstance, failure.what());
     }
     if (fails_run(failure.status())) dump_failure(options_, case_, trial, {}, result_);
-    fail_as(failure.status(), "{}{}", circumstance, failure.what());
+    throw Failure(failure.status(), fmt::format("{}{}", circumstance, failure.what()),
+                  in_call(failure.record(), trial, staging));
   }
 }
 
@@ -74,10 +75,7 @@ void Verifier::judge(const Trial& trial, const CallResult& answer, const Staging
   }
   if (is_right) return;
   dump_failure(options_, case_, trial, answer.outputs, result_);
-  const std::string cause =
-      options_.worker.timing.guards ? diagnose(trial, answer, comparison, staging) : "";
-  fail_as(Status::wrong, "{}{}{}{}", circumstance, cause, cause.empty() ? "" : ": ",
-          comparison.mismatch);
+  throw wrong_answer(trial, answer, comparison, staging, circumstance);
 }
 
 CallResult Verifier::ask(const Trial& trial, const Staging& staging, std::string_view circumstance,

@@ -65,10 +65,24 @@ class Verifier {
   // Empty unless each unseen draw is far slower than its repeats.
   std::optional<RepeatTimes> find_slow_first_calls(const std::vector<bool>& held, int first_draw);
 
-  // In diagnosis.cpp. Each names the likely cause of a wrong answer, or is empty.
+  // In diagnosis.cpp.
+  Failure wrong_answer(const Trial& trial, const CallResult& answer,
+                       const OutputsComparison& comparison, const Staging& staging,
+                       std::string_view circumstance);
+  // Adds which of verify's calls it was.
+  FailureRecord in_call(FailureRecord record, const Trial& trial, const Staging& staging) const;
+  // Each names the likely cause of a wrong answer, or is empty.
   std::string diagnose(const Trial& trial, const CallResult& answer,
                        const OutputsComparison& comparison, const Staging& staging);
   std::string find_stale_inputs(const Trial& trial, const Tensors& outputs);
+
+  // In near_miss.cpp. Empty unless all of verify passes with the setting.
+  struct NearMiss {
+    std::string cause;
+    std::string setting;
+  };
+  std::optional<NearMiss> find_near_miss(const Trial& trial, const Tensors& outputs,
+                                         const OutputsComparison& comparison);
 
   const Case& case_;
   Worker& worker_;
@@ -77,6 +91,7 @@ class Verifier {
   References& references_;
   const RunOptions& options_;
   CaseResult& result_;
+  bool explains_ = true;
   std::optional<Trial> own_;
   bool own_is_answered_ = false;
   std::uint64_t own_digest_ = 0;  // of the first answer

@@ -73,18 +73,6 @@ double error_share(const Tensor& got, const Tensor& want, std::int64_t index,
   return are_neighbours(got, want, index) ? 1 : share;
 }
 
-double relative_rms(const Tensor& got, const Tensor& want) {
-  long double error = 0;
-  long double size = 0;
-  for (std::int64_t i = 0; i < want.size(); ++i) {
-    const long double expected = want.get(i);
-    if (!std::isfinite(expected)) continue;
-    error += (got.get(i) - expected) * (got.get(i) - expected);
-    size += expected * expected;
-  }
-  return error == 0 ? 0 : static_cast<double>(std::sqrt(error / size));
-}
-
 // Only a value near the middle between two of a narrow float's can honestly go either way.
 std::string other_rounding(const Tensor& got, const Tensor& want) {
   std::int64_t count = 0;
@@ -96,16 +84,6 @@ std::string other_rounding(const Tensor& got, const Tensor& want) {
       "{} of {} elements are off by one step of {}, too many for near ties: it "
       "does not round to nearest",
       count, want.size(), name_of(want.dtype()));
-}
-
-std::string element_text(const Tensor& tensor, std::int64_t index) {
-  if (tensor.dtype() == DType::boolean) return fmt::to_string(tensor.data<std::uint8_t>()[index]);
-  if (tensor.dtype() == DType::uint64) return fmt::to_string(tensor.data<std::uint64_t>()[index]);
-  if (!is_floating(tensor.dtype())) return fmt::to_string(tensor.get_integer(index));
-  const double value = tensor.get(index);
-  if (std::isnan(value)) return "NaN";
-  return tensor.dtype() == DType::float64 ? fmt::to_string(value)
-                                          : fmt::to_string(static_cast<float>(value));
 }
 
 std::string coordinates_text(const Shape& shape, std::int64_t index) {
@@ -191,6 +169,33 @@ Budget stated_budget(const Tensor& stated, const Tensor& expected, const Budget&
 }
 
 }  // namespace
+
+bool is_wrong_element(const Tensor& got, const Tensor& want, std::int64_t index,
+                      const Criterion& criterion) {
+  return !(error_share(got, want, index, criterion) <= 1);
+}
+
+double relative_rms(const Tensor& got, const Tensor& want) {
+  long double error = 0;
+  long double size = 0;
+  for (std::int64_t i = 0; i < want.size(); ++i) {
+    const long double expected = want.get(i);
+    if (!std::isfinite(expected)) continue;
+    error += (got.get(i) - expected) * (got.get(i) - expected);
+    size += expected * expected;
+  }
+  return error == 0 ? 0 : static_cast<double>(std::sqrt(error / size));
+}
+
+std::string element_text(const Tensor& tensor, std::int64_t index) {
+  if (tensor.dtype() == DType::boolean) return fmt::to_string(tensor.data<std::uint8_t>()[index]);
+  if (tensor.dtype() == DType::uint64) return fmt::to_string(tensor.data<std::uint64_t>()[index]);
+  if (!is_floating(tensor.dtype())) return fmt::to_string(tensor.get_integer(index));
+  const double value = tensor.get(index);
+  if (std::isnan(value)) return "NaN";
+  return tensor.dtype() == DType::float64 ? fmt::to_string(value)
+                                          : fmt::to_string(static_cast<float>(value));
+}
 
 Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion& criterion) {
   if (std::string form = wrong_form(got, want, criterion, true); !form.empty()) {

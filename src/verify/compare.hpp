@@ -31,6 +31,12 @@ struct Comparison {
 
 Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion& criterion);
 
+// These take real tensors; give them the parts of complex ones.
+bool is_wrong_element(const Tensor& got, const Tensor& want, std::int64_t index,
+                      const Criterion& criterion);
+double relative_rms(const Tensor& got, const Tensor& want);
+std::string element_text(const Tensor& tensor, std::int64_t index);
+
 // One per output slot. A reference's own `allowed_errors` replace the default budget.
 std::vector<Criterion> criteria_for(const Case& the_case, const Tensors& inputs,
                                     const Tensors& expected, const Tensors& allowed_errors = {});

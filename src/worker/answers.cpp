@@ -11,8 +11,9 @@ void check_status(const Message& answer) {
   if (!status) fail("an unknown status");
   if (*status == Status::passed) return;
   const std::string reason = answer.header.at("reason");
-  if (answer.header.at("is_refusal") == true) throw Refusal(reason);
-  throw Failure(*status, reason);
+  const FailureRecord record{.traceback = answer.header.value("traceback", "")};
+  if (answer.header.at("is_refusal") == true) throw Refusal(reason, record);
+  throw Failure(*status, reason, record);
 }
 
 EngineDescription description(const Message& answer) {

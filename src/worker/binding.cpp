@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "worker/crash_report.hpp"
 #include "worker/failure.hpp"
 
 namespace opgauge {
@@ -84,6 +85,19 @@ Binding::Binding(Device& device, const Problem& problem, MemoryRules rules)
 
 Binding::~Binding() {
   release_outputs();
+  forget_tensors_for_crash();
+}
+
+void Binding::name_tensors() const {
+  forget_tensors_for_crash();
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i]) inputs_[i]->name_for_crash("input '" + problem_.inputs[i].value().name + "'");
+  }
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const auto& buffer = outputs_[i].buffer;
+    if (buffer) buffer->name_for_crash("output '" + problem_.outputs[i].value().name + "'");
+  }
+  if (workspace_) workspace_->name_for_crash("the workspace");
 }
 
 void Binding::set_workspace(std::size_t bytes) {
@@ -110,6 +124,7 @@ void Binding::load(const Tensors& inputs, Placement placement, std::uint8_t surr
   for (Output& output : outputs_) {
     if (output.buffer) output.buffer->place(placement);
   }
+  name_tensors();
 }
 
 void Binding::poison(std::uint8_t byte) {
@@ -182,6 +197,7 @@ const opgauge_tensor* Binding::allocate(std::size_t index, std::span<const std::
         std::make_shared<GuardedBuffer>(device_, dense(), inputs_.size() + index, rules_);
     output.buffer->place(placement_);
     output.buffer->fill(poison_);
+    name_tensors();
   }
   output.source = Output::Source::buffer;
   return output.buffer->tensor();

@@ -92,6 +92,7 @@ class Binding {
     enum class Source { none, buffer, foreign } source = Source::none;
   };
 
+  void name_tensors() const;  // for a crash's report
   Output& requested_output(std::size_t index);
   const opgauge_tensor* allocate(std::size_t index, std::span<const std::int64_t> shape);
   const opgauge_tensor* allocate_fresh(std::size_t index, const Layout& layout);

@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "worker/crash_report.hpp"
 #include "worker/digest.hpp"
 
 namespace opgauge {
@@ -130,6 +131,12 @@ bool GuardedBuffer::holds(const opgauge_tensor& other) const {
   if (device_.info().opaque_handles != 0) return other.data == tensor()->data;
   const auto first = reinterpret_cast<std::uintptr_t>(tensor()->data) - origin_bytes_;
   return reinterpret_cast<std::uintptr_t>(other.data) + other.byte_offset - first < span_bytes_;
+}
+
+void GuardedBuffer::name_for_crash(const std::string& label) const {
+  if (!is_on_host()) return;
+  name_tensor_for_crash(label, image().subspan(start_, span_bytes_),
+                        bit_size_of(layout().dtype) / 8);
 }
 
 void GuardedBuffer::refresh() {

@@ -56,6 +56,8 @@ class GuardedBuffer {
   std::span<const std::byte> image() const { return {image_.get(), image_bytes_}; }
   void overwrite(std::size_t offset, std::span<const std::byte> bytes);
   bool is_on_host() const { return device_.is_host(); }
+  // Tells the report of a crash where it lies now.
+  void name_for_crash(const std::string& label) const;
   // Whether the other tensor begins in this memory.
   bool holds(const opgauge_tensor& other) const;
 

@@ -69,6 +69,16 @@ bool is_source_file(const std::string& location) {
          ending == ".cu";
 }
 
+std::vector<std::string> compiler_variables(const std::string& source) {
+  std::vector<std::string> names = {"CXX", "CPPFLAGS", "CXXFLAGS", "LDFLAGS", "CPLUS_INCLUDE_PATH"};
+  if (source.ends_with(".c")) names = {"CC", "CPPFLAGS", "CFLAGS", "LDFLAGS", "C_INCLUDE_PATH"};
+  if (source.ends_with(".cu")) {
+    names = {"NVCC", "CUDACXX", "CUDA_HOME", "CUDA_PATH", "CUDAFLAGS", "NVCCFLAGS"};
+  }
+  names.insert(names.end(), {"LDLIBS", "CPATH", "LIBRARY_PATH"});
+  return names;
+}
+
 Compiler compiler_for(const std::string& source) {
   const std::string include = "-I" + shell_quote(include_folder().string());
   if (source.ends_with(".cu")) return cuda_compiler(include);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace opgauge {
 
@@ -17,5 +18,8 @@ bool is_source_file(const std::string& location);
 
 // The user's variables come last, so that they overrule the defaults.
 Compiler compiler_for(const std::string& source);
+
+// The environment variables that bear on how this source is built.
+std::vector<std::string> compiler_variables(const std::string& source);
 
 }  // namespace opgauge

@@ -11,7 +11,8 @@ inline constexpr std::string_view unknown_shape_advice =
 // An error that the engine itself reports about a problem, and that is not plainly a bug in it.
 class Refusal : public Failure {
  public:
-  explicit Refusal(const std::string& reason) : Failure(Status::error, reason) {}
+  explicit Refusal(const std::string& reason, FailureRecord record = {})
+      : Failure(Status::error, reason, std::move(record)) {}
 };
 
 inline bool is_refusal(const std::exception& exception) {

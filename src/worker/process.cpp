@@ -13,6 +13,7 @@
 #include <fstream>
 
 #include "core/text.hpp"
+#include "worker/crash_report.hpp"
 #include "worker/failure.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
@@ -22,12 +23,13 @@ namespace {
 
 constexpr std::size_t flood_bytes = 64 << 20;
 constexpr std::size_t tail_bytes = 2048;
+constexpr std::size_t crash_report_bytes = 64 << 10;
 constexpr int watch_interval_ms = 50;
 
 // Runs in the child, between fork and exec.
 [[noreturn]] void become_worker(const std::vector<std::string>& command,
                                 const std::vector<std::string>& environment, pid_t parent,
-                                std::array<int, 5> descriptors) {
+                                std::array<int, 6> descriptors) {
   // Its own group: Ctrl-C reaches the parent alone, and one signal reaches all that it starts.
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -106,15 +108,17 @@ Process::Process(const std::vector<std::string>& command,
   output_ = Descriptor(pipe[0]);
   const Descriptor its_output(pipe[1]);
   Descriptor memory(memfd_create("opgauge", MFD_CLOEXEC));
+  crash_report_ = Descriptor(memfd_create("opgauge-crash", MFD_CLOEXEC));
   const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
 
   const pid_t parent = getpid();
-  if (!linked || !memory || !no_input || (pid_ = fork()) < 0) {
+  if (!linked || !memory || !crash_report_ || !no_input || (pid_ = fork()) < 0) {
     fail("cannot start a worker: {}", std::strerror(errno));
   }
   if (pid_ == 0) {
-    become_worker(command, environment, parent,
-                  {no_input.get(), pipe[1], pipe[1], sockets[1], memory.get()});
+    become_worker(
+        command, environment, parent,
+        {no_input.get(), pipe[1], pipe[1], sockets[1], memory.get(), crash_report_.get()});
   }
   setpgid(pid_, pid_);
   lifeline_ = lifeline_to(pid_);
@@ -211,12 +215,20 @@ void Process::report_death() {
   if (WIFEXITED(status) && WEXITSTATUS(status) == missing_package_exit) {
     throw Failure(Status::error, output);
   }
-  const std::string how =
+  std::string written(crash_report_bytes, '\0');
+  written.resize(
+      std::max<ssize_t>(0, pread(crash_report_.get(), written.data(), written.size(), 0)));
+  const FailureRecord record =
+      WIFSIGNALED(status) ? read_crash_report(written, WTERMSIG(status)) : FailureRecord{};
+  std::string how =
       WIFSIGNALED(status)
           ? fmt::format("killed by {} ({})", signal_name(WTERMSIG(status)),
                         strsignal(WTERMSIG(status)))
           : fmt::format("exited with status {} without an answer", WEXITSTATUS(status));
-  fail_as(Status::crashed, "{}{}{}", how, output.empty() ? "" : "; last output: ", output);
+  if (!record.access.empty()) how += " " + record.access;
+  if (!record.source_line.empty()) how += ", at " + record.source_line;
+  if (!output.empty()) how += "; last output: " + output;
+  throw Failure(Status::crashed, how, record);
 }
 
 }  // namespace opgauge

@@ -44,6 +44,7 @@ class Process {
   pid_t pid_ = -1;
   std::unique_ptr<Channel> channel_;
   Descriptor output_;
+  Descriptor crash_report_;
   std::array<Descriptor, 2> lifeline_;
   std::string output_tail_;
   std::size_t output_bytes_ = 0;

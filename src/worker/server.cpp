@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "machine/features.hpp"
 #include "worker/channel.hpp"
+#include "worker/crash_report.hpp"
 #include "worker/failure.hpp"
 #include "worker/worker.hpp"
 
@@ -86,6 +87,7 @@ Message Server::answer(const Message& request) {
   } catch (const std::exception& error) {
     answer.header = {{"status", name_of(status_of(error))}, {"reason", error.what()}};
     answer.header["is_refusal"] = is_refusal(error);
+    answer.header["traceback"] = record_of(error).traceback;
   }
   std::fflush(stdout);
   return answer;
@@ -246,10 +248,11 @@ void Server::release() {
 }
 
 int serve_parent() {
-  for (const int number : {worker_socket_number, worker_memory_number}) {
+  for (const int number : {worker_socket_number, worker_memory_number, worker_crash_number}) {
     if (fcntl(number, F_SETFD, FD_CLOEXEC) != 0) fail("a worker is started by opgauge itself");
   }
   Channel channel{Descriptor(worker_socket_number), Descriptor(worker_memory_number)};
+  report_crashes();
   Server server;
   while (const auto request = channel.receive()) {
     if (!channel.send(server.answer(*request))) break;

@@ -3,6 +3,7 @@
 #include "machine/host.hpp"
 #include "worker/answers.hpp"
 #include "worker/compiler.hpp"
+#include "worker/crash_report.hpp"
 #include "worker/digest.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
@@ -130,12 +131,12 @@ CallResult Worker::call(const Tensors& inputs, const Staging& staging) {
     return request({{{"do", "call"}, {"staging", staging}}, inputs}, answers::call);
   } catch (const Failure& failure) {
     // Only in the first call: an engine that has answered once knows how to.
-    if (unshaped.empty() || !std::string_view(failure.what()).starts_with("killed by SIGSEGV"))
-      throw;
-    fail_as(failure.status(),
-            "{}; the shape of output '{}' is not known before the call, so its "
-            "data is NULL. If the kernel wrote there, {}",
-            failure.what(), unshaped, unknown_shape_advice);
+    if (unshaped.empty() || !is_near_null(failure.record())) throw;
+    throw Failure(failure.status(),
+                  fmt::format("{}; the shape of output '{}' is not known before the call, so its "
+                              "data is NULL. If the kernel wrote there, {}",
+                              failure.what(), unshaped, unknown_shape_advice),
+                  failure.record());
   }
 }
 

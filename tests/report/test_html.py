@@ -65,6 +65,28 @@ def test_every_part_is_drawn(open_page, save, results):
     ]
 
 
+def test_a_failure_has_its_map_and_worst_elements(open_page, save, results):
+    results["cases"][1]["failure"] = {
+        "count": 2,
+        "max_absolute_error": 0.5,
+        "worst": [{"index": [1, 2], "got": "NaN", "expected": "1", "inputs": {"<img>": "-1"}}],
+        "map": {
+            "rows": 2,
+            "columns": 4,
+            "cell_rows": 1,
+            "cell_columns": 1,
+            "cells": ["0000", "0099"],
+        },
+        "traceback": "<img src=x>",
+    }
+    page = open_page(save(results))
+    box = page.browser.execute_script("return document.querySelector('.map .wrong').getBBox()")
+    assert [box[key] for key in ("x", "y", "width", "height")] == [2, 1, 2, 1]
+    assert page.texts(".worst tr") == ["AtGotExpected<img>", "[1, 2]NaN1-1"]
+    assert page.texts(".worst .caption") == ["Largest error: 0.5 absolute."]
+    assert (page.texts(".traceback"), page.texts("img")) == (["<img src=x>"], [])
+
+
 def test_sorting_filtering_and_picking(open_page, save, results):
     page = open_page(save(results))
     page.click("button", "Speed-up")

@@ -33,6 +33,15 @@ CaseResult full_case() {
   result.reference = "cpu";
   result.reference_attempts = {{{"gpu", "declined"}, {"cpu", "verified", 1, 2, 0}}};
   result.replay = "opgauge test";
+  result.failure = {.stage = "verify",
+                    .output = "y",
+                    .shape = {2, 3},
+                    .count = 1,
+                    .max_ulp_error = 4,
+                    .worst = {{{1, 2}, "NaN", "1", {{"x", "-1"}}}},
+                    .map = {{2, 3, 1, 1, {"000", "009"}}},
+                    .address = 8,
+                    .traceback = "two\nlines"};
   result.warnings = {"weak"};
   result.samples_ms = {1, 2};
   result.latency_interval_ms = {1, 2};

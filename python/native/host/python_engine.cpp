@@ -42,8 +42,9 @@ bool is_plain_bug(PyObject* exception) {
   const Status status =
       find_status(text_of(PyTuple_GetItem(explained.get(), 0))).value_or(Status::error);
   const std::string reason = text_of(PyTuple_GetItem(explained.get(), 1));
-  if (status == Status::error && !is_plain_bug(value)) throw Refusal(reason);
-  throw Failure(status, reason);
+  const FailureRecord record{.traceback = text_of(PyTuple_GetItem(explained.get(), 2))};
+  if (status == Status::error && !is_plain_bug(value)) throw Refusal(reason, record);
+  throw Failure(status, reason, record);
 }
 
 Object checked(PyObject* result) {

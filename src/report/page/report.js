@@ -108,7 +108,7 @@ function drawFailures() {
   const failed = state.cases.filter((one) => one.failed);
   const items = failed.slice(0, pageSize).map((one) => element("div", { class: "failure" },
     element("b", { class: "bad" }, one.status), ` ${inRun(one, fullName(one))}`,
-    element("pre", {}, one.outcomes[0][2]),
+    element("pre", {}, one.outcomes[0][2]), evidence(one.failure),
     one.replay ? element("pre", { class: "replay" }, one.replay) : null));
   const caption = failed.length > pageSize
     ? `The first ${pageSize} of ${failed.length}; filter to see the others.`
