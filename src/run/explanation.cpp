@@ -63,10 +63,9 @@ void add_inputs(const Problem& problem, const Trial& trial, const OutputsCompari
   }
 }
 
-std::string where_it_is_wrong(const Problem& problem, const Trial& trial,
-                              const WrongOutput& output) {
-  std::string place = place_pattern(output.mask, output.want.shape());
-  for (std::size_t slot = 0; slot < trial.inputs.size() && place.empty(); ++slot) {
+Pattern where_it_is_wrong(const Problem& problem, const Trial& trial, const WrongOutput& output) {
+  Pattern place = place_pattern(output.mask, output.want.shape());
+  for (std::size_t slot = 0; slot < trial.inputs.size() && place.text.empty(); ++slot) {
     const auto& input = trial.inputs[slot];
     if (input) place = input_pattern(output, problem.inputs[slot].value().name, *input);
   }
@@ -105,10 +104,11 @@ Explanation explain(const Problem& problem, const Trial& trial, const Tensors& o
   // The harness's own fill says nothing of the kernel's arithmetic.
   const bool unwritten = holds_fill(output.got, comparison.worst, first_poison) ||
                          holds_fill(output.got, comparison.worst, second_poison);
-  const ValuePattern values = unwritten ? ValuePattern{} : value_pattern(output);
-  const std::string place = where_it_is_wrong(problem, trial, output);
-  record.pattern = place + (place.empty() || values.text.empty() ? "" : "; ") + values.text;
-  return {std::move(record), place.empty() && (values.text.empty() || values.may_be_rounding)};
+  const Pattern values = unwritten ? Pattern{} : value_pattern(output);
+  const Pattern place = where_it_is_wrong(problem, trial, output);
+  record.pattern =
+      place.text + (place.text.empty() || values.text.empty() ? "" : "; ") + values.text;
+  return {std::move(record), place.may_be_rounding && values.may_be_rounding};
 }
 
 std::string Explanation::text() const {

@@ -11,6 +11,7 @@ namespace {
 constexpr double near_miss_budgets = 10;
 // A larger tolerance would accept real faults.
 constexpr double largest_rms_tolerance = 0.03;
+constexpr double largest_rounding_rms = 0.02;
 
 struct Remedy {
   std::string cause;
@@ -34,8 +35,10 @@ std::string cause_of(Precision precision, DType dtype) {
   return fmt::format("partial results that are kept in {}, as by split-K in 16 bits", name);
 }
 
-// Narrow arithmetic shows in many elements. A few large errors have another cause.
-bool errs_throughout(const Tensor& got, const Tensor& want, double roundoff) {
+// Narrow arithmetic shows a little in many elements. Its budget allows for the worst case, and so
+// also for faults such as a dropped term.
+bool looks_like_rounding(const Tensor& got, const Tensor& want, double roundoff) {
+  if (relative_rms(got, want) > std::min(32 * roundoff, largest_rounding_rms)) return false;
   std::int64_t count = 0;
   for (std::int64_t i = 0; i < want.size(); ++i) {
     if (std::abs(got.get(i) - want.get(i)) > roundoff / 16 * std::abs(want.get(i))) ++count;
@@ -71,7 +74,7 @@ class Remedies {
     }
     for (const Precision precision : precisions_below(want_.dtype())) {
       if (precision == case_.problem.precision) continue;
-      if (!errs_throughout(got_, want_, info_of(precision).roundoff)) continue;
+      if (!looks_like_rounding(got_, want_, info_of(precision).roundoff)) continue;
       by_budget.problem.precision = precision;
       offer({cause_of(precision, want_.dtype()),
              fmt::format(R"("precision": "{}"{})", info_of(precision).name,
@@ -96,7 +99,7 @@ class Remedies {
     const bool convolves = lower_case(case_.op).find("conv") != std::string::npos;
     const double error = std::max(relative_rms(got_, want_), epsilon_of(want_.dtype()) / 4);
     for (const double margin : {4, 32}) {
-      if (!(margin * error <= largest_rms_tolerance)) return;
+      if (!(margin * error < largest_rms_tolerance)) return;
       const double rms = rounded_up(margin * error);
       Case changed = case_;
       for (Expectation& expectation : changed.expectations) expectation.tolerance = {.rms = rms};

@@ -11,7 +11,7 @@
 namespace opgauge {
 namespace {
 
-constexpr double least_odds = 500;
+constexpr double least_odds = 400;
 // A few elements of a faulty region are right by luck.
 constexpr double least_coverage = 0.75;
 constexpr std::int64_t longest_period = 1024;
@@ -23,6 +23,7 @@ struct Region {
   std::string phrase;     // "only the last 3 rows", if it has a plain name
   double share = 1;       // of all elements
   double rivals = 1;      // how many regions are as easy to describe
+  bool is_periodic = false;
 
   std::string text() const { return phrase.empty() ? "wrong where " + condition : phrase; }
 };
@@ -81,7 +82,7 @@ std::optional<Region> periodic_region(const std::vector<std::int64_t>& indices, 
   const std::string values = values_text(residues);
   if (values.empty()) return {};
   return Region{fmt::format("{} % {} {}", name.index, period, values), "",
-                ratio_of(covered, extent), static_cast<double>(period * period)};
+                ratio_of(covered, extent), static_cast<double>(period * period), true};
 }
 
 // `hits` tells which indices along the axis have a wrong element.
@@ -113,15 +114,17 @@ class RegionSearch {
   RegionSearch(const WrongMask& mask, const Shape& shape)
       : mask_(mask), shape_(shape), count_(std::ranges::count(mask, 1)) {}
 
-  std::string smallest_region() {
-    if (count_ < 2 || count_ == std::ssize(mask_)) return "";
+  Pattern smallest_region() {
+    if (count_ < 2 || count_ == std::ssize(mask_)) return {};
     if (std::ranges::count(shape_, 1) + 1 < std::ssize(shape_)) {
       try_axes();
       try_outlines();
     }
     const auto flat = axis_region(mask_, {shape_.size() > 1 ? "flat index" : "index", "element"});
     if (flat && is_telling(*flat)) offer(*flat);
-    return best_.share < 1 ? best_.text() : "";
+    if (best_.share == 1) return {};
+    const bool is_sparse = ratio_of(count_, std::ssize(mask_)) < best_.share / 2;
+    return {best_.text(), best_.is_periodic && is_sparse};
   }
 
  private:
@@ -156,9 +159,10 @@ class RegionSearch {
       }
       const auto region = axis_region(hits, name_of_axis(axis));
       if (!region || !is_telling(*region)) continue;
-      all = all.condition.empty() ? *region
-                                  : Region{all.condition + " and " + region->condition, "",
-                                           all.share * region->share};
+      all = all.condition.empty()
+                ? *region
+                : Region{all.condition + " and " + region->condition, "", all.share * region->share,
+                         1, all.is_periodic && region->is_periodic};
     }
     offer(all);
   }
@@ -206,7 +210,7 @@ class RegionSearch {
 
 }  // namespace
 
-std::string place_pattern(const WrongMask& mask, const Shape& shape) {
+Pattern place_pattern(const WrongMask& mask, const Shape& shape) {
   return RegionSearch(mask, shape).smallest_region();
 }
 

@@ -48,7 +48,7 @@ bool line_fits(const WrongOutput& output, bool all, Line line) {
   return holds && 9 * residuals < errors;
 }
 
-ValuePattern line_pattern(const WrongOutput& output, bool all) {
+Pattern line_pattern(const WrongOutput& output, bool all) {
   std::int64_t count = 0;
   double products = 0;
   double squares = 0;
@@ -143,7 +143,7 @@ struct Spread {
 
 }  // namespace
 
-ValuePattern value_pattern(const WrongOutput& output) {
+Pattern value_pattern(const WrongOutput& output) {
   if (is_complex(output.want.dtype())) {
     WrongOutput parts = output;
     parts.got = output.got.parts().reshaped({2 * output.got.size()});
@@ -155,33 +155,33 @@ ValuePattern value_pattern(const WrongOutput& output) {
   if (output.want.dtype() == DType::boolean) return {constant_pattern(output, true)};
   for (const bool all : {true, false}) {
     if (std::string text = constant_pattern(output, all); !text.empty()) return {std::move(text)};
-    if (ValuePattern line = line_pattern(output, all); !line.text.empty()) return line;
+    if (Pattern line = line_pattern(output, all); !line.text.empty()) return line;
   }
   return {rearrangement_pattern(output)};
 }
 
-std::string input_pattern(const WrongOutput& output, const std::string& name, const Tensor& input) {
+Pattern input_pattern(const WrongOutput& output, const std::string& name, const Tensor& input) {
   const std::int64_t size = output.want.size();
   if (std::min(output.count, size - output.count) < least_fitting_values || input.size() != size ||
       is_complex(input.dtype()) || !broadcasts_to(input, output.want.shape())) {
-    return "";
+    return {};
   }
   for (const bool by_size : {false, true}) {
     Spread right;
     Spread wrong;
     for (std::int64_t i = 0; i < size; ++i) {
       const double value = input.get(i);
-      if (std::isnan(value) && output.mask[i] != 0) return "";
+      if (std::isnan(value) && output.mask[i] != 0) return {};
       (output.mask[i] != 0 ? wrong : right).add(by_size ? std::abs(value) : value);
     }
     const std::string subject = by_size ? "|" + name + "|" : name;
     const auto text = [&](const char* relation, double limit) {
-      return fmt::format("wrong exactly where {} {} {:.6g}", subject, relation, limit);
+      return Pattern{fmt::format("wrong exactly where {} {} {:.6g}", subject, relation, limit)};
     };
     if (wrong.low > right.high) return text(">=", wrong.low);
     if (wrong.high < right.low) return text("<=", wrong.high);
   }
-  return "";
+  return {};
 }
 
 }  // namespace opgauge

@@ -24,11 +24,12 @@ ErrorMap empty_map(const Tensor& output) {
   map.columns = output.shape().empty() ? 1 : output.shape().back();
   if (map.columns == 1 || map.columns == output.size()) {
     // A vector is wrapped, as text is.
-    const std::int64_t cell = parts_needed(output.size(), most_map_cells);
-    map.columns = std::min(output.size(), vector_map_columns * cell);
+    map.cell_columns = parts_needed(output.size(), most_map_cells);
+    map.columns = std::min(output.size(), vector_map_columns * map.cell_columns);
+  } else {
+    map.cell_columns = parts_needed(map.columns, most_map_columns);
   }
   map.rows = parts_needed(output.size(), map.columns);
-  map.cell_columns = parts_needed(map.columns, most_map_columns);
   const std::int64_t across = parts_needed(map.columns, map.cell_columns);
   map.cell_rows = parts_needed(map.rows, std::min(most_map_rows, most_map_cells / across));
   return map;

@@ -75,7 +75,9 @@ std::vector<std::string> compiler_variables(const std::string& source) {
   if (source.ends_with(".cu")) {
     names = {"NVCC", "CUDACXX", "CUDA_HOME", "CUDA_PATH", "CUDAFLAGS", "NVCCFLAGS"};
   }
-  names.insert(names.end(), {"LDLIBS", "CPATH", "LIBRARY_PATH"});
+  names.insert(names.end(), {"LDLIBS", "CPATH"});
+  // Many systems set this one, and it bears only on libraries that are named.
+  if (!values_of({"LDLIBS"}).empty()) names.emplace_back("LIBRARY_PATH");
   return names;
 }
 

@@ -33,7 +33,7 @@ def test_the_record_of_a_wrong_tail(run_kernel):
     source = "def kernel(a, b):\n y = a + b\n y[:, 32:] = (a - b)[:, 32:]\n return y"
     run = run_kernel("ai.onnx.Add", case_of(a=[9, 35], b=[35]), source)
     failure = Results(run.results)[0].failure
-    assert (failure.stage, failure.guard, failure.output) == ("verify", None, "y")
+    assert (failure.stage, failure.guard, failure.output) == ("verify", None, "c")
     assert (failure.shape, failure.count) == ((9, 35), 27)
     assert failure.pattern == "only the last 3 columns"
     assert "pattern: only the last 3 columns" in run.stdout
@@ -99,7 +99,8 @@ def test_the_guard_and_the_traceback(run_kernel):
 def test_stages_before_the_kernel(run_kernel):
     source = "kernel = lambda x: x"
     assert run_kernel("my.Op", abs_case(), source).only["failure"]["stage"] == "reference"
-    assert run_kernel(ABS, abs_case(count=-5), source).only["failure"]["stage"] == "case"
+    mismatched = case_of(a=[2, 3], b=[4, 5])
+    assert run_kernel(MATMUL, mismatched, source).only["failure"]["stage"] == "case"
 
 
 def test_nan_is_not_lower_precision(run_kernel):
@@ -151,6 +152,12 @@ def test_a_near_miss_names_a_setting_that_accepts_it(run_kernel, op, case, sourc
 def test_no_setting_is_named_if_another_fault_remains(run_kernel):
     source = TF32 + " + np.float32(a.ctypes.data % 16)"
     failed = run_kernel(MATMUL, case_of(a=[32, 64], b=[64, 32]), source).only
+    assert (failed["status"], failed["failure"]["accepted_by"]) == ("wrong", None)
+
+
+def test_a_dropped_term_is_not_split_k(run_kernel):
+    source = "kernel = lambda a, b: (a[:, 1:].astype('f4') @ b[1:].astype('f4')).astype(a.dtype)"
+    failed = run_kernel(MATMUL, case_of("bf16", a=[8, 1024], b=[1024, 16]), source).only
     assert (failed["status"], failed["failure"]["accepted_by"]) == ("wrong", None)
 
 

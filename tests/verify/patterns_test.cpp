@@ -19,7 +19,7 @@ std::string place_where(const Shape& shape, IsWrong is_wrong) {
   for (Index i = 0; i < std::ssize(mask); ++i) {
     mask[i] = is_wrong(i / shape.back(), i % shape.back()) ? 1 : 0;
   }
-  return place_pattern(mask, shape);
+  return place_pattern(mask, shape).text;
 }
 
 Tensor wavy(const Shape& shape, DType dtype = DType::float32) {
@@ -64,6 +64,20 @@ TEST(Patterns, SurviveElementsThatAreRightByLuck) {
             "only the last 3 columns");
 }
 
+TEST(Patterns, OnlyASparsePeriodicOneMayBeRounding) {
+  const auto corners = [](unsigned percent) {
+    std::mt19937 random(3);  // NOLINT(cert-msc32-c, cert-msc51-cpp)
+    WrongMask mask(4096);
+    for (Index i = 0; i < 4096; ++i) {
+      mask[i] = i / 64 % 4 == 3 && i % 4 == 3 && random() % 100 < percent ? 1 : 0;
+    }
+    return place_pattern(mask, {64, 64});
+  };
+  EXPECT_EQ(corners(25).text, "wrong where row % 4 == 3 and column % 4 == 3");
+  EXPECT_TRUE(corners(25).may_be_rounding);
+  EXPECT_FALSE(corners(100).may_be_rounding);
+}
+
 TEST(Patterns, ScatteredErrorsHardlyEverHaveOne) {
   std::mt19937 random(2);  // NOLINT(cert-msc32-c, cert-msc51-cpp)
   int named = 0;
@@ -106,8 +120,8 @@ TEST(Patterns, NameAnInputThatTellsWrongFromRight) {
   Tensor x(DType::float32, {64});
   for (Index i = 0; i < 64; ++i) x.set(i, static_cast<double>(i * 27 % 64 - 32));
   const auto clamped = [](double y, Index) { return std::clamp(y, -20.0, 20.0); };
-  EXPECT_EQ(input_pattern(changed(x, clamped), "x", x), "wrong exactly where |x| >= 21");
-  EXPECT_EQ(input_pattern(changed(x, clamped), "z", wavy({64})), "");
+  EXPECT_EQ(input_pattern(changed(x, clamped), "x", x).text, "wrong exactly where |x| >= 21");
+  EXPECT_EQ(input_pattern(changed(x, clamped), "z", wavy({64})).text, "");
 }
 
 TEST(WrongOutput, HasTheLargestErrorsAndAMap) {

@@ -31,13 +31,13 @@ function errorMap(map) {
   const pointer = element("span", {});
   const cell = map.cell_rows * map.cell_columns > 1 ? `, ${map.cell_rows} × ${map.cell_columns} to a cell` : "";
   return element("div", { class: "map" }, drawing, element("p", { class: "caption" },
-    `Wrong elements in ${map.rows} rows of ${map.columns}${cell}.`, pointer));
+    `The output as ${map.rows} × ${map.columns}${cell}; wrong elements are marked.`, pointer));
 }
 
 function worstElements(failure) {
   const largest = [["absolute", failure.max_absolute_error], ["relative", failure.max_relative_error],
     ["ulp", failure.max_ulp_error]].filter(([, error]) => error !== null)
-    .map(([kind, error]) => `${shortNumber(error)} ${kind}`);
+    .map(([kind, error]) => `${error < 1e6 ? shortNumber(error) : error.toPrecision(3)} ${kind}`);
   const inputs = Object.keys(failure.worst[0]?.inputs ?? {});
   const rows = failure.worst.map((one) => element("tr", {},
     [`[${one.index.join(", ")}]`, one.got, one.expected, ...inputs.map((name) => one.inputs[name] ?? "")]
