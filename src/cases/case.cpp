@@ -51,6 +51,7 @@ std::vector<Fill> fills_of(const Case& the_case) {
 }
 
 std::vector<std::string> unmarked_weights(const Case& the_case) {
+  if (!the_case.invalid_reason.empty() || !the_case.skip_reason.empty()) return {};
   const Operands& inputs = the_case.problem.inputs;
   std::vector<std::string> names;
   for (const Node& node : the_case.problem.nodes) {
