@@ -3,6 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef CRASH
+#define CRASH 0
+#endif
+
 static int descend(volatile int depth) {
   return depth < 0 ? 0 : descend(depth + 1) + depth; /* 5 */
 }
