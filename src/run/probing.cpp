@@ -144,7 +144,8 @@ void Verifier::try_probe(const Probe& probe, const std::vector<OwnAnswer>& own_a
     result_.budget_used = budget_used;
   } catch (const Failure& failure) {
     if (failure.status() != Status::declined) {
-      fail_as(failure.status(), "{}; {}", failure.what(), advice);
+      throw Failure(failure.status(), fmt::format("{}\n{}", failure.what(), advice),
+                    failure.record());
     }
     if (!std::exchange(has_refused_probe_, true)) result_.warnings.emplace_back(failure.what());
   }

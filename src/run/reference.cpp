@@ -164,6 +164,10 @@ double References::set_criteria(const Case& the_case, Trial& trial, const Condit
       criteria_for(the_case, trial.inputs, trial.expected, trial.allowed_errors, conditions.strain);
   set_measurement(the_case, trial, conditions);
   set_check(the_case, trial);
+  trial.recompute = [this, problem = the_case.problem](const Tensors& inputs) {
+    held_.clear();
+    return judges_.compute_aside(problem, inputs);
+  };
   if (options_.validator == Validator::cpu ||
       (options_.validator == Validator::automatic && !share_memory(held_, trial.expected))) {
     return 0;

@@ -17,6 +17,8 @@ struct Trial {
   // A user's @engine.check, which replaces the criteria. Gives why the outputs are wrong, if they
   // are, and throws Failure if it cannot tell.
   std::function<std::string(const Tensors& outputs)> check;
+  // The reference's outputs for other inputs, to explain a failure. Throws Error if it has none.
+  std::function<Tensors(const Tensors& inputs)> recompute;
 
   // Null if the op has a budget of its own. It runs the reference only once an answer needs that.
   std::shared_ptr<MeasuredBudget> measured;
