@@ -32,11 +32,18 @@ bool all_outputs(const Trial& trial, const Predicate& holds) {
   return true;
 }
 
+bool holds_only_integers(const Tensor& values) {
+  std::int64_t i = 0;
+  while (i < values.size() && std::abs(values.get(i)) < 100 && std::fmod(values.get(i), 1) == 0) ++i;
+  return i == values.size() && i >= 16;
+}
+
 ProbeChoice choose_probes(const Problem& problem, const Trial& own) {
   const bool is_known = has(problem, Facet::budget);
   const auto selects = [&](const Tensor& want, const Criterion& criterion) {
     if (!is_inexact(want.dtype())) return true;
     if (is_known) return !criterion.budget.allowed_error;
+    if (holds_only_integers(want)) return true;
     // A 16-bit tensor of any length holds most values of its range.
     return size_of(want.dtype()) > 2 && may_be_copied(want, own.inputs);
   };
@@ -227,6 +234,7 @@ void Verifier::try_probes(const Tensors& own_answer, bool has_slow_reference) {
     if (const auto& want = own.expected[slot]) {
       own_answers[slot] =
           study_answer(own_answer[slot].value(), *want, own.criteria[slot], own.inputs);
+      own_answers[slot].is_of_known_op = choice.is_known_op;
     }
   }
   for (const Probe& probe : probes_for(inputs, choice)) try_probe(probe, own_answers);

@@ -110,9 +110,12 @@ void ease_for_probe(Criterion& criterion, const Tensor& want, const Conditions& 
   const Sizes sizes = sizes_of(parts);
   Slack& slack = criterion.slack;
   if (!is_exact) {
-    slack.factor = conditions.strain == Strain::coherent ? 1 : 3;
+    // A coherent budget is the worst case already, and a 16-bit one has little room to spare.
+    if (conditions.strain != Strain::coherent) {
+      slack.factor = size_of(parts.dtype()) > 2 ? 3 : own.is_of_known_op ? 2 : 1;
+    }
     // What was negligible on the case's own values is so here, as in 1 - 2 / (exp(2x) + 1).
-    slack.absolute = own.typical_budget;
+    if (!own.is_of_known_op) slack.absolute = own.typical_budget;
     if (conditions.spills) slack.absolute += 64 * working_roundoff(parts.dtype()) * sizes.largest;
   }
   if (!tolerance || ignores_tolerance) return;

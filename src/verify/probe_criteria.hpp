@@ -13,6 +13,7 @@ struct OwnAnswer {
   double budgets_used = 0;
   double relative_error = 0;
   bool is_trivial = false;
+  bool is_of_known_op = false;
 };
 
 // Zeros, one constant or a copy of an input, where the expected output is not that.

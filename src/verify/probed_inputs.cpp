@@ -61,13 +61,25 @@ std::optional<Kind> kind_of_real(const Facts& facts) {
   return counts || looks_like_mask(values) ? std::nullopt : std::optional(Kind::real);
 }
 
+// The ends of the range that the case draws integers from, if it names one.
+std::optional<Domain> bounds_of(const Fill& fill, DType dtype) {
+  const auto* uniform = std::get_if<fills::UniformIntegers>(&fill.recipe);
+  if (uniform == nullptr || fill.is_default || !is_integer(dtype)) return std::nullopt;
+  Tensor ends(dtype, {2});
+  ends.set_integer(0, static_cast<std::int64_t>(uniform->range.bits(0)));
+  ends.set_integer(1, static_cast<std::int64_t>(uniform->range.bits(uniform->range.last())));
+  const Domain bounds{ends.get(0), ends.get(1)};
+  // A double might round a larger bound outward.
+  return std::max(-bounds.low, bounds.high) < 0x1p53 ? std::optional(bounds) : std::nullopt;
+}
+
 std::optional<Kind> kind_of_integer(const Facts& facts) {
   const Tensor& values = facts.values;
-  if (facts.schema)
-    return values.dtype() == DType::boolean ? std::nullopt : std::optional(Kind::integer);
   if (values.dtype() == DType::boolean) {
-    return facts.fill.is_random() ? std::optional(Kind::mask) : std::nullopt;
+    return facts.fill.is_random() && !facts.schema ? std::optional(Kind::mask) : std::nullopt;
   }
+  if (bounds_of(facts.fill, values.dtype())) return Kind::integer;
+  if (facts.schema) return facts.fill.is_default ? std::optional(Kind::integer) : std::nullopt;
   if (facts.fill.domain && facts.fill.is_random()) return Kind::integer;
   if (values.size() <= most_settings && values.size() < facts.largest_size) return std::nullopt;
   if (!facts.fill.is_default) {
@@ -90,6 +102,11 @@ std::optional<Kind> kind_of(const Facts& facts) {
 
 Domain domain_of(const Facts& facts, std::optional<Precision> precision) {
   const DType dtype = part_of(facts.values.dtype());
+  const bool is_key = facts.schema && facts.schema->role == Role::key;
+  if (const auto bounds = bounds_of(facts.fill, dtype); bounds && !is_key) {
+    const Domain limits = facts.fill.domain.value_or(*bounds);
+    return {std::max(bounds->low, limits.low), std::min(bounds->high, limits.high)};
+  }
   if (facts.fill.domain) return *facts.fill.domain;
   Domain domain{lowest_of(dtype), largest_of(dtype)};
   if (!is_floating(dtype)) return domain;
@@ -160,7 +177,7 @@ std::vector<ProbedInput> probed_inputs(const Case& the_case, const Tensors& own_
     inputs.push_back(
         {number, *kind, values, domain, operand->is_weight,
          is_unbounded && is_basic(values.dtype()) && !(facts.schema && facts.schema->finite_only),
-         facts.schema.has_value()});
+         facts.schema.has_value(), !fill->is_default || fill->domain.has_value()});
   }
   drop_entangled_indices(inputs, own_values);
   return inputs;

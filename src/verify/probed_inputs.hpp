@@ -22,6 +22,7 @@ struct ProbedInput {
   bool is_weight = false;
   bool may_be_infinite = false;
   bool is_of_known_op = false;
+  bool is_bounded = false;  // the case says which integers it may hold
 };
 
 // Those that may vary, in the order of their numbers.

@@ -63,6 +63,9 @@ class Catalogue {
     if (data == others_.end()) data = others_.begin();
     first_ = {*data};
     others_.erase(data);
+    std::ranges::copy_if(reals_, std::back_inserter(alike_), [&](const ProbedInput& input) {
+      return input.own.shape() == first_.front().own.shape();
+    });
   }
 
   std::vector<Probe> list() {
@@ -72,10 +75,11 @@ class Catalogue {
       add_mixtures();
     } else {
       add("other values, up to 10", extreme, in(Regime::moderate, reals_) + rearrangements());
+      // Later regimes have ties by the way, and this one's failure says what to do about them.
+      add_ties();
       add_magnitudes();
       add_offsets();
       add_outliers();
-      add_ties();
       add_integers();
       add_masks();
     }
@@ -123,7 +127,7 @@ class Catalogue {
   Changes integers(const Inputs& inputs, bool at_ends) const {
     const std::size_t first = integers_.empty() ? 0 : integers_.front().number;
     return each(inputs, [=](const ProbedInput& input, std::uint64_t seed) {
-      return integers_in(input, at_ends, input.number != first, seed);
+      return integers_in(input, at_ends, input.number != first && !input.is_bounded, seed);
     });
   }
 
@@ -137,22 +141,28 @@ class Catalogue {
     add(large, extreme, in(Regime::large, reals_));
     add("tiny values", extreme, in(Regime::tiny, reals_));
     add("rows of zeros", extreme, in(Regime::zero_rows, reals_));
+    if (alike_.size() == 1 || alike_.size() == reals_.size()) return;
+    add("tiny values", extreme, in(Regime::tiny, alike_));
+    add("rows of zeros", extreme, in(Regime::zero_rows, alike_));
   }
 
   void add_offsets() {
     const std::string below = "a common offset far below zero";
-    add("a common offset far above zero", coherent, in(Regime::high, first_));
+    const std::string above = "a common offset far above zero";
+    add(above, coherent, in(Regime::high, first_));
     add(below, coherent, in(Regime::low, first_));
     if (choice_.only_compares) add(below, coherent, in(Regime::lowest, first_));
+    if (choice_.only_compares && choice_.is_known_op) add(above, coherent, in(Regime::highest, first_));
     if (others_.empty()) return;
+    add(above, coherent, in(Regime::high, reals_));
     add(below, coherent, in(Regime::low, others_));
     add("common offsets of opposite signs", coherent,
         in(Regime::positive, first_) + in(Regime::negative, others_));
   }
 
   void add_outliers() {
-    add("an outstanding last element", extreme, outliers(Place::last, 1));
-    add("an outstanding first element", extreme, outliers(Place::first, 1));
+    add("an outstanding last and first element", extreme, outliers(Place::last, 1));
+    add("an outstanding first and last element", extreme, outliers(Place::first, 1));
     add("outstanding elements beside block edges and at random", extreme,
         outliers(Place::scattered, 1), choice_.seed);
   }
@@ -171,6 +181,8 @@ class Catalogue {
   }
 
   void add_integers() {
+    add("keys that could stand for an empty slot", extreme,
+        each(keys_, [](const ProbedInput& input, std::uint64_t) { return with_sentinels(input); }));
     Conditions conditions = coherent;
     conditions.has_extreme_integers = true;
     // A wide bias at full range would make every sum of narrow products overflow.
@@ -228,6 +240,7 @@ class Catalogue {
   Inputs reals_;
   Inputs first_;   // the real input that most likely holds the data, if there is one
   Inputs others_;  // the other real ones
+  Inputs alike_;   // the real ones of the first's shape, such as a residual
   Inputs integers_;
   Inputs keys_;
   Inputs masks_;

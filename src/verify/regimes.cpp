@@ -58,6 +58,8 @@ class Reals {
         return around(is_short_ ? -3e4 : -1e5, unit);
       case Regime::lowest:
         return around(is_short_ ? -6e4 : -1e10, unit);
+      case Regime::highest:
+        return around(is_short_ ? 6e4 : 1e10, unit);
       case Regime::positive:
         return around(300, unit);
       case Regime::negative:
@@ -71,8 +73,7 @@ class Reals {
       case Regime::ties:
         return std::array{-1.0, -0.25, 0.5, 1.0}[random_bits(seed_, spot.index) % 4];
       case Regime::halves:
-        // Divided by their largest or by their range, none of these lands on a half again.
-        return std::array{0.5, 12.5, -6.5, 1.5, 2.5, -0.5, -1.5, -2.5}[spot.index % 8];
+        return half(spot.index);
       case Regime::masked_start:
       case Regime::masked_end:
         return is_masked(regime, spot) ? -INFINITY : unit;
@@ -93,6 +94,13 @@ class Reals {
   double tiny(std::int64_t row) const {
     const double scale = std::array{1e-3, 1e-4, 1e-6, 1e-8}[row % 4];
     return is_short_ ? std::max(scale, 2.5e-4) : scale;
+  }
+
+  // For ops that first scale by a power of two, too. Divided by their largest or by their range,
+  // which would round, none of them lands on a half again.
+  static double half(std::int64_t index) {
+    const double value = std::array{0.5, 12.5, -6.5, 1.5, 3.5, -0.5, -1.5, -3.5}[index % 8];
+    return std::abs(value) > 4 ? value : std::ldexp(value, -static_cast<int>(index / 8 % 8));
   }
 
   double mixed(Regime regime, const Spot& spot) const {
@@ -149,7 +157,25 @@ std::set<std::int64_t> places_in(const Tensor& values, Place place, std::uint64_
   return places;
 }
 
-// Values that do not occur, near those that do.
+// Where no value is left to be new, the keys at the places vanish from everywhere else.
+void make_keys_rare(Tensor& values, const std::set<std::int64_t>& places) {
+  std::set<double> rare;
+  for (auto place = places.rbegin(); place != places.rend() && rare.size() < 8; ++place) {
+    if (!std::isnan(values.get(*place))) rare.insert(values.get(*place));
+  }
+  const auto is_rare = [&](std::int64_t i) {
+    return !std::isnan(values.get(i)) && rare.contains(values.get(i));
+  };
+  std::int64_t common = 0;
+  while (common < values.size() && is_rare(common)) ++common;
+  const std::size_t width = size_of(values.dtype());
+  for (std::int64_t i = 0; i < values.size() && common < values.size(); ++i) {
+    if (!is_rare(i) || places.contains(i)) continue;
+    std::memcpy(values.data() + i * width, values.data() + common * width, width);
+  }
+}
+
+// Values that do not occur, next to those that do.
 void place_new_keys(Tensor& values, const std::set<std::int64_t>& places, Domain domain) {
   double low = INFINITY;
   double high = -INFINITY;
@@ -162,15 +188,15 @@ void place_new_keys(Tensor& values, const std::set<std::int64_t>& places, Domain
   const auto step = [&](double from) {
     return std::max(1.0, std::abs(from) * std::max(2 * epsilon, 0x1p-51));
   };
-  for (const std::int64_t place : places) {
+  for (auto place = places.rbegin(); place != places.rend(); ++place) {
     if (domain.holds(high + step(high))) {
-      values.set(place, high += step(high));
+      high += step(high);
+      values.set(*place, high);
     } else if (domain.holds(low - step(low))) {
-      values.set(place, low -= step(low));
+      low -= step(low);
+      values.set(*place, low);
     } else {
-      // The type is full at both ends, so the new key is sought between.
-      values.set(place, values.get(place) * 0.75);
-      if (!domain.holds(values.get(place))) values.set(place, low);
+      return make_keys_rare(values, {places.begin(), place.base()});
     }
   }
 }
@@ -249,6 +275,15 @@ Tensor rearranged(const ProbedInput& input) {
   return result;
 }
 
+Tensor with_sentinels(const ProbedInput& input) {
+  Tensor result = input.own.clone();
+  const std::array sentinels = {input.domain.high, input.domain.low, 0.0, -1.0};
+  for (std::int64_t i = 0; i < std::ssize(sentinels) && !is_complex(result.dtype()); ++i) {
+    if (input.domain.holds(sentinels[i])) result.set(result.size() * (2 * i + 1) / 8, sentinels[i]);
+  }
+  return result;
+}
+
 Tensor with_outliers(const Tensor& values, const ProbedInput& input, Place place, double size,
                      std::uint64_t seed) {
   Tensor result = values.clone();
@@ -265,8 +300,8 @@ Tensor with_outliers(const Tensor& values, const ProbedInput& input, Place place
   for (const std::int64_t index : places) {
     const bool is_end = index == 0 || index == values.size() - 1;
     put(index, size * (is_end ? 1 : 0.5 + random_unit(seed, index) / 4));
-    // Its neighbour stands out for a minimum.
-    if (places.size() == 1 && values.size() > 2) put(index == 0 ? 1 : index - 1, -size / 2);
+    // The other end stands out for a minimum.
+    if (places.size() == 1 && is_end && values.size() > 1) put(values.size() - 1 - index, -size / 2);
   }
   return result;
 }

@@ -11,7 +11,8 @@ enum class Regime {
   large,
   high,      // a common offset above zero
   low,       // and below
-  lowest,    // too far below for anything but comparisons
+  lowest,  // this and the next are too far out for anything but comparisons
+  highest,
   positive,  // this and the next have products that lie far below zero
   negative,
   tiny,
@@ -34,6 +35,9 @@ Tensor integers_in(const ProbedInput& input, bool at_ends, bool may_divide, std:
 
 // The case's own values, changed in a way that keeps what they may stand for.
 Tensor rearranged(const ProbedInput& input);
+
+// The keys, with the ends of their domain, 0 and -1 among them.
+Tensor with_sentinels(const ProbedInput& input);
 
 enum class Place { last, first, scattered, everywhere };
 
