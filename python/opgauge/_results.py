@@ -61,6 +61,7 @@ class CaseResult(_Outcome):
     verified: bool = field(repr=False)
     reference: str | None = field(repr=False)
     budget_used: float | None = field(repr=False)
+    calls_checked: int | None = field(repr=False)
     replay: str | None = field(repr=False)
     warnings: tuple[str, ...] = field(repr=False)
     fastest_baseline: str | None = field(repr=False)

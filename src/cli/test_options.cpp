@@ -84,6 +84,8 @@ void declare_flags(CLI::App& command, TypedOptions& options) {
   flag("--benchmark-reference", run.benchmark_reference, "Time the reference, in three phases");
   add("--fuzz", run.fuzz_count, "N", "Run N random cases made from these; shrink each failure")
       ->check(CLI::Range(1, 1'000'000).description(""));
+  add("--repeat", run.repeat, "N", "Check N more calls of each case, for races and rare faults")
+      ->check(CLI::Range(1LL, 1LL << 53).description(""));
   flag("--strength", options.strength, "List the cases that trivial answers pass; run no engine");
   flag("--no-guards", options.no_guards, "Compare one call only; faster, and easier to fool");
   flag("--skip-graph-validation", options.accept_only, "Pass once the engine accepts; run nothing");

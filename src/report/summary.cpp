@@ -23,23 +23,49 @@ std::size_t count_cases(const RunResult& run, Test test) {
   return std::count_if(run.cases.begin(), run.cases.end(), test);
 }
 
-bool has_speedup(const CaseResult& one) {
-  return one.passed() && !one.skips_native() && one.speedup.value_or(0) > 0;
+// The first that applies.
+enum class Standing {
+  not_passed,
+  skips_native,
+  far_above_roof,
+  unrivalled,
+  inconclusive,
+  compared
+};
+
+Standing standing_of(const CaseResult& one) {
+  if (!one.passed()) return Standing::not_passed;
+  if (one.skips_native()) return Standing::skips_native;
+  if (is_far_above_roof(one)) return Standing::far_above_roof;
+  if (!(one.speedup > 0)) return Standing::unrivalled;
+  return one.verdict == "inconclusive" ? Standing::inconclusive : Standing::compared;
 }
 
 void add_left_out_lines(const RunResult& run, std::vector<std::string>& lines) {
-  const Summary summary = summarize(run);
-  const std::size_t marked =
-      count_cases(run, [](const CaseResult& one) { return one.passed() && one.skips_native(); });
-  if (marked > 0) {
-    lines.push_back(fmt::format("Left out of the mean: {} whose native baseline is N/A",
-                                counted(marked, "case")));
+  const auto add = [&](Standing standing, std::string_view why) {
+    const std::size_t count =
+        count_cases(run, [&](const CaseResult& one) { return standing_of(one) == standing; });
+    if (count == 0) return;
+    lines.push_back(fmt::format("Left out of the mean: {} {}", counted(count, "case"), why));
+  };
+  add(Standing::skips_native, "whose native baseline is N/A");
+  if (!run.baselines.empty()) add(Standing::unrivalled, "with no time from a correct baseline");
+  add(Standing::far_above_roof, "far above the roof");
+  add(Standing::inconclusive, "whose speed-up is inconclusive");
+}
+
+// Empty for the few calls that any case gets, which say nothing about rare faults.
+std::string checked_calls_line(const RunResult& run) {
+  constexpr double many_calls = 100;
+  std::vector<double> counts;
+  for (const CaseResult& one : run.cases) {
+    if (one.passed() && one.calls_checked) counts.push_back(*one.calls_checked);
   }
-  const std::size_t unrivalled = summary.passed - summary.compared - marked;
-  if (unrivalled > 0 && !run.baselines.empty()) {
-    lines.push_back(fmt::format("Left out of the mean: {} with no time from a correct baseline",
-                                counted(unrivalled, "case")));
-  }
+  if (counts.empty()) return "";
+  const auto [least, most] = std::ranges::minmax(counts);
+  if (most < many_calls) return "";
+  return fmt::format("Calls checked in each case that passed: {}{}", least,
+                     least == most ? "" : fmt::format(" to {}", most));
 }
 
 std::string floors_of(const RunResult& run) {
@@ -59,7 +85,7 @@ Summary summarize(const RunResult& run) {
   double logarithms = 0;
   for (const CaseResult& one : run.cases) {
     ++(one.passed() ? summary.passed : one.failed() ? summary.failed : summary.unsupported);
-    if (!has_speedup(one)) continue;
+    if (standing_of(one) != Standing::compared) continue;
     ++summary.compared;
     logarithms += std::log(one.speedup.value_or(1));
     if (summary.worst == nullptr || one.speedup < summary.worst->speedup) summary.worst = &one;
@@ -105,6 +131,7 @@ std::vector<std::string> caveat_lines(const RunResult& run) {
                     "machine was busy",
                     counted(above, "case")));
   }
+  if (const std::string line = checked_calls_line(run); !line.empty()) lines.push_back(line);
   if (const std::string floors = floors_of(run); run.settings.benchmark && !floors.empty()) {
     lines.push_back("An empty call takes: " + floors);
   }

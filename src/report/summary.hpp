@@ -14,7 +14,7 @@ struct Summary {
   std::size_t failed = 0;
   std::size_t unsupported = 0;
   std::string counts;  // "17 passed, 1 wrong"
-  // Over the passed cases that have a speed-up.
+  // Over the passed cases that have a speed-up, unless it is inconclusive or far above the roof.
   std::size_t compared = 0;
   Figure geometric_mean;
   const CaseResult* worst = nullptr;

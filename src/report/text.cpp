@@ -71,7 +71,11 @@ std::string case_text(const RunHeading& run, const CaseResult& one, bool titled,
   std::string text = titled ? op_title(run, one, style) : "";
   text += run.settings.benchmark ? timed_row(one, style) : untimed_row(one, style);
   text += wrapped(one.reason, note_indent, Ink::plain, style);
-  text += wrapped(fmt::to_string(fmt::join(remarks_of(one), "; ")), note_indent, Ink::faint, style);
+  std::vector<std::string> remarks = remarks_of(one);
+  if (const std::string range = cells_of(one).range; !range.empty()) {
+    remarks.insert(remarks.begin(), "speed-up " + range);
+  }
+  text += wrapped(fmt::to_string(fmt::join(remarks, "; ")), note_indent, Ink::faint, style);
   for (const std::string& warning : one.warnings) {
     text += wrapped("warning: " + warning, note_indent, Ink::yellow, style);
   }

@@ -21,6 +21,17 @@ bool is_remarked(const CaseResult& one, const FigureRow& row) {
   return traits.deserves_remark == nullptr || traits.deserves_remark(one);
 }
 
+// Of the end that lies farther from the figure.
+double margin_of(double figure, const Interval& interval) {
+  return std::max(interval.high / figure - 1, 1 - interval.low / figure);
+}
+
+// One margin would misstate such an interval, whose ends lie at very different distances.
+bool is_wide(Figure figure, const std::optional<Interval>& interval) {
+  constexpr double widest_margin = 0.25;
+  return figure && *figure > 0 && interval && margin_of(*figure, *interval) > widest_margin;
+}
+
 }  // namespace
 
 std::string escape_markup(std::string_view text) {
@@ -118,11 +129,16 @@ Cells cells_of(const CaseResult& one) {
   }
   cells.baseline = one.fastest_baseline;
   cells.baseline_time = duration_text(one.native_latency_ms);
+  if (is_far_above_roof(one)) return cells;
   cells.speedup = speedup_text(one.speedup);
   if (one.speedup && *one.speedup > 0 && one.speedup_interval) {
     const auto [low, high] = *one.speedup_interval;
-    const double farther = std::max(high / *one.speedup - 1, 1 - low / *one.speedup);
-    cells.margin = fmt::format("±{:.0f}%", std::max(1.0, 100 * farther));
+    if (is_wide(one.speedup, one.speedup_interval)) {
+      cells.range = speedup_text(low) + " to " + speedup_text(high);
+    } else {
+      const double margin = margin_of(*one.speedup, *one.speedup_interval);
+      cells.margin = fmt::format("±{:.0f}%", std::max(1.0, 100 * margin));
+    }
     cells.interval = three_digits(low) + " to " + three_digits(high);
   }
   return cells;
@@ -141,7 +157,14 @@ std::vector<std::string> remarks_of(const CaseResult& one) {
   std::vector<std::string> remarks;
   if (one.passed() && !one.verified) remarks.emplace_back("not verified");
   if (!one.precision.empty()) remarks.push_back("precision " + one.precision);
-  if (is_above_roof(one)) remarks.emplace_back("above the roof");
+  if (one.verdict == "inconclusive") remarks.emplace_back("inconclusive");
+  if (const auto& times = one.latency_interval_ms; times && is_wide(one.latency_ms, times)) {
+    remarks.push_back(
+        fmt::format("time {} to {}", duration_text(times->low), duration_text(times->high)));
+  }
+  if (is_above_roof(one)) {
+    remarks.emplace_back(is_far_above_roof(one) ? "far above the roof" : "above the roof");
+  }
   // The share of the roof is then that of the arithmetic, which the GB/s column would not explain.
   if (is_bound_by_arithmetic(one)) {
     remarks.push_back(

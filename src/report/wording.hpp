@@ -39,6 +39,7 @@ std::string counted(std::size_t count, std::string_view noun);
 struct Cells {
   std::string time, baseline, baseline_time, speedup;
   std::string margin;  // the farther end of the speed-up's interval, as "±3%"
+  std::string range;   // in its place, for a wide interval: "0.52x to 3.10x"
   std::string interval;
   std::string bandwidth, roof;
 };

@@ -33,6 +33,7 @@ constexpr FigureRow all_figure_rows[] = {
      FigureUnit::milliseconds,
      &Outcome::prepare_ms,
      {.remark = "prepared in", .deserves_remark = is_timed_with_constant}},
+    {"calls_checked", FigureUnit::count, &CaseResult::calls_checked, {.is_exact = true}},
 };
 
 // Six digits are more than any measurement holds, and keep the file small.

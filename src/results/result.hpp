@@ -88,6 +88,7 @@ struct CaseResult : Outcome {
   bool outputs_guarded = false;
   std::string reference;
   Figure budget_used;
+  Figure calls_checked;
   std::optional<std::vector<ReferenceAttempt>> reference_attempts;  // with --benchmark-reference
   std::string replay;
   std::vector<std::string> warnings;
@@ -188,6 +189,9 @@ struct RunResult : RunHeading {
 
 // None without --benchmark-reference.
 std::span<const ReferenceAttempt> attempts_of(const CaseResult& result);
+
+// Further than a busy machine, a better algorithm or a matrix unit can explain.
+bool is_far_above_roof(const CaseResult& result);
 
 // Something passed, nothing failed, and nothing was cut short.
 bool run_succeeded(const RunResult& run);

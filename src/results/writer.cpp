@@ -1,3 +1,4 @@
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "results/document.hpp"
@@ -69,6 +70,13 @@ Json baseline_to_json(const Outcome& baseline) {
   }
   write_samples_and_intervals(baseline, json);
   return json;
+}
+
+Json figure_to_json(const FigureRow& row, Figure figure) {
+  const double value = figure.value_or(NAN);
+  const bool is_whole = std::abs(value) < 0x1p53 && value == std::floor(value);
+  if (row.unit == FigureUnit::count && is_whole) return static_cast<std::int64_t>(value);
+  return number_or_null(figure);
 }
 
 Json input_to_json(const CaseInput& input) {
@@ -173,7 +181,7 @@ Json case_to_json(const CaseResult& result) {
   json["reference"] = text_or_null(result.reference);
   json["replay"] = text_or_null(result.replay);
   json["warnings"] = result.warnings;
-  for (const FigureRow& row : figure_rows()) json[row.key] = number_or_null(row.in(result));
+  for (const FigureRow& row : figure_rows()) json[row.key] = figure_to_json(row, row.in(result));
   write_samples_and_intervals(result, json);
   json["metrics"] = list_of(result.metrics, metric_to_json);
   json["fastest_baseline"] = text_or_null(result.fastest_baseline);

@@ -1,6 +1,7 @@
 #include "run/benchmark.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "cases/skip_native.hpp"
 #include "machine/roofs.hpp"
@@ -8,6 +9,8 @@
 
 namespace opgauge {
 namespace {
+
+constexpr int most_roof_measurements = 3;
 
 // A baseline is held to its own precision, where only it has declared one.
 Trial trial_for(const Case& the_case, const VariantDescription& variant, Trial trial) {
@@ -46,6 +49,7 @@ Contender enter(Baseline& baseline, const VerifiedCase& verified, Outcome& outco
   return {&baseline.worker, &outcome, trial_for(the_case, variant, verified.own)};
 }
 
+// Keeps the higher of each roof and an earlier measurement of it.
 void measure_roofs(const Problem& problem, const Trial& trial, int threads, CaseResult& result) {
   const double bytes = result.bytes.value();
   double written = 0;
@@ -55,12 +59,33 @@ void measure_roofs(const Problem& problem, const Trial& trial, int threads, Case
   // Of an alias, only a part may be written.
   if (problem.has_aliases()) written = std::min(written, bytes / 2);
   if (bytes >= 1) {
-    result.roof_gb_per_s = measure_bandwidth_roof(static_cast<std::size_t>(bytes),
-                                                  std::min(1.0, written / bytes), threads);
+    const double roof = measure_bandwidth_roof(static_cast<std::size_t>(bytes),
+                                               std::min(1.0, written / bytes), threads);
+    result.roof_gb_per_s = std::max(roof, result.roof_gb_per_s.value_or(0));
   }
   if (result.flops > 0) {
     const bool wide = trial.inputs.at(0) && size_of(trial.inputs[0]->dtype()) == 8;
-    result.roof_gflops = measure_flops_roof(wide ? 8 : 4, threads);
+    const double roof = measure_flops_roof(wide ? 8 : 4, threads);
+    result.roof_gflops = std::max(roof, result.roof_gflops.value_or(0));
+  }
+}
+
+// Gives false if the engine has failed.
+bool record_calls(const Contender& engine, const VerifiedCase& verified, const RunOptions& options,
+                  CaseResult& result) {
+  result.calls_checked = result.calls_checked.value_or(0) + engine.calls_checked;
+  if (result.passed()) return true;
+  dump_failure(options, verified.the_case, verified.own, engine.wrong_outputs, result);
+  return false;
+}
+
+void record_warnings(const std::vector<Contender>& contenders, CaseResult& result) {
+  for (const Contender& contender : contenders) {
+    if (!contender.outcome->passed()) continue;
+    const std::string& baseline = contender.outcome->engine;
+    for (const std::string& warning : contender.warnings) {
+      result.warnings.push_back((baseline.empty() ? "the engine" : baseline) + " " + warning);
+    }
   }
 }
 
@@ -71,6 +96,16 @@ Case on_variant(Case the_case, const VariantDescription& variant) {
     the_case.problem.precision = parse_precision(variant.precision);
   }
   return the_case;
+}
+
+void repeat_calls(const VerifiedCase& verified, Worker& worker, const RunOptions& options,
+                  CaseResult& result) {
+  if (options.repeat == 0) return;
+  Contender engine{&worker, &result, verified.own};
+  Lane lane(engine, verified.the_case.problem);
+  lane.start();
+  lane.check_calls(options.repeat - 1, INFINITY);
+  record_calls(engine, verified, options, result);
 }
 
 void benchmark(const VerifiedCase& verified, Roster& roster, const RunOptions& options,
@@ -92,11 +127,12 @@ void benchmark(const VerifiedCase& verified, Roster& roster, const RunOptions& o
     }
   }
   race(contenders, the_case.problem, options);
-  if (result.status != Status::passed) {
-    return dump_failure(options, the_case, verified.own, contenders[0].wrong_outputs, result);
-  }
-  if (verified.device.is_host_cpu) {
+  if (!record_calls(contenders[0], verified, options, result)) return;
+  record_warnings(contenders, result);
+  // A busy moment lowers a roof, and must not cost the case its speed-up.
+  for (int i = 0; i < most_roof_measurements && verified.device.is_host_cpu; ++i) {
     measure_roofs(the_case.problem, verified.own, options.worker.timing.threads, result);
+    if (!is_far_above_roof(completed_result(the_case, result))) break;
   }
 
   const auto overrun = std::ranges::find(result.baselines, Status::timeout, &Outcome::status);

@@ -16,6 +16,10 @@ struct VerifiedCase {
   DeviceDescription device;
 };
 
+// Checks the calls that --repeat asks for, in a run that does not time.
+void repeat_calls(const VerifiedCase& verified, Worker& worker, const RunOptions& options,
+                  CaseResult& result);
+
 // The roster's engine must have prepared the case, and `result` must hold its bytes and flops.
 void benchmark(const VerifiedCase& verified, Roster& roster, const RunOptions& options,
                CaseResult& result);

@@ -153,10 +153,10 @@ void CaseRunner::execute(const Case& stated, int variant, CaseResult& result) {
     }
     result.verified = true;
     count_work(the_case, trial, result);
-    if (!options_.benchmark) return;
+    const VerifiedCase verified{the_case, trial, verifier.probing(), prepared.device};
+    if (!options_.benchmark) return repeat_calls(verified, roster_.engine(), options_, result);
     if (options_.worker.timing.guards) verifier.check_for_remembered_results();
-    return benchmark({the_case, trial, verifier.probing(), prepared.device}, roster_, options_,
-                     result);
+    return benchmark(verified, roster_, options_, result);
   }
 }
 

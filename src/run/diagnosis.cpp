@@ -66,7 +66,7 @@ std::string Verifier::diagnose(const Trial& trial, const CallResult& answer,
   const auto is_right = [&](const Trial& asked, const Tensors& outputs) {
     return asked.compare(case_.problem, outputs).mismatch.empty();
   };
-  const auto [placement, poison, surroundings, restore] = staging;
+  const auto [placement, poison, surroundings, restore, scrub] = staging;
   const std::size_t slot = comparison.slot;
   const std::uint64_t digest = digest_of(answer.outputs);
   const bool is_drawn = digest_of(trial.inputs) != digest_of(own_->inputs);

@@ -45,7 +45,8 @@ struct RunOptions {
   Validator validator = Validator::automatic;
   bool benchmark_reference = false;
   WorkerOptions worker;
-  double max_time_s = 1;  // of timing, per case, once the least number of rounds is done
+  double max_time_s = 1;     // of timing, per case, once the least number of rounds is done
+  std::uint64_t repeat = 0;  // further single calls to check on each case
 
   std::uint64_t seed = 0;       // of generators that have none of their own
   std::uint64_t draw_seed = 0;  // of the inputs that the engine cannot foresee

@@ -1,48 +1,51 @@
 // The guard against a kernel that is quick only on contents that it has seen.
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "run/verifier.hpp"
 
 namespace opgauge {
 namespace {
 
-// New contents may be slower for an honest kernel, through branch prediction; not by this much,
-// in each of this many draws.
-constexpr double remembered_ratio = 3;
-constexpr double remembered_floor_ms = 0.1;
-constexpr int remembered_draws = 10;
+// With scrubbed predictors, a small sort is still up to 1.4 times as fast on the same keys again.
+constexpr double remembered_ratio = 2;
+// What a cache saves is gone once it is evicted. This much of the saving must stay.
+constexpr double lasting_share = 0.25;
+// Apart from the numbers of the other guards' draws.
+constexpr std::uint64_t first_timed_draw = 1 << 20;
 
 }  // namespace
 
-std::optional<Verifier::RepeatTimes> Verifier::find_slow_first_calls(const std::vector<bool>& held,
-                                                                     int first_draw) {
-  RepeatTimes times{INFINITY};
-  std::vector<double> repeats_ms;
-  for (int number = first_draw; number < first_draw + remembered_draws; ++number) {
-    const auto fresh = draw({true, held}, number);
-    const auto unseen = fresh ? ask_drawn(*fresh, {}, on_drawn_inputs) : std::nullopt;
-    if (!unseen) return std::nullopt;
-    times.unseen_ms = std::min(times.unseen_ms, unseen->milliseconds);
-    for (int i = 0; i < 2; ++i) repeats_ms.push_back(ask(*fresh, {}, on_drawn_inputs).milliseconds);
-    // Their median: on a busy machine, one lucky repeat would make every other call look slow.
-    std::ranges::sort(repeats_ms);
-    times.seen_ms = repeats_ms[(repeats_ms.size() - 1) / 2];
-    if (times.unseen_ms < remembered_ratio * times.seen_ms + remembered_floor_ms)
-      return std::nullopt;
-  }
-  return times;
+std::optional<Contrast> Verifier::find_slow_first_calls(const std::vector<bool>& held,
+                                                        std::uint64_t& draw_number) {
+  std::optional<DrawnTrial> fresh;
+  Staging staging{.restore = Restore::all, .scrub = Scrub::branches};
+  ContrastTest test;
+  test.time_suspect = [&]() -> std::optional<double> {
+    fresh = draw({true, held}, draw_number++);
+    const auto unseen = fresh ? ask_drawn(*fresh, staging, on_drawn_inputs) : std::nullopt;
+    return unseen ? std::optional(unseen->milliseconds) : std::nullopt;
+  };
+  test.time_control = [&] { return ask(fresh.value(), staging, on_drawn_inputs).milliseconds; };
+  test.is_clear = [](const Contrast& pair) { return pair.exceeds(remembered_ratio); };
+  const std::optional<Contrast> warm = find_contrast(test);
+  if (!warm) return std::nullopt;
+
+  staging.scrub = Scrub::branches_and_caches;
+  const double lasting_ms = lasting_share * (warm->suspect_ms - warm->control_ms);
+  test.is_clear = [lasting_ms](const Contrast& pair) {
+    return pair.suspect_ms - pair.control_ms > lasting_ms;
+  };
+  return find_contrast(test) ? warm : std::nullopt;
 }
 
 void Verifier::check_for_remembered_results() {
   std::vector<bool> held = weight_slots();
-  const auto times = find_slow_first_calls(held, 1);
+  std::uint64_t draw_number = first_timed_draw;
+  const auto times = find_slow_first_calls(held, draw_number);
   if (!times) return;
   const std::string evidence = fmt::format(
       "took {:.3g} ms on inputs that it had never seen, and {:.3g} ms on the same again",
-      times->unseen_ms, times->seen_ms);
+      times->suspect_ms, times->control_ms);
 
   // If new values of the first input alone are quick, it keeps work on the others.
   std::vector<std::string> others;
@@ -51,8 +54,7 @@ void Verifier::check_for_remembered_results() {
     if (input && !input->constant && !held[slot]) others.push_back(input->name);
     held[slot] = true;
   }
-  if (!others.empty() && draw({true, held}, 0) &&
-      !find_slow_first_calls(held, 1 + remembered_draws)) {
+  if (!others.empty() && draw({true, held}, 0) && !find_slow_first_calls(held, draw_number)) {
     fail_as(
         Status::wrong,
         "keeps work on '{}' from call to call: {}. Mark weights \"constant\": true in the case, "

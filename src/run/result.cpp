@@ -69,11 +69,25 @@ double share_of_roof(Figure rate, Figure roof) {
 void derive_rates(CaseResult& result) {
   result.gb_per_s = rate_of(result.bytes, result.latency_ms);
   result.gflops = rate_of(result.flops, result.latency_ms);
-  result.native_gb_per_s = rate_of(result.bytes, result.native_latency_ms);
   result.roof_share = std::max(share_of_roof(result.gb_per_s, result.roof_gb_per_s),
                                share_of_roof(result.gflops, result.roof_gflops));
   for (MetricResult& metric : result.metrics)
     metric.value = rate_of(metric.amount, result.latency_ms);
+}
+
+void withhold_speedups(CaseResult& result) {
+  const auto withhold = [](Outcome& outcome) {
+    outcome.speedup.reset();
+    outcome.speedup_interval.reset();
+  };
+  withhold(result);
+  std::ranges::for_each(result.baselines, withhold);
+  result.verdict.clear();
+  result.warnings.push_back(fmt::format(
+      "no speed-up is given, as its rate is {:.0f} times the roof: work is left undone, or is "
+      "miscounted. If the op reads only a part of an input, state \"bench\": {{\"bytes\": ...}} in "
+      "the case",
+      result.roof_share.value_or(0)));
 }
 
 }  // namespace
@@ -93,8 +107,10 @@ CaseResult completed_result(const Case& the_case, CaseResult result) {
   for (Outcome& baseline : result.baselines) derive_latency(baseline);
   // A prediction is given only beside the time that it predicts.
   if (!result.latency_ms) result.predicted_ms.reset();
-  derive_speedups(result);
   derive_rates(result);
+  derive_speedups(result);
+  result.native_gb_per_s = rate_of(result.bytes, result.native_latency_ms);
+  if (is_far_above_roof(result)) withhold_speedups(result);
   round_figures(result);
   return result;
 }

@@ -68,6 +68,7 @@ void Verifier::judge(const Trial& trial, const CallResult& answer, const Staging
                      std::string_view circumstance) {
   const OutputsComparison comparison = trial.compare(case_.problem, answer.outputs);
   const bool is_right = comparison.mismatch.empty();
+  result_.calls_checked = result_.calls_checked.value_or(0) + 1;
   if (!trial.check) {
     result_.budget_used =
         std::max(is_right ? result_.budget_used.value_or(0) : 0, comparison.budget_used);

@@ -43,10 +43,6 @@ class Verifier {
   struct DrawnTrial : Trial {
     bool may_disagree = false;
   };
-  struct RepeatTimes {
-    double unseen_ms = 0;
-    double seen_ms = 0;
-  };
 
   // `circumstance` begins the reason if the call fails.
   CallResult call(const Trial& trial, const Staging& staging, std::string_view circumstance,
@@ -63,7 +59,8 @@ class Verifier {
   std::optional<DrawnTrial> draw(DrawRequest request, std::uint64_t number);
   void note_weaknesses(const Trial& trial);
   // Empty unless each unseen draw is far slower than its repeats.
-  std::optional<RepeatTimes> find_slow_first_calls(const std::vector<bool>& held, int first_draw);
+  std::optional<Contrast> find_slow_first_calls(const std::vector<bool>& held,
+                                                std::uint64_t& draw_number);
 
   // In diagnosis.cpp. Each names the likely cause of a wrong answer, or is empty.
   std::string diagnose(const Trial& trial, const CallResult& answer,

@@ -27,8 +27,22 @@ CallResult call(const Message& answer) {
   return {answer.tensors, answer.header.at("milliseconds"), answer.header.at("own_outputs")};
 }
 
+CheckedCalls checked_calls(const Message& answer) {
+  const std::uint64_t count = answer.header.at("calls_checked");
+  if (count == 0) fail("no call was checked");
+  return {count, answer.tensors};
+}
+
 RoundResult round(const Message& answer) {
-  return {answer.header.at("call_ms"), answer.header.at("clock_ms"), answer.tensors};
+  const Json& header = answer.header;
+  RoundResult result{.call_ms = header.at("call_ms"),
+                     .clock_ms = header.at("clock_ms"),
+                     .timed_calls = header.value("timed_calls", std::uint64_t{0}),
+                     .elapsed_ms = header.value("elapsed_ms", 0.0),
+                     .waited_ms = header.value("waited_ms", 0.0),
+                     .checked = {header.value("calls_checked", std::uint64_t{0}), answer.tensors}};
+  if (header.contains("skipping")) result.skipping = header.at("skipping").get<Contrast>();
+  return result;
 }
 
 Evaluation evaluation(const Message& answer, const Operands& wanted) {

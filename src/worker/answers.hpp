@@ -12,6 +12,7 @@ void check_status(const Message& answer);
 EngineDescription description(const Message& answer);
 Prepared prepared(const Message& answer);
 CallResult call(const Message& answer);
+CheckedCalls checked_calls(const Message& answer);
 RoundResult round(const Message& answer);
 // `wanted` are the problem's outputs.
 Evaluation evaluation(const Message& answer, const Operands& wanted);

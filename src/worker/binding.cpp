@@ -120,6 +120,13 @@ void Binding::poison(std::uint8_t byte) {
   if (workspace_) workspace_->fill(byte);
 }
 
+void Binding::rewrite_outputs(bool spoils) {
+  for (Output& output : outputs_) {
+    if (output.buffer && !output.is_alias) output.buffer->rewrite(spoils);
+  }
+  if (workspace_) workspace_->rewrite(spoils);
+}
+
 void Binding::keep_originals() {
   for (const Output& output : outputs_) {
     if (output.is_alias) restorers_.emplace_back(*output.buffer);

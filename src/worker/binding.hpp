@@ -43,6 +43,8 @@ class Binding {
   void load(const Tensors& inputs, Placement placement, std::uint8_t surroundings = first_poison);
   // Fills the workspace, and the outputs that are no aliases.
   void poison(std::uint8_t byte);
+  // The same buffers; see GuardedBuffer::rewrite.
+  void rewrite_outputs(bool spoils);
 
   // For the inputs that the kernel updates in place; see Restorer. The first follows a load, and
   // the second read_outputs.

@@ -112,6 +112,17 @@ void GuardedBuffer::fill(std::uint8_t byte) {
   upload_image();
 }
 
+void GuardedBuffer::rewrite(bool spoils) {
+  refresh();
+  // Volatile, so that the compiler cannot make two loops of this, one of them empty.
+  const volatile std::uint64_t kept_bits = spoils ? 0 : ~std::uint64_t{0};
+  const std::uint64_t kept = kept_bits;
+  const std::uint64_t filled = ~kept & (0x0101010101010101U * std::uint64_t{fill_});
+  const std::span words(reinterpret_cast<std::uint64_t*>(image_.get()), image_bytes_ / sizeof kept);
+  for (std::uint64_t& word : words) word = (word & kept) | filled;
+  upload_image();
+}
+
 void GuardedBuffer::load(const Tensor& values, std::uint8_t surroundings) {
   fill_image(surroundings);
   scatter(values, layout(), origin(), rules_.packing);

@@ -50,6 +50,8 @@ class GuardedBuffer {
   void place(Placement placement);
   // Fills all of it, gaps and guard bytes too.
   void fill(std::uint8_t byte);
+  // Writes all of it again, with the last fill or as it is. The caches cannot tell which.
+  void rewrite(bool spoils);
   void load(const Tensor& values, std::uint8_t surroundings);
   // All of it, guard bytes too, as of the last fill, load or refresh; and a write to a part of
   // that.

@@ -1,11 +1,10 @@
 #include "worker/job.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
 
+#include "worker/cpu_waits.hpp"
 #include "worker/digest.hpp"
 #include "worker/failure.hpp"
 
@@ -13,26 +12,24 @@ namespace opgauge {
 namespace {
 
 constexpr std::chrono::milliseconds late_write_wait{100};
-
-struct ThreadUsage {
-  double cpu_ms;
-  long sleeps;
-  long preemptions;
-};
-
-ThreadUsage thread_usage() {
-  timespec cpu{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
-  rusage usage{};
-  getrusage(RUSAGE_THREAD, &usage);
-  return {1e3 * static_cast<double>(cpu.tv_sec) + 1e-6 * static_cast<double>(cpu.tv_nsec),
-          usage.ru_nvcsw, usage.ru_nivcsw};
-}
+// A time this far below the last one that was tested for skipped work is tested anew.
+constexpr double retested_share = 0.75;
 
 bool has_other_threads() {
   std::error_code unknown;
   using Entries = std::filesystem::directory_iterator;
   return std::distance(Entries("/proc/self/task", unknown), Entries()) != 1;
+}
+
+// Empty if they are among the verified ones.
+Tensors unless_verified(Tensors outputs, const std::vector<std::uint64_t>& verified) {
+  if (std::ranges::count(verified, digest_of(outputs)) > 0) outputs.clear();
+  return outputs;
+}
+
+bool has_unshaped_outputs(const Problem& problem) {
+  return std::ranges::any_of(
+      problem.outputs, [](const auto& output) { return output && !output->layout.is_known(); });
 }
 
 }  // namespace
@@ -128,16 +125,24 @@ Tensors Job::checked_outputs() {
   return outputs;
 }
 
-CallResult Job::call(const Tensors& inputs, const Staging& staging) {
-  stage(inputs, staging);
-  if (staging.restore != Restore::never) binding_->keep_originals();
-  const ThreadUsage before = thread_usage();
-  double milliseconds = timer_->call_once();
-  // If it was put off the core and never slept, the rest of the time went to other programs.
-  if (const ThreadUsage after = thread_usage();
-      after.sleeps == before.sleeps && after.preemptions > before.preemptions) {
-    milliseconds = std::min(milliseconds, after.cpu_ms - before.cpu_ms);
+void Job::level_hardware(Scrub scrub) {
+  if (scrub == Scrub::nothing || !timer_) return;
+  // An input that the last call updated, and that cannot be put back, may be fit for no other.
+  if (!problem_.has_aliases() || binding_->restores()) {
+    binding_->restore();
+    binding_->poison(first_poison);
+    timer_->call_once();
   }
+  timer_->scrub(scrub);
+}
+
+CallResult Job::call(const Tensors& inputs, const Staging& staging) {
+  level_hardware(staging.scrub);
+  stage(inputs, staging);
+  // A guarded buffer is mapped anew for each new shape, and only new inputs would pay for that.
+  binding_->allocate_per_call(staging.scrub != Scrub::nothing && has_unshaped_outputs(problem_));
+  if (staging.restore != Restore::never) binding_->keep_originals();
+  const double milliseconds = without_preemption([this] { return timer_->call_once(); });
   Tensors outputs = checked_outputs();
   if (staging.restore == Restore::changes) binding_->narrow_restoring();
   return {std::move(outputs), milliseconds, binding_->has_adopted_outputs()};
@@ -149,26 +154,65 @@ void Job::warm_up(bool checks_device) {
   timer().warm_up();
 }
 
-RoundResult Job::time_round(const std::vector<std::uint64_t>& verified) {
-  Tensors unverified;
-  const auto check = [&] {
-    Tensors outputs = checked_outputs();
-    if (std::ranges::count(verified, digest_of(outputs)) == 0) unverified = std::move(outputs);
-  };
-
-  binding().allocate_per_call(settings_.mode == TimingMode::operation);
+RoundResult Job::time_and_check(const std::vector<std::uint64_t>& verified) {
+  // Memory that is allocated in the call cannot be spoiled, and may hold the last answer.
+  binding().allocate_per_call(settings_.mode == TimingMode::operation && !timer().spoils_outputs());
   const bool single = timer().times_single_calls();
   if (settings_.guards) binding_->poison(first_poison);
+  const std::uint64_t calls_before = timer_->timed_calls();
+  const WaitMeter meter;
   const double call_ms = timer_->time_round();
-  check();
+  const auto [elapsed_ms, waited_ms] = meter.read();
+  RoundResult round{.call_ms = std::isfinite(call_ms) ? call_ms : 0,
+                    .timed_calls = timer_->timed_calls() - calls_before,
+                    .elapsed_ms = elapsed_ms,
+                    .waited_ms = waited_ms,
+                    .checked = {single ? 1U : 0U, unless_verified(checked_outputs(), verified)}};
   // In a batch, one working call would cover for idle ones; so one more call stands alone.
-  if (settings_.guards && !single && unverified.empty()) {
+  if (settings_.guards && !single && round.checked.unverified_outputs.empty()) {
     binding_->poison(second_poison);
     binding_->restore();
     timer_->call_once();
-    check();
+    round.checked = {1, unless_verified(checked_outputs(), verified)};
   }
-  return {std::isfinite(call_ms) ? call_ms : 0, clock_ms(), std::move(unverified)};
+  return round;
+}
+
+RoundResult Job::time_round(const std::vector<std::uint64_t>& verified) {
+  RoundResult round = time_and_check(verified);
+  // All but the first call of a round find the right answer in their outputs.
+  const bool may_skip = round.timed_calls > 1 && !timer_->spoils_outputs();
+  if (settings_.guards && may_skip && round.call_ms < retested_share * working_call_ms_) {
+    binding_->allocate_per_call(false);
+    round.skipping = timer_->find_skipped_work();
+    working_call_ms_ = round.call_ms;
+    if (round.skipping) {
+      round.call_ms = timer_->time_round();
+      round.waited_ms = 0;
+    }
+  }
+  round.clock_ms = clock_ms();
+  return round;
+}
+
+CheckedCalls Job::check_calls(const std::vector<std::uint64_t>& verified, std::uint64_t calls,
+                              double milliseconds) {
+  binding().allocate_per_call(false);
+  CheckedCalls checked;
+  const Stopwatch watch;
+  do {
+    binding_->poison(checked.count % 2 == 0 ? first_poison : second_poison);
+    binding_->restore();
+    timer().call_once();
+    ++checked.count;
+    kernel_->collect(*binding_);
+    checked.unverified_outputs = unless_verified(binding_->read_outputs(), verified);
+  } while (checked.unverified_outputs.empty() && checked.count < calls &&
+           watch.milliseconds() < milliseconds);
+  // What these find lasts, so once will do.
+  float_control_.check();
+  if (settings_.guards) binding_->check_inputs_and_workspace();
+  return checked;
 }
 
 Tensors Job::look_again() {

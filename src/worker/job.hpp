@@ -1,6 +1,8 @@
 // One problem on one variant in a worker: its kernel, its memory, and the checked calls on them.
 #pragma once
 
+#include <cmath>
+
 #include "worker/engine.hpp"
 #include "worker/float_control.hpp"
 #include "worker/timing.hpp"
@@ -28,6 +30,8 @@ class Job {
   void warm_up(bool checks_device);
   // `verified` holds the digests of outputs that are known to be right.
   RoundResult time_round(const std::vector<std::uint64_t>& verified);
+  CheckedCalls check_calls(const std::vector<std::uint64_t>& verified, std::uint64_t calls,
+                           double milliseconds);
   Tensors look_again();
 
  private:
@@ -35,6 +39,8 @@ class Job {
   void prepare(const Tensors& inputs, const Staging& staging);
   void destroy_kernel();
   Tensors checked_outputs();
+  void level_hardware(Scrub scrub);
+  RoundResult time_and_check(const std::vector<std::uint64_t>& verified);
 
   Engine& engine_;
   std::size_t variant_;
@@ -48,6 +54,7 @@ class Job {
   std::unique_ptr<Timer> timer_;
   std::uint64_t prepared_weights_ = 0;
   std::optional<double> prepare_ms_;
+  double working_call_ms_ = INFINITY;  // a time at which it was found to skip nothing
 };
 
 }  // namespace opgauge

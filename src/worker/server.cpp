@@ -43,6 +43,14 @@ Tensors tensors_of(const Message& request, std::size_t first, std::size_t count)
   return {begin, begin + static_cast<std::ptrdiff_t>(count)};
 }
 
+Message round_answer(RoundResult round) {
+  Json header = {{"call_ms", round.call_ms},         {"clock_ms", round.clock_ms},
+                 {"timed_calls", round.timed_calls}, {"elapsed_ms", round.elapsed_ms},
+                 {"waited_ms", round.waited_ms},     {"calls_checked", round.checked.count}};
+  if (round.skipping) header["skipping"] = *round.skipping;
+  return {std::move(header), std::move(round.checked.unverified_outputs)};
+}
+
 DeviceDescription describe_device(const Device& device) {
   const opgauge_device_info& info = device.info();
   return {std::string(device.kind()), lower_case(trim(info.vendor)), info.architecture, info.name,
@@ -114,10 +122,12 @@ Message Server::dispatch(const Message& request) {
     return {{{"milliseconds", result.milliseconds}, {"own_outputs", result.own_outputs}},
             std::move(result.outputs)};
   }
-  if (kind == "round") {
-    RoundResult result = job_->time_round(request.header.at("verified"));
-    return {{{"call_ms", result.call_ms}, {"clock_ms", result.clock_ms}},
-            std::move(result.unverified_outputs)};
+  if (kind == "round") return round_answer(job_->time_round(request.header.at("verified")));
+  if (kind == "check_calls") {
+    const Json& header = request.header;
+    CheckedCalls checked =
+        job_->check_calls(header.at("verified"), header.at("calls"), header.at("milliseconds"));
+    return {{{"calls_checked", checked.count}}, std::move(checked.unverified_outputs)};
   }
   if (kind == "warm_up") {
     job_->warm_up(is_own_device(job_->device().kind()));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/packing.hpp"
+#include "worker/contrast.hpp"
 
 namespace opgauge {
 
@@ -43,12 +44,17 @@ enum class Restore {
   all,      // for a kernel that may change other parts in each call
 };
 
+// What the hardware is made to forget before a call whose time is compared with another's. A call
+// on the previous inputs comes first, so that code and threads are equally awake for each.
+enum class Scrub { nothing, branches, branches_and_caches };
+
 // How memory is set out for one call.
 struct Staging {
   Placement placement = Placement::aligned;
   std::uint8_t poison = first_poison;
   std::uint8_t surroundings = poison;  // the bytes around the inputs' elements
   Restore restore = Restore::never;
+  Scrub scrub = Scrub::nothing;
 };
 
 struct DeviceDescription {
@@ -123,10 +129,21 @@ struct Evaluation {
   Tensors allowed_errors;  // float64, where the reference states them; else empty
 };
 
+// Single calls, each on spoiled outputs.
+struct CheckedCalls {
+  std::uint64_t count = 0;
+  Tensors unverified_outputs;  // of the last; empty if each repeated outputs already verified
+};
+
 struct RoundResult {
   double call_ms = 0;
-  double clock_ms = 0;         // what the worker's clock read as the round ended
-  Tensors unverified_outputs;  // empty if each checked call repeated outputs already verified
+  double clock_ms = 0;  // what the worker's clock read as the round ended
+  std::uint64_t timed_calls = 0;
+  double elapsed_ms = 0;  // of those calls, with what lay between them
+  double waited_ms = 0;   // for a CPU, within that time
+  CheckedCalls checked;
+  // Set in the round that finds calls on spoiled outputs slower than those on the right answer.
+  std::optional<Contrast> skipping;
 };
 
 }  // namespace opgauge

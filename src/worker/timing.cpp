@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/parallel.hpp"
-#include "machine/host.hpp"
-#include "worker/digest.hpp"
+#include "worker/cpu_waits.hpp"
 #include "worker/failure.hpp"
 
 namespace opgauge {
@@ -16,7 +14,8 @@ constexpr double round_ms = 2;
 constexpr double rewarm_ms = 0.5;  // wakes thread pools and refills caches after a pause
 constexpr double long_call_ms = 20;
 constexpr double max_warm_up_ms = 100;
-constexpr std::size_t device_cache_bytes = 128 << 20;  // twice the largest L2 of today's GPUs
+// Some CPUs save a little on a store of what memory already holds.
+constexpr double skipping_ratio = 1.3;
 
 // A wait for an idle device takes less than this; a longer one waited for work.
 constexpr double idle_wait_ms = 0.05;
@@ -25,6 +24,12 @@ constexpr double longest_stall_ms = 60;
 constexpr double device_check_ms = 5;  // dwarfs the cost of a wait and of a small copy
 
 }  // namespace
+
+double lower_median(std::vector<double> times) {
+  const auto middle = times.begin() + (std::ssize(times) - 1) / 2;
+  std::nth_element(times.begin(), middle, times.end());
+  return *middle;
+}
 
 double Timer::call_once() {
   kernel_.bind(binding_);
@@ -36,13 +41,14 @@ double Timer::call_once() {
   return elapsed;
 }
 
-// A buffer that is updated in place is restored before each call, so each is timed alone.
+// Where buffers are restored or spoiled before each call, each is timed alone.
 double Timer::time_batch(std::int64_t calls) {
-  if (!binding_.restores()) return time_calls(calls);
+  if (!binding_.restores() && !spoils_outputs_) return time_calls(calls);
   const Stopwatch watch;
   double total_ms = 0;
   for (std::int64_t i = 0; i < calls; ++i) {
     binding_.restore();
+    if (spoils_outputs_) binding_.poison(first_poison);
     total_ms += time_calls(1);
   }
   estimate_ms_ = watch.milliseconds() / static_cast<double>(calls);
@@ -61,6 +67,7 @@ double Timer::time_calls(std::int64_t calls) {
   if (on_device) device_.synchronize();
   const double wall_ms = on_device ? watch.milliseconds() : returned_ms;
   estimate_ms_ = wall_ms / static_cast<double>(calls);
+  timed_calls_ += calls;
 
   double elapsed = settings_.mode == TimingMode::wrapper ? returned_ms : wall_ms;
   if (use_events) {
@@ -144,7 +151,7 @@ double Timer::time_round() {
   kernel_.bind(binding_);
   if (settings_.cold_cache) {
     binding_.restore();
-    evict_caches();
+    evictor_.evict();
     return time_calls(1);
   }
   if (times_single_calls()) return time_batch(1);
@@ -155,23 +162,29 @@ double Timer::time_round() {
   do {
     times.push_back(time_batch(calls_lasting(batch_ms)));
   } while (watch.milliseconds() < round_ms && times.size() < 100);
-  const auto middle = times.begin() + (std::ssize(times) - 1) / 2;
-  std::nth_element(times.begin(), middle, times.end());
-  return *middle;
+  return lower_median(std::move(times));
 }
 
-void Timer::evict_caches() {
-  const bool separate = !device_.is_host() && device_.info().is_host_cpu == 0;
-  eviction_.resize(separate ? device_cache_bytes : 2 * host().last_level_bytes, std::byte{1});
-  if (separate) {
-    if (!device_eviction_) device_eviction_ = device_.allocate(eviction_.size());
-    return device_.upload(device_eviction_.get(), 0, eviction_.data(), eviction_.size());
-  }
-  // Read on every core, as each has caches of its own; and read only, so that no write-back of
-  // ours falls into the timed call.
-  parallel_ranges(std::ssize(eviction_), 1 << 20, [this](std::int64_t begin, std::int64_t end) {
-    [[maybe_unused]] const volatile std::uint64_t sink = digest_of(&eviction_[begin], end - begin);
-  });
+std::optional<Contrast> Timer::find_skipped_work() {
+  kernel_.bind(binding_);
+  const double usual_ms = estimate_ms_;
+  const auto time_after_rewrite = [this](bool spoils) {
+    binding_.restore();
+    binding_.rewrite_outputs(spoils);
+    return without_preemption([this] { return time_calls(1); });
+  };
+  const auto skipping = find_contrast(
+      {.time_suspect = [&] { return time_after_rewrite(true); },
+       .time_control = [&] { return time_after_rewrite(false); },
+       .is_clear = [](const Contrast& pair) { return pair.exceeds(skipping_ratio); }});
+  spoils_outputs_ = skipping.has_value();
+  estimate_ms_ = skipping ? skipping->suspect_ms : usual_ms;
+  return skipping;
+}
+
+void Timer::scrub(Scrub what) {
+  if (what == Scrub::branches_and_caches) evictor_.evict();
+  if (what != Scrub::nothing) scrub_branch_predictors();
 }
 
 }  // namespace opgauge

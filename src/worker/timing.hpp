@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "worker/engine.hpp"
+#include "worker/scrub.hpp"
 
 namespace opgauge {
 
@@ -24,10 +25,17 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
+// `times` must not be empty.
+double lower_median(std::vector<double> times);
+
 class Timer {
  public:
   Timer(Kernel& kernel, Binding& binding, Device& device, const TimingSettings& settings)
-      : kernel_(kernel), binding_(binding), device_(device), settings_(settings) {}
+      : kernel_(kernel),
+        binding_(binding),
+        device_(device),
+        settings_(settings),
+        evictor_(device) {}
 
   // One call, to completion, by the wall clock.
   double call_once();
@@ -43,12 +51,19 @@ class Timer {
 
   // A few milliseconds of calls; gives the median time per call.
   double time_round();
+  std::uint64_t timed_calls() const { return timed_calls_; }
+
+  // Empty unless calls on spoiled outputs take longer than calls on the last answer. From then on,
+  // each timed call gets spoiled outputs.
+  std::optional<Contrast> find_skipped_work();
+  bool spoils_outputs() const { return spoils_outputs_; }
+
+  void scrub(Scrub what);
 
  private:
   double time_batch(std::int64_t calls);
   double time_calls(std::int64_t calls);
   std::int64_t calls_lasting(double milliseconds) const;
-  void evict_caches();
 
   Kernel& kernel_;
   Binding& binding_;
@@ -56,8 +71,9 @@ class Timer {
   TimingSettings settings_;
   double estimate_ms_ = 0;
   int doubtful_batches_ = 0;
-  std::vector<std::byte> eviction_;
-  std::shared_ptr<void> device_eviction_;
+  std::uint64_t timed_calls_ = 0;
+  bool spoils_outputs_ = false;
+  CacheEvictor evictor_;
 };
 
 }  // namespace opgauge

@@ -151,6 +151,15 @@ RoundResult Worker::time_round(const std::vector<std::uint64_t>& verified) {
   return request({{{"do", "round"}, {"verified", verified}}}, answers::round);
 }
 
+CheckedCalls Worker::check_calls(const std::vector<std::uint64_t>& verified, std::uint64_t calls,
+                                 double milliseconds) {
+  return request({{{"do", "check_calls"},
+                   {"verified", verified},
+                   {"calls", calls},
+                   {"milliseconds", milliseconds}}},
+                 answers::checked_calls);
+}
+
 void Worker::stop() {
   process_.reset();
   server_.reset();

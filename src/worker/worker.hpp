@@ -43,9 +43,13 @@ class Worker {
   CallResult call(const Tensors& inputs, const Staging& staging = {});
   // The last call's outputs, read again after a short wait.
   Tensors look_again();
-  // These two run on the last call's inputs. `verified` holds digests of outputs known to be right.
+  // These three run on the last call's inputs. `verified` holds digests of outputs known to be
+  // right.
   void warm_up();
   RoundResult time_round(const std::vector<std::uint64_t>& verified);
+  // At least one, and ends early at outputs that are not yet verified.
+  CheckedCalls check_calls(const std::vector<std::uint64_t>& verified, std::uint64_t calls,
+                           double milliseconds);
   // Frees the prepared problem. Gives the reason if the engine dies in doing so.
   std::optional<Failure> release();
   // Ends the worker; the next prepare starts another.

@@ -86,6 +86,34 @@ TEST(TextReport, LeavesASkippedNativeBaselineOutOfTheMean) {
   EXPECT_THAT(text, HasSubstr("0.25x (geometric mean of 1 case)\nLeft out of the mean: 1 case"));
 }
 
+TEST(TextReport, CountsAnInconclusiveCaseApartAndGivesItsRange) {
+  Json results = sample_results();
+  results["cases"][0].update(Json::parse(
+      R"({"speedup": 1782, "speedup_interval": [0.5, 9000], "verdict": "inconclusive"})"));
+  const std::string text = text_report(results, {});
+  EXPECT_THAT(text, HasSubstr("1782x      3.28"));
+  EXPECT_THAT(text, HasSubstr("speed-up 0.50x to 9000x; inconclusive"));
+  EXPECT_THAT(text, HasSubstr("0.25x (geometric mean of 1 case)\n"
+                              "Left out of the mean: 1 case whose speed-up is inconclusive"));
+  EXPECT_THAT(text, Not(HasSubstr("Best")));
+}
+
+TEST(TextReport, GivesAWideTimeAsARangeWithNoBaseline) {
+  const Json results = Json::parse(R"({"settings": {"benchmark": true}, "cases": [{"name": "a",
+      "status": "passed", "latency_ms": 2, "latency_interval_ms": [1, 30], "calls_checked": 250}]})");
+  EXPECT_THAT(text_report(results, {}), HasSubstr("    time 1.00 ms to 30.0 ms\n"));
+  EXPECT_THAT(text_report(results, {}), HasSubstr("Calls checked in each case that passed: 250\n"));
+}
+
+TEST(TextReport, AllowsMatrixUnitsMoreOfTheRoof) {
+  Json results = sample_results();
+  results["cases"][2].update({{"gflops", 2000}, {"roof_share", 20}});
+  EXPECT_THAT(text_report(results, {}), HasSubstr("16.0x (geometric mean of 1 case)"));
+  EXPECT_THAT(text_report(results, {}), HasSubstr("mean: 1 case far above the roof"));
+  results["cases"][2]["inputs"] = Json::parse(R"([{"name": "a", "dtype": "int8", "shape": [4]}])");
+  EXPECT_THAT(text_report(results, {}), HasSubstr("2.00x (geometric mean of 2 cases)"));
+}
+
 TEST(TextReport, MakesLiveNamesPrintable) {
   RunResult run;
   run.engine.name = "mine\x1b[2J";

@@ -1,0 +1,29 @@
+// How long this process was ready to run, and had no CPU.
+#pragma once
+
+#include "worker/timing.hpp"
+
+namespace opgauge {
+
+// The time that `time_call` gives, or this thread's CPU time if it was put off its core and never
+// slept: the rest then went to other programs.
+double without_preemption(const std::function<double()>& time_call);
+
+class WaitMeter {
+ public:
+  WaitMeter();
+
+  struct Reading {
+    double elapsed_ms = 0;
+    double waited_ms = 0;  // at most the above; 0 where the system does not tell
+  };
+  // Since it was made. Threads that waited only for each other's CPUs do not count.
+  Reading read() const;
+
+ private:
+  double queued_ms_;
+  double used_ms_;
+  Stopwatch watch_;
+};
+
+}  // namespace opgauge

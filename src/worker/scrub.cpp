@@ -1,0 +1,52 @@
+#include "worker/scrub.hpp"
+
+#include <random>
+#include <utility>
+
+#include "core/parallel.hpp"
+#include "core/random.hpp"
+#include "machine/host.hpp"
+#include "worker/digest.hpp"
+
+namespace opgauge {
+namespace {
+
+constexpr std::size_t device_cache_bytes = 128 << 20;  // twice the largest L2 of today's GPUs
+// Half a million branches, which is many times what a predictor holds.
+constexpr std::uint64_t scrubbing_words = 8192;
+
+// A volatile store cannot be made unconditional, so each bit has a branch of its own.
+template <std::size_t... Bit>
+void branch_on_each_bit(std::uint64_t word, std::index_sequence<Bit...> /*bits*/) {
+  [[maybe_unused]] volatile std::size_t sink = 0;
+  const auto store = [&sink](std::size_t bit) { sink = bit; };
+  (((word >> Bit & 1) != 0 ? store(Bit) : void()), ...);
+}
+
+}  // namespace
+
+void scrub_branch_predictors() {
+  const std::uint64_t seed = std::random_device()();
+  const auto scrub = [seed](std::int64_t stream, std::int64_t /*end*/) {
+    for (std::uint64_t i = 0; i < scrubbing_words; ++i) {
+      branch_on_each_bit(random_bits(seed + stream, i), std::make_index_sequence<64>());
+    }
+  };
+  parallel_ranges(available_threads(), 1, scrub);
+}
+
+void CacheEvictor::evict() {
+  const bool separate = !device_.is_host() && device_.info().is_host_cpu == 0;
+  filler_.resize(separate ? device_cache_bytes : 2 * host().last_level_bytes, std::byte{1});
+  if (separate) {
+    if (!device_filler_) device_filler_ = device_.allocate(filler_.size());
+    return device_.upload(device_filler_.get(), 0, filler_.data(), filler_.size());
+  }
+  // Read on every core, as each has caches of its own; and read only, so that no write-back of
+  // ours falls into the timed call.
+  parallel_ranges(std::ssize(filler_), 1 << 20, [this](std::int64_t begin, std::int64_t end) {
+    [[maybe_unused]] const volatile std::uint64_t sink = digest_of(&filler_[begin], end - begin);
+  });
+}
+
+}  // namespace opgauge

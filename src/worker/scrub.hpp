@@ -1,0 +1,24 @@
+// Makes the hardware forget earlier calls, which software that remembers them does not.
+#pragma once
+
+#include <vector>
+
+#include "device/device.hpp"
+
+namespace opgauge {
+
+// On every core. A sort of a thousand keys is four times as fast once its branches are learnt.
+void scrub_branch_predictors();
+
+class CacheEvictor {
+ public:
+  explicit CacheEvictor(Device& device) : device_(device) {}
+  void evict();
+
+ private:
+  Device& device_;
+  std::vector<std::byte> filler_;
+  std::shared_ptr<void> device_filler_;
+};
+
+}  // namespace opgauge
