@@ -58,7 +58,7 @@ void Lane::check_calls(std::uint64_t calls, double milliseconds) {
       const double request_ms = std::min(checking_request_ms, milliseconds - watch.milliseconds());
       CheckedCalls checked = contender_->worker->check_calls(verified_, calls - made, request_ms);
       made += checked.count;
-      const std::string where = fmt::format("after {} right calls on the same inputs",
+      const std::string where = fmt::format("after {} checked calls that were right",
                                             contender_->calls_checked + checked.count - 1);
       accept(std::move(checked), where);
     }

@@ -40,7 +40,8 @@ TEST(Run, DerivesTheFiguresFromTheSamples) {
       {.engine = "fast", .samples_ms = std::vector(6, 4.0), .prepare_ms = 2.0 / 3},
       {.engine = "absent", .status = Status::declined}};
   measured.roof_gb_per_s = 8;
-  record_work({.bytes = 6e6}, measured);
+  measured.bytes = 6e6;
+  measured.flops = 0;
   const CaseResult result = completed_result({}, measured);
   EXPECT_EQ(result.fastest_baseline, "fast");
   EXPECT_EQ(result.speedup, 1.33333);
