@@ -116,9 +116,9 @@ void Lane::warn_if_disturbed() {
     return;
   }
   warn(fmt::format(
-      "was disturbed by a busy machine: it waited for a CPU for {:.0f}% of its time, which "
-      "affects {} of {} rounds; {} more were repeated",
-      100 * waited_ms_ / timed_ms_, affected, disturbed_.size(), repeats_));
+      "was disturbed by a busy machine: it waited for a CPU for {:.0f}% of its time (rounds "
+      "repeated: {}; still affected: {} of {})",
+      100 * waited_ms_ / timed_ms_, repeats_, affected, disturbed_.size()));
 }
 
 void Lane::check_clock(const RoundResult& round, double asked_ms, double wall_ms) {

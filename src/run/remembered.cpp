@@ -8,8 +8,10 @@ namespace {
 
 // With scrubbed predictors, a small sort is still up to 1.4 times as fast on the same keys again.
 constexpr double remembered_ratio = 2;
-// What a cache saves is gone once it is evicted. This much of the saving must stay.
-constexpr double lasting_share = 0.25;
+// What a cache saves is gone once it is evicted, but for the few lines that escape. So this much of
+// the saving must stay, and this ratio.
+constexpr double lasting_share = 0.5;
+constexpr double lasting_ratio = 1.3;
 // Apart from the numbers of the other guards' draws.
 constexpr std::uint64_t first_timed_draw = 1 << 20;
 
@@ -33,7 +35,7 @@ std::optional<Contrast> Verifier::find_slow_first_calls(const std::vector<bool>&
   staging.scrub = Scrub::branches_and_caches;
   const double lasting_ms = lasting_share * (warm->suspect_ms - warm->control_ms);
   test.is_clear = [lasting_ms](const Contrast& pair) {
-    return pair.suspect_ms - pair.control_ms > lasting_ms;
+    return pair.suspect_ms - pair.control_ms > lasting_ms && pair.exceeds(lasting_ratio);
   };
   return find_contrast(test) ? warm : std::nullopt;
 }

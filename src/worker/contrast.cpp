@@ -8,8 +8,12 @@
 namespace opgauge {
 namespace {
 
-constexpr int clear_pairs_needed = 10;
-constexpr int clear_pairs_per_miss = 4;
+// If both kinds are alike, the n quickest calls are all controls about once in 2^n, whatever the
+// noise.
+constexpr std::size_t clear_controls_needed = 12;
+constexpr std::size_t most_controls_per_clear = 4;
+// Stalls are lost in a call that is longer.
+constexpr double short_call_ms = 2;
 
 // The least time that two readings can tell from none.
 double measure_clock_step_ms() {
@@ -31,22 +35,26 @@ bool Contrast::exceeds(double ratio) const {
 }
 
 std::optional<Contrast> find_contrast(const ContrastTest& test) {
-  std::vector<double> suspects;
-  std::vector<double> controls;
-  int clear = 0;
-  int missed = 0;
-  while (clear < clear_pairs_needed) {
+  double quickest_suspect_ms = INFINITY;
+  std::vector<double> clear_controls;
+  std::size_t controls = 0;
+  const auto is_unclear = [&](double control_ms) {
+    return !test.is_clear({quickest_suspect_ms, control_ms});
+  };
+  while (clear_controls.size() < clear_controls_needed) {
     const std::optional<double> suspect_ms = test.time_suspect();
     if (!suspect_ms) return std::nullopt;
-    Contrast pair{*suspect_ms, test.time_control()};
-    // The first pair can end the test, so one stall in its control must not decide.
-    if (suspects.empty() && !test.is_clear(pair)) pair.control_ms = test.time_control();
-    suspects.push_back(pair.suspect_ms);
-    controls.push_back(pair.control_ms);
-    ++(test.is_clear(pair) ? clear : missed);
-    if (missed > (clear + clear_pairs_per_miss - 1) / clear_pairs_per_miss) return std::nullopt;
+    quickest_suspect_ms = std::min(quickest_suspect_ms, *suspect_ms);
+    double control_ms = test.time_control();
+    // The first pair can end the test, so a stall in its control must not decide.
+    const int retries = controls > 0 ? 0 : control_ms < short_call_ms ? 3 : 1;
+    for (int i = 0; i < retries && is_unclear(control_ms); ++i) control_ms = test.time_control();
+    ++controls;
+    clear_controls.push_back(control_ms);
+    std::erase_if(clear_controls, is_unclear);
+    if (controls > most_controls_per_clear * clear_controls.size()) return std::nullopt;
   }
-  return Contrast{lower_median(std::move(suspects)), lower_median(std::move(controls))};
+  return Contrast{quickest_suspect_ms, lower_median(std::move(clear_controls))};
 }
 
 }  // namespace opgauge

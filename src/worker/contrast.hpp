@@ -20,8 +20,9 @@ struct ContrastTest {
   std::function<bool(const Contrast&)> is_clear;
 };
 
-// Times the two in turn. Gives their medians once ten pairs were clear, with at most three that
-// were not. Where the two are alike it mostly ends after one pair.
+// Times the two in turn. Noise only adds time, so each control is held against the quickest
+// suspect. Gives that and the median of twelve controls that lie clear of it, or nothing as soon as
+// fewer than a quarter do. Where the two are alike, that is mostly after one suspect.
 std::optional<Contrast> find_contrast(const ContrastTest& test);
 
 }  // namespace opgauge

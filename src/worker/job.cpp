@@ -184,11 +184,12 @@ RoundResult Job::time_round(const std::vector<std::uint64_t>& verified) {
   const bool may_skip = round.timed_calls > 1 && !timer_->spoils_outputs();
   if (settings_.guards && may_skip && round.call_ms < retested_share * working_call_ms_) {
     binding_->allocate_per_call(false);
-    round.skipping = timer_->find_skipped_work();
     working_call_ms_ = round.call_ms;
-    if (round.skipping) {
-      round.call_ms = timer_->time_round();
-      round.waited_ms = 0;
+    if (const auto skipping = timer_->find_skipped_work()) {
+      CheckedCalls earlier = std::move(round.checked);
+      round = time_and_check(verified);
+      round.skipping = skipping;
+      if (!earlier.unverified_outputs.empty()) round.checked = std::move(earlier);
     }
   }
   round.clock_ms = clock_ms();

@@ -12,8 +12,8 @@ namespace opgauge {
 namespace {
 
 constexpr std::size_t device_cache_bytes = 128 << 20;  // twice the largest L2 of today's GPUs
-// Half a million branches, which is many times what a predictor holds.
-constexpr std::uint64_t scrubbing_words = 8192;
+// A quarter of a million branches, which is many times what a predictor holds.
+constexpr std::uint64_t scrubbing_words = 4096;
 
 // A volatile store cannot be made unconditional, so each bit has a branch of its own.
 template <std::size_t... Bit>
@@ -23,16 +23,23 @@ void branch_on_each_bit(std::uint64_t word, std::index_sequence<Bit...> /*bits*/
   (((word >> Bit & 1) != 0 ? store(Bit) : void()), ...);
 }
 
+void scrub_this_core(std::uint64_t seed) {
+  for (std::uint64_t i = 0; i < scrubbing_words; ++i) {
+    branch_on_each_bit(random_bits(seed, i), std::make_index_sequence<64>());
+  }
+}
+
 }  // namespace
 
-void scrub_branch_predictors() {
+void scrub_branch_predictors(bool on_every_core) {
   const std::uint64_t seed = std::random_device()();
-  const auto scrub = [seed](std::int64_t stream, std::int64_t /*end*/) {
-    for (std::uint64_t i = 0; i < scrubbing_words; ++i) {
-      branch_on_each_bit(random_bits(seed + stream, i), std::make_index_sequence<64>());
-    }
-  };
-  parallel_ranges(available_threads(), 1, scrub);
+  if (on_every_core) {
+    parallel_ranges(available_threads(), 1, [seed](std::int64_t stream, std::int64_t /*end*/) {
+      scrub_this_core(seed + 1 + stream);
+    });
+  }
+  // Last, as this thread may have moved while it waited for the others.
+  scrub_this_core(seed);
 }
 
 void CacheEvictor::evict() {

@@ -7,8 +7,8 @@
 
 namespace opgauge {
 
-// On every core. A sort of a thousand keys is four times as fast once its branches are learnt.
-void scrub_branch_predictors();
+// A sort of a thousand keys is over three times as fast once its branches are learnt.
+void scrub_branch_predictors(bool on_every_core);
 
 class CacheEvictor {
  public:

@@ -183,8 +183,10 @@ std::optional<Contrast> Timer::find_skipped_work() {
 }
 
 void Timer::scrub(Scrub what) {
-  if (what == Scrub::branches_and_caches) evictor_.evict();
-  if (what != Scrub::nothing) scrub_branch_predictors();
+  // A cache holds on to lines that were used twice, through more than one pass over others.
+  const int evictions = what == Scrub::branches_and_caches ? 4 : 0;
+  for (int i = 0; i < evictions; ++i) evictor_.evict();
+  if (what != Scrub::nothing) scrub_branch_predictors(settings_.threads > 1);
 }
 
 }  // namespace opgauge
