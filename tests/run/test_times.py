@@ -3,10 +3,9 @@
 import os
 from pathlib import Path
 
+import opgauge as api
 import pytest
 from sample_cases import ABS
-
-import opgauge as api
 
 ALONE = ("--baseline", "none", "--threads", 1)
 
