@@ -86,6 +86,7 @@ class CaseResult(_Outcome):
     reference: str | None = field(repr=False)
     budget_used: float | None = field(repr=False)
     failure: Failure | None = field(repr=False)
+    calls_checked: int | None = field(repr=False)
     replay: str | None = field(repr=False)
     warnings: tuple[str, ...] = field(repr=False)
     fastest_baseline: str | None = field(repr=False)

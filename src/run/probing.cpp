@@ -34,7 +34,8 @@ bool all_outputs(const Trial& trial, const Predicate& holds) {
 
 bool holds_only_integers(const Tensor& values) {
   std::int64_t i = 0;
-  while (i < values.size() && std::abs(values.get(i)) < 100 && std::fmod(values.get(i), 1) == 0) ++i;
+  while (i < values.size() && std::abs(values.get(i)) < 100 && std::fmod(values.get(i), 1) == 0)
+    ++i;
   return i == values.size() && i >= 16;
 }
 
@@ -189,8 +190,13 @@ void Verifier::try_strides() {
         } else {
           misses.push_back({layouts, slot});
         }
-      } catch (const Failure&) {
-        is_declined[slot] = true;
+      } catch (const Failure& failure) {
+        // A Python kernel declines as often by an assertion as by Decline.
+        if (failure.status() == Status::declined || failure.status() == Status::error) {
+          is_declined[slot] = true;
+        } else {
+          misses.push_back({layouts, slot});
+        }
       }
     }
   }

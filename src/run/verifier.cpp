@@ -57,7 +57,9 @@ bool accepts_unwritten_outputs(const Trial& trial) {
 CallResult Verifier::call(const Trial& trial, const Staging& staging, std::string_view circumstance,
                           bool may_decline) {
   try {
-    return worker_.call(trial.inputs, staging);
+    CallResult answer = worker_.call(trial.inputs, staging);
+    result_.calls_checked = result_.calls_checked.value_or(0) + 1;
+    return answer;
   } catch (const Failure& failure) {
     if (failure.status() == Status::declined && !may_decline) {
       fail_as(Status::error, "{}declined what it had answered: {}", circumstance, failure.what());

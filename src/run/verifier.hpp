@@ -45,10 +45,6 @@ class Verifier {
   struct DrawnTrial : Trial {
     bool may_disagree = false;
   };
-  struct RepeatTimes {
-    double unseen_ms = 0;
-    double seen_ms = 0;
-  };
 
   // `circumstance` begins the reason if the call fails.
   CallResult call(const Trial& trial, const Staging& staging, std::string_view circumstance,
@@ -67,7 +63,8 @@ class Verifier {
   void note_weaknesses(const Trial& trial);
   void note_truncation(const Trial& trial, const Tensors& outputs);
   // Empty unless each unseen draw is far slower than its repeats.
-  std::optional<RepeatTimes> find_slow_first_calls(const std::vector<bool>& held, int first_draw);
+  std::optional<Contrast> find_slow_first_calls(const std::vector<bool>& held,
+                                                std::uint64_t& draw_number);
 
   // In probing.cpp. They leave the worker prepared as they found it.
   void try_probes(const Tensors& own_answer, bool has_slow_reference);
