@@ -1,4 +1,4 @@
-// The model of rounding error that the ops' budgets are built from; docs/ops.md explains it.
+// The model of rounding error that the ops' budgets are built from; docs/budgets.md explains it.
 #pragma once
 
 #include "core/precision.hpp"

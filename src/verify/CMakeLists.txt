@@ -1,1 +1,1 @@
-opgauge_library(verify DEPENDS opgauge_device opgauge_ops)
+opgauge_library(verify DEPENDS opgauge_cases opgauge_device opgauge_ops)

@@ -66,7 +66,7 @@ std::string leaning_of(const std::vector<Sample>& samples, double roundoff,
 }
 
 std::string noise_of(const std::vector<Sample>& samples) {
-  constexpr double allowed = 0.25;
+  constexpr double allowed = 0.18;
   // A few elements can all be unlucky.
   if (samples.size() < 64) return "";
   double squares = 0;

@@ -17,6 +17,10 @@ constexpr double spreads_allowed = 6;
 // An op with no more terms than this works element by element.
 constexpr double elementwise_terms = 4;
 
+bool can_round(const std::optional<Tensor>& input) {
+  return input && is_inexact(input->dtype()) && !is_narrow_float(input->dtype());
+}
+
 Tensor filled_mask(const Shape& shape, bool value) {
   return tabulate(DType::boolean, shape, [&](std::int64_t) { return value; });
 }
@@ -68,9 +72,6 @@ void MeasuredBudget::widen_integers() {
 // False if there is nothing to perturb, or no way to.
 bool MeasuredBudget::begin() {
   if (conditions_.has_extreme_integers) widen_integers();
-  const auto can_round = [](const auto& input) {
-    return input && is_inexact(input->dtype()) && !is_narrow_float(input->dtype());
-  };
   if (std::ranges::none_of(inputs_, can_round)) return false;
   retype_ = sensitivity_->widening();
   if (retype_ == nullptr) return false;
@@ -105,29 +106,41 @@ double MeasuredBudget::amplitude_for(DType dtype) const {
   return std::min(0.125, (stored > 0x1p-16 ? 3 : 8) * stored + steps * summed);
 }
 
-Tensors MeasuredBudget::perturbed(bool by_value, std::uint64_t seed) const {
-  Tensors inputs = retyped(inputs_, retype_);
+Tensor MeasuredBudget::perturbed(const Tensor& input, bool by_value, std::uint64_t seed) const {
+  const double amplitude = amplitude_for(input.dtype());
+  // A sum of terms of one sign is rounded as a whole, which noise of each term's own would hide.
+  const double shared =
+      storage_roundoff({part_of(input.dtype()), sensitivity_->problem().precision}) *
+      (conditions_.is_probe ? 3 : 1);
   // An integer made of 0 / 0 looks like any other. Moving the zeros shows that it is arbitrary.
   const double zero = by_value && conditions_.is_probe ? 1e-18 : 0;
+  const auto noise = [seed](std::uint64_t stream, std::uint64_t index) {
+    return 2 * random_unit(seed + stream, index) - 1;
+  };
+  Tensor result = input.converted(retype_(input.dtype())).clone();
+  Tensor parts = result.parts();
+  const std::int64_t columns = parts.shape().empty() ? 1 : parts.shape().back();
+  parallel_ranges(parts.size(), grain_for(0), [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) {
+      const double value = parts.get(i);
+      const double own = noise(0, by_value ? std::bit_cast<std::uint64_t>(std::abs(value)) : i);
+      const double of_lines = by_value ? 0 : noise(1, i / columns) + noise(2, i % columns);
+      parts.set(
+          i, value == 0 ? value + zero * own : value * (1 + amplitude * own + shared * of_lines));
+    }
+  });
+  return result;
+}
+
+std::optional<Tensors> MeasuredBudget::run_perturbed(bool by_value) {
+  Tensors inputs = inputs_;
+  ++runs_;
   for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
     auto& input = inputs[slot];
-    if (!input || !is_inexact(input->dtype()) || is_narrow_float(input->dtype())) continue;
-    if (sensitivity_->problem().inputs[slot].value().constant) continue;
-    const double amplitude = amplitude_for(inputs_[slot].value().dtype());
-    const std::uint64_t stream = by_value ? seed : random_bits(seed, slot);
-    input = input->clone();
-    Tensor parts = input->parts();
-    parallel_ranges(parts.size(), grain_for(0), [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t i = begin; i < end; ++i) {
-        const double value = parts.get(i);
-        const double noise =
-            2 * random_unit(stream, by_value ? std::bit_cast<std::uint64_t>(std::abs(value)) : i) -
-            1;
-        parts.set(i, value == 0 ? value + zero * noise : value * (1 + amplitude * noise));
-      }
-    });
+    if (!can_round(input) || sensitivity_->problem().inputs[slot].value().constant) continue;
+    input = perturbed(input.value(), by_value, random_bits(runs_, by_value ? 0 : slot));
   }
-  return inputs;
+  return sensitivity_->compute(inputs, retype_, expected_);
 }
 
 void MeasuredBudget::sample(int run_count) {
@@ -138,7 +151,7 @@ void MeasuredBudget::sample(int run_count) {
   for (const bool by_value : {false, true}) {
     if (std::ranges::count(outputs_, by_value, is_by_value) == 0) continue;
     for (int run = 0; run < run_count; ++run) {
-      const auto moved = sensitivity_->compute(perturbed(by_value, ++seed_), retype_, expected_);
+      const auto moved = run_perturbed(by_value);
       for (Output& output : outputs_) {
         if (!moved || is_by_value(output) != by_value) continue;
         const Tensor centre = centre_[output.slot].value().parts();

@@ -1,5 +1,5 @@
 // The budget of one set of inputs, measured: the reference is run in a wider type, and then on
-// inputs that are off by their roundoff. docs/ops.md explains it.
+// inputs that are off by their roundoff. docs/budgets.md explains it.
 #pragma once
 
 #include <memory>
@@ -40,7 +40,8 @@ class MeasuredBudget {
   bool begin();
   void widen_integers();
   double amplitude_for(DType dtype) const;
-  Tensors perturbed(bool by_value, std::uint64_t seed) const;
+  Tensor perturbed(const Tensor& input, bool by_value, std::uint64_t seed) const;
+  std::optional<Tensors> run_perturbed(bool by_value);
   void sample(int run_count);
   Tensor real_error(const Output& output) const;
   bool reference_leaves_budget();
@@ -55,7 +56,7 @@ class MeasuredBudget {
   Tensors centre_;  // the outputs in the wider types
   double terms_ = 1;
   int level_ = 0;
-  std::uint64_t seed_ = 0;
+  std::uint64_t runs_ = 0;
   bool is_void_ = false;
 };
 

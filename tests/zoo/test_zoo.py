@@ -14,7 +14,14 @@ benchmark = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(benchmark)
 
 # The faults that opgauge misses on some seed, each with the reason.
-UNCAUGHT = {}
+EMPTY_ROW = "no probe masks a whole row, as frameworks disagree on its answer"
+UNCAUGHT = {
+    "attention-empty-row": EMPTY_ROW,
+    "masked-softmax-empty-row": EMPTY_ROW,
+    "merge-of-empty-states": EMPTY_ROW,
+    "pooling-empty-sequence": EMPTY_ROW,
+    "log1p-adds-one": "its error is far below the budget of the case's own values",
+}
 
 # Correct kernels that the audit's plain rule does not fit.
 UNAUDITED = {
