@@ -90,12 +90,14 @@ Tensor InputSource::as_input(std::size_t slot, const Tensor& values) const {
 }
 
 void InputSource::draw_by_hook(Judge& judge, std::uint64_t seed, bool keeps_stored,
-                               Tensors& values) const {
+                               Tensors& values) {
   DimValues dims;
   for (const Dim& dim : case_.dims) dims[dim.name] = dim.value;
   try {
     const Tensors drawn = judge.worker.draw_inputs(case_.problem, dims, seed);
+    drawn_by_hook_.resize(drawn.size());
     for (std::size_t slot = 0; slot < drawn.size(); ++slot) {
+      if (drawn[slot]) drawn_by_hook_[slot] = true;
       if (!drawn[slot] || case_.problem.inputs[slot]->constant) continue;
       if (!keeps_stored || !case_.fills[slot].is_exact())
         values[slot] = as_input(slot, *drawn[slot]);
@@ -201,6 +203,11 @@ std::optional<Tensors> InputSource::vary(const DrawRequest& request) const {
     fresh = as_stored(fresh, operand->layout);
   }
   return values;
+}
+
+bool InputSource::may_come_from_hook(std::size_t number) const {
+  if (drawn_by_hook_.empty()) return judges_.with_inputs(case_.op) != nullptr;
+  return number < drawn_by_hook_.size() && drawn_by_hook_[number];
 }
 
 Tensors InputSource::with(const Tensors& replacements) {

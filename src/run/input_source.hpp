@@ -32,10 +32,12 @@ class InputSource {
   std::optional<Draw> draw(const DrawRequest& request);
   // The inputs, with some of own_values replaced, and all that is derived from those made again.
   Tensors with(const Tensors& replacements);
+  // Such values may have to agree in ways that only the user's function knows.
+  bool may_come_from_hook(std::size_t number) const;
 
  private:
   bool stores_all_inputs() const;
-  void draw_by_hook(Judge& judge, std::uint64_t seed, bool keeps_stored, Tensors& values) const;
+  void draw_by_hook(Judge& judge, std::uint64_t seed, bool keeps_stored, Tensors& values);
   std::optional<Tensors> vary(const DrawRequest& request) const;
   void derive(Tensors& values, const std::vector<bool>& changed) const;
   void compute(const Node& node, Tensors& values) const;
@@ -44,7 +46,8 @@ class InputSource {
   const Case& case_;
   Judges& judges_;
   std::uint64_t seed_;
-  std::optional<Tensors> own_;  // numbered as in a Derivation
+  std::vector<bool> drawn_by_hook_;  // by slot, once it has run
+  std::optional<Tensors> own_;       // numbered as in a Derivation
 };
 
 }  // namespace opgauge

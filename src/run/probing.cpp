@@ -221,9 +221,9 @@ void Verifier::try_probes(const Tensors& own_answer, bool has_slow_reference) {
   choice.is_large = choice.is_large || has_slow_reference;
   choice.seed = options_.draw_seed;
 
-  // Values that an @engine.inputs draws may have to agree in ways that only it knows.
-  if (references_.judges().with_inputs(case_.op) != nullptr) return;
-  const std::vector<ProbedInput> inputs = probed_inputs(case_, inputs_.own_values());
+  std::vector<ProbedInput> inputs = probed_inputs(case_, inputs_.own_values());
+  std::erase_if(inputs,
+                [&](const auto& input) { return inputs_.may_come_from_hook(input.number); });
   const auto is_copy = [](const Tensor&, const Criterion& criterion) {
     return criterion.budget.match == Match::bits && !criterion.tolerance;
   };

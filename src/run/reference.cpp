@@ -223,6 +223,7 @@ std::optional<Trial> References::ask_about_draw(const Case& the_case, Tensors in
   if (!judges_.can_compute(the_case.problem)) return std::nullopt;
   std::vector<ReferenceAttempt> unreported;
   Trial trial = compute(the_case, std::move(inputs), unreported);
+  trial.reference_ms = unreported.back().execute_ms.value_or(0);
   set_criteria(the_case, trial, conditions);
   for (Criterion& criterion : trial.criteria) criterion.budget_suffices = true;
   return trial;

@@ -22,6 +22,7 @@ struct Trial {
 
   // Null if the op has a budget of its own. It runs the reference only once an answer needs that.
   std::shared_ptr<MeasuredBudget> measured;
+  double reference_ms = 0;           // of the call alone
   bool is_well_conditioned = false;  // as find_leaning takes it
 
   OutputsComparison compare(const Problem& problem, const Tensors& outputs) const;

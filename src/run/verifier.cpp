@@ -10,7 +10,6 @@
 #include "run/in_place.hpp"
 #include "verify/leaning.hpp"
 #include "worker/digest.hpp"
-#include "worker/timing.hpp"
 
 namespace opgauge {
 namespace {
@@ -201,9 +200,8 @@ Trial Verifier::verify() {
 
   const bool guards = options_.worker.timing.guards;
   const Problem& problem = case_.problem;
-  const Stopwatch watch;
   auto fresh = guards ? draw({.held = weight_slots()}, 0) : std::nullopt;
-  const bool has_slow_reference = watch.milliseconds() > slow_reference_ms;
+  const bool has_slow_reference = fresh && fresh->reference_ms > slow_reference_ms;
   // These values lie in [-1, 1], whatever the case's own are.
   if (fresh) fresh->is_well_conditioned = has(problem, Facet::draws);
   auto reweighted = guards && problem.has_weights() ? draw({}, reweighted_draw) : std::nullopt;

@@ -258,7 +258,8 @@ Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion
       result.mismatch +=
           "; the reference leaves the first of these as it was, so its bits must stay";
     }
-  } else if (!criterion.tolerance && criterion.budget.match == Match::neighbour) {
+  } else if (!criterion.tolerance && criterion.budget.match == Match::neighbour &&
+             !criterion.slack.may_lean) {
     result.mismatch = other_rounding(got, want, criterion);
   } else if (criterion.tolerance && criterion.tolerance->rms) {
     const double rms =

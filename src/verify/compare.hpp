@@ -15,6 +15,7 @@ struct Slack {
   double factor = 1;
   double absolute = 0;
   double relative = 0;
+  bool may_lean = false;  // most elements of a narrow float may be its next value
 };
 
 struct Criterion {

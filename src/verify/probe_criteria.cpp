@@ -109,6 +109,7 @@ void ease_for_probe(Criterion& criterion, const Tensor& want, const Conditions& 
 
   const Sizes sizes = sizes_of(parts);
   Slack& slack = criterion.slack;
+  slack.may_lean = true;
   if (!is_exact) {
     // A coherent budget is the worst case already, and a 16-bit one has little room to spare.
     if (conditions.strain != Strain::coherent) {
