@@ -77,7 +77,7 @@ def draw_inputs(
     return describe_arrays(arrays)
 
 
-def _copy_of(wire: dict[str, Any] | None, tensors: str) -> Any:
+def copy_of(wire: dict[str, Any] | None, tensors: str) -> Any:
     if wire is None:
         return None
     descriptor = Descriptor.dense("", wire["dtype"], wire["shape"])
@@ -89,7 +89,7 @@ def _copy_of(wire: dict[str, Any] | None, tensors: str) -> Any:
 def check_answer(hook: Variant, problem: Problem, request: Mapping[str, Any]) -> str:
     """Why the answer is wrong; empty if it is right."""
     inputs, got, want = (
-        tuple(_copy_of(wire, hook.tensors) for wire in request[key])
+        tuple(copy_of(wire, hook.tensors) for wire in request[key])
         for key in ("inputs", "got", "want")
     )
     offered = _offered(problem)

@@ -13,6 +13,7 @@ import numpy as np
 
 from opgauge import _dtypes
 from opgauge._case_data import storable
+from opgauge._hooks import copy_of
 from opgauge._memory import Memory, describe_arrays
 from opgauge._region import Region
 from opgauge._signatures import keywords_taken_by, parameters_of, without_trailing_absent
@@ -41,6 +42,7 @@ class Job:
     ) -> None:
         """`addresses` are the inputs', if some of them are constant."""
         self._is_reference = variant.is_reference
+        self._is_torch_reference = variant.is_reference and variant.tensors == "torch"
         self._memory = Memory(variant.tensors, variant.device, variant.packed, variant.alignment)
         for descriptor in (*problem.inputs, *problem.outputs):
             if descriptor is not None:
@@ -161,6 +163,25 @@ class Job:
 
         stated = self._errors if any(self._errors) else []
         return describe_arrays([within and error_of(within) for within in stated])
+
+    def follow(self, text: str) -> tuple[str, list[Any]]:
+        """As Kernel::follow, in src/worker/engine.hpp."""
+        has_packed = any(o and _dtypes.is_sub_byte(o.dtype) for o in self._problem.outputs)
+        if not self._is_torch_reference or has_packed:
+            return describe_arrays([])
+        from opgauge._ties import follow_ties
+
+        wires = json.loads(text)
+        got = [wire and storable(copy_of(wire, "torch")) for wire in wires]
+        saved = [(value, value.clone()) for value in self._inputs if value is not None]
+
+        def call_afresh() -> list[Any]:
+            for value, original in saved:
+                value.detach().copy_(original)
+            values = zip(self._plain_call(), self._buffers, wires)
+            return [wire and (buffer if value is None else value) for value, buffer, wire in values]
+
+        return describe_arrays(follow_ties(call_afresh, got))
 
     @staticmethod
     def _as_out(buffers: list[Any]) -> Any:

@@ -180,6 +180,22 @@ std::optional<Tensors> Judges::try_to_compute(const Problem& problem, const Tens
   return std::nullopt;
 }
 
+std::optional<Followed> Judges::follow(const Problem& problem, const Tensors& inputs,
+                                       const Tensors& got) {
+  if (!has_own_reference(problem) && !options_.reference.ends_with(".py")) return std::nullopt;
+  Judge& judge = has_own_reference(problem) ? own_ : main_;
+  Tensors tensors;
+  try {
+    tensors = judge.worker.follow(as_asked_of(judge, problem), inputs, got);
+  } catch (const Failure&) {
+    // Its first answer then stands alone.
+  }
+  judge.worker.release();
+  if (tensors.size() != 2 * got.size()) return std::nullopt;
+  const auto middle = tensors.begin() + std::ssize(got);
+  return Followed{{tensors.begin(), middle}, {middle, tensors.end()}};
+}
+
 Judge* Judges::with_hook(const std::string& op, std::vector<std::string> EngineDescription::*ops) {
   if (options_.reference.ends_with(".py") && names_op(main_.start().*ops, op)) return &main_;
   if (!options_.engine.location.ends_with(".py")) return nullptr;

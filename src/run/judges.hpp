@@ -4,6 +4,7 @@
 
 #include "run/options.hpp"
 #include "run/result.hpp"
+#include "verify/open_answers.hpp"
 
 namespace opgauge {
 
@@ -36,6 +37,8 @@ class Judges {
   Tensors compute_aside(const Problem& problem, const Tensors& inputs);
   // The same, but empty in place of that, and where only stored outputs may judge.
   std::optional<Tensors> try_to_compute(const Problem& problem, const Tensors& inputs);
+  // As Follow, for the ties in the topk and sort calls of a user's PyTorch reference.
+  std::optional<Followed> follow(const Problem& problem, const Tensors& inputs, const Tensors& got);
 
   // The one that has such a function for the op, or null.
   Judge* with_check(const std::string& op);

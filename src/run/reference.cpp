@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cases/limits.hpp"
+#include "verify/onnx_choices.hpp"
 #include "worker/timing.hpp"
 
 namespace opgauge {
@@ -158,6 +159,20 @@ void References::set_measurement(const Case& the_case, Trial& trial, Conditions 
                                                     slots, conditions, trial.judge == "golden");
 }
 
+void References::set_open_answers(const Problem& problem, Trial& trial) {
+  const auto follow = [this, problem, inputs = trial.inputs, expected = trial.expected,
+                       is_stored = trial.judge == "golden"](const Tensors& got) {
+    auto followed = follow_onnx(problem, inputs, expected, got);
+    return followed || is_stored ? followed : judges_.follow(problem, inputs, got);
+  };
+  std::string caveat;
+  if (is_random(problem, trial.inputs)) {
+    trial.measured.reset();  // It would take the randomness for rounding errors.
+    caveat = "it is random, so its values are not compared: they need only be possible ones";
+  }
+  trial.open = std::make_shared<OpenAnswers>(trial.expected, follow, caveat);
+}
+
 // Gives the time spent moving the expected outputs to the validator's device.
 double References::set_criteria(const Case& the_case, Trial& trial, const Conditions& conditions) {
   trial.criteria =
@@ -168,6 +183,7 @@ double References::set_criteria(const Case& the_case, Trial& trial, const Condit
     held_.clear();
     return judges_.compute_aside(problem, inputs);
   };
+  if (!trial.check) set_open_answers(the_case.problem, trial);
   if (options_.validator == Validator::cpu ||
       (options_.validator == Validator::automatic && !share_memory(held_, trial.expected))) {
     return 0;

@@ -32,6 +32,7 @@ class References {
   double hold_on_device(const Tensors& expected);
   void set_check(const Case& the_case, Trial& trial);
   void set_measurement(const Case& the_case, Trial& trial, Conditions conditions);
+  void set_open_answers(const Problem& problem, Trial& trial);
   double set_criteria(const Case& the_case, Trial& trial, const Conditions& conditions);
 
   const RunOptions& options_;

@@ -37,6 +37,12 @@ void dump_failure(const RunOptions& options, const Case& the_case, const Trial& 
 OutputsComparison Trial::compare_values(const Problem& problem, const Tensors& outputs) const {
   if (measured) measured->apply(criteria);
   OutputsComparison comparison = compare_outputs(problem, outputs, expected, criteria);
+  const bool may_be_other = open && !comparison.mismatch.empty();
+  if (auto other = may_be_other ? open->standard_for(outputs, criteria) : std::nullopt) {
+    if (!other->fault.empty()) return {{other->fault, INFINITY}};
+    const Trial followed{inputs, other->expected, other->criteria, judge, regime, allowed_errors};
+    return followed.compare_values(problem, outputs);
+  }
   // A probe's roundings may all agree, and so may those to a narrower precision.
   if (!comparison.mismatch.empty() || comparison.budget_used == 0 || !regime.empty() ||
       problem.precision) {

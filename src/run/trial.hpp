@@ -4,6 +4,7 @@
 #include "run/options.hpp"
 #include "run/result.hpp"
 #include "verify/measured_budget.hpp"
+#include "verify/open_answers.hpp"
 
 namespace opgauge {
 
@@ -22,7 +23,8 @@ struct Trial {
 
   // Null if the op has a budget of its own. It runs the reference only once an answer needs that.
   std::shared_ptr<MeasuredBudget> measured;
-  bool is_well_conditioned = false;  // as find_leaning takes it
+  bool is_well_conditioned = false;   // as find_leaning takes it
+  std::shared_ptr<OpenAnswers> open;  // asked only about an answer that is not the expected one
 
   OutputsComparison compare(const Problem& problem, const Tensors& outputs) const;
 

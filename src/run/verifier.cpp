@@ -9,6 +9,7 @@
 #include "core/random.hpp"
 #include "run/in_place.hpp"
 #include "verify/leaning.hpp"
+#include "verify/onnx_choices.hpp"
 #include "worker/digest.hpp"
 #include "worker/timing.hpp"
 
@@ -198,6 +199,7 @@ Trial Verifier::verify() {
   note_weaknesses(own);
   judge(own, first, {}, "");
   note_truncation(own, first.outputs);
+  if (own.open && !own.open->caveat().empty()) result_.warnings.push_back(own.open->caveat());
 
   const bool guards = options_.worker.timing.guards;
   const Problem& problem = case_.problem;
@@ -220,7 +222,8 @@ Trial Verifier::verify() {
 
   // New values at the old addresses.
   if (fresh) ask_drawn(*fresh, {.poison = second_poison}, on_drawn_inputs);
-  if (digest_of(ask(own, {.poison = second_poison}, "").outputs) != own_digest_ && !own.check) {
+  if (digest_of(ask(own, {.poison = second_poison}, "").outputs) != own_digest_ && !own.check &&
+      !is_random(problem, own.inputs)) {
     result_.warnings.emplace_back("its results differ from call to call, within the error budget");
   }
   if (reweighted) ask_drawn(*reweighted, {}, "prepared again for freshly drawn constant inputs: ");

@@ -24,6 +24,9 @@ class Kernel {
   virtual void collect(Binding& /*binding*/) {}
   // After collect: the errors that a reference allows for its outputs, if it states any.
   virtual Tensors allowed_errors() { return {}; }
+  // Of a reference, after bind: its outputs with ties broken as in `got`, and then a mask for each
+  // of the elements where it cannot tell how that is. Empty if it has no ties.
+  virtual Tensors follow(const Tensors& /*got*/) { return {}; }
   // Throws Failure if the last call took a shortcut that its outputs do not show.
   virtual void check_conduct(Binding& /*binding*/) {}
   // Waits, and lets the engine's own threads run.

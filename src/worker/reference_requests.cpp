@@ -78,6 +78,17 @@ Message Server::evaluate(const Message& request) {
           std::move(outputs)};
 }
 
+Message Server::follow(const Message& request) {
+  release();
+  const auto middle = request.tensors.begin() + request.header.at("inputs").get<int>();
+  const Message with_inputs{request.header, {request.tensors.begin(), middle}};
+  prepare(with_inputs);
+  Job& job = *job_;
+  job.stage(with_inputs.tensors, {});
+  job.kernel().bind(job.binding());
+  return {{}, job.kernel().follow({middle, request.tensors.end()})};
+}
+
 Message Server::hold(const Message& request) {
   release();
   Device& device = open_device(description_.device.kind);

@@ -109,6 +109,7 @@ Message Server::dispatch(const Message& request) {
   if (kind == "evaluate") return evaluate(request);
   if (kind == "hold") return hold(request);
   if (kind == "compare") return compare(request);
+  if (kind == "follow") return follow(request);
   if (kind == "draw") {
     const Json& header = request.header;
     return {{}, engine_->draw_inputs(header.at("problem"), header.at("dims"), header.at("seed"))};

@@ -22,6 +22,7 @@ class Server {
   Message evaluate(const Message& request);
   Message hold(const Message& request);
   Message compare(const Message& request);
+  Message follow(const Message& request);
   void release();
 
   bool is_own_device(std::string_view kind) const;

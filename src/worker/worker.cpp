@@ -205,6 +205,18 @@ std::string Worker::check(const Problem& problem, const Tensors& inputs, const T
   });
 }
 
+Tensors Worker::follow(const Problem& problem, const Tensors& inputs, const Tensors& got) {
+  describe();
+  prepared_ = true;
+  Tensors tensors = inputs;
+  tensors.insert(tensors.end(), got.begin(), got.end());
+  const Json header = {{"do", "follow"},
+                       {"problem", problem},
+                       {"choice", VariantChoice{}},
+                       {"inputs", inputs.size()}};
+  return request({header, tensors}, [](const Message& answer) { return answer.tensors; });
+}
+
 double Worker::hold(const Tensors& expected) {
   describe();
   prepared_ = true;

@@ -66,6 +66,8 @@ class Worker {
   double hold(const Tensors& expected);
   // See largest_error_share.
   double compare(std::size_t slot, const Tensor& got, const ElementRule& rule);
+  // See Kernel::follow.
+  Tensors follow(const Problem& problem, const Tensors& inputs, const Tensors& got);
 
  private:
   void send(const Message& request);

@@ -138,6 +138,10 @@ class PythonKernel : public Kernel {
     return copy_arrays(checked(PyObject_CallMethod(job_.get(), "allowed_errors", nullptr)));
   }
 
+  Tensors follow(const Tensors& got) override {
+    return copy_arrays(call_with_json(job_.get(), "follow", describe_tensors(got)));
+  }
+
   void check_conduct(Binding& /*binding*/) override {
     checked(PyObject_CallMethod(conduct_.get(), "check", "(O)",
                                 unconverted_ ? unconverted_.get() : Py_None));

@@ -29,6 +29,7 @@ _TYPE_NAMES = {
     "float8_e8m0fnu": "float8e8m0",
     "float4_e2m1fn": "float4e2m1",
 }
+_BEFORE_BFLOAT16_DRAWS = 21
 _LARGEST_MODEL = 2**31 - 2**20  # protobuf's limit, less room for the nodes
 
 
@@ -160,6 +161,11 @@ def _open_session(model: _Model, threads: int) -> Any:
         newest = re.search(r"domain ai\.onnx is till opset (\d+)", str(refusal))
         if newest and int(newest[1]) < model.opsets.get("", 0):
             model.opsets[""] = int(newest[1])
+            return _open_session(model, threads)
+        # It lacks the random ops of opset 22, which only added bfloat16 to their types.
+        lacks_random = re.search(r"implementation for (Random\w+|Multinomial)\(22\)", str(refusal))
+        if lacks_random and len(model.nodes) == 1 and model.opsets[""] > _BEFORE_BFLOAT16_DRAWS:
+            model.opsets[""] = _BEFORE_BFLOAT16_DRAWS
             return _open_session(model, threads)
         raise opgauge.Decline(str(refusal).split(" : ", 3)[-1].strip()) from refusal
 

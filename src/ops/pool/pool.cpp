@@ -1,5 +1,7 @@
 #include "ops/pool/pool.hpp"
 
+#include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "core/error.hpp"
@@ -117,6 +119,42 @@ PoolGeometry pool_geometry(const Node& node, const Operands& inputs) {
   Window window = resolve_window(node, x, *kernel);
   return {x[0], x[1], std::move(window), flag_attribute(node, "count_include_pad", false),
           flag_attribute(node, "storage_order", false)};
+}
+
+std::optional<Tensors> follow_pool(const PoolGeometry& pool, bool takes_maxima, const Tensor& x,
+                                   const Tensors& want, const Tensors& got) {
+  Tensors followed;
+  for (const auto& output : want) {
+    if (output && output->shape() != pool.output_shape()) return std::nullopt;
+    followed.push_back(output ? output->clone() : output);
+  }
+  const bool has_indices = want.size() > 1 && want[1];
+  const double lowest = x.dtype() == DType::int8 ? -128 : -largest_of(x.dtype());
+  const auto may_stand_for_nothing = [&](double value) {
+    return value == 0 || std::isnan(value) || (takes_maxima && value <= lowest);
+  };
+  const auto is_counted = [&](std::int64_t source) {
+    return source >= 0 || (source == WindowTile::in_padding && pool.counts_padding);
+  };
+  std::atomic<bool> is_open = false;
+  for_each_window(pool, [&](std::int64_t output, std::int64_t plane, Sources sources) {
+    const std::int64_t named = has_indices ? got[1].value().get_integer(output) : 0;
+    if (std::ranges::none_of(sources, is_counted)) {
+      is_open = true;
+      if (has_indices) followed[1].value().set_integer(output, named);
+      if (want[0] && may_stand_for_nothing(got[0].value().get(output))) {
+        followed[0].value().set(output, got[0].value().get(output));
+      }
+    }
+    for (const std::int64_t source : sources) {
+      if (!has_indices || source < 0 || !std::isnan(x.get(plane + source))) continue;
+      is_open = true;
+      const std::int64_t where =
+          pool.column_major_indices ? column_major_index(source, pool.window.input) : source;
+      if (named == plane + where) followed[1].value().set_integer(output, named);
+    }
+  });
+  return is_open ? std::optional(followed) : std::nullopt;
 }
 
 Definition max_pool_definition() {

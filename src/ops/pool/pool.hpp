@@ -23,4 +23,9 @@ PoolGeometry pool_geometry(const Node& node, const Operands& inputs);
 Definition max_pool_definition();
 Definition average_pool_definition();
 
+// `want` with those of `got`'s choices that ONNX leaves open: which of a window's NaNs is named,
+// and what a window of padding alone gives. Empty if there is no such window.
+std::optional<Tensors> follow_pool(const PoolGeometry& pool, bool takes_maxima, const Tensor& x,
+                                   const Tensors& want, const Tensors& got);
+
 }  // namespace opgauge
