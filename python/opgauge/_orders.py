@@ -33,6 +33,13 @@ class Selection:
         sizes = np.bincount(groups.ravel(), minlength=rows * length)
         return int(sizes[np.sort(groups)[:, : self.count]].max())
 
+    def crowded_lanes(self) -> Array:
+        """Those in which a tie has several winners and several losers, and so many outcomes."""
+        last_level = np.sort(self.levels)[:, self.count - 1, None]
+        winners = self.count - (self.levels < last_level).sum(-1)
+        losers = (self.levels <= last_level).sum(-1) - self.count
+        return np.asarray((winners > 1) & (losers > 1))
+
     def is_open(self) -> bool:
         return self.largest_tie() > 1 or (not self.is_sorted and self.count > 1)
 

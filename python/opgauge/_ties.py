@@ -128,6 +128,17 @@ def _are_equal(first: Answer, second: Answer) -> bool:
     return all(a.shape == b.shape and not _differs(a, b).any() for a, b in pairs)
 
 
+def _with_crowded_rows(is_open: Array, selection: Selection) -> Array:
+    """A few orders may miss a rare set of winners, so all that such a lane feeds is open."""
+    own_rows = set(np.cumprod(selection.shape[: selection.dim]).tolist())
+    rows = max(own_rows & set(np.cumprod(is_open.shape).tolist()), default=1)
+    if is_open.size == 0 or (rows == 1 and len(selection.levels) > 1):
+        return is_open
+    crowded = selection.crowded_lanes().reshape(rows, -1).any(-1, keepdims=True)
+    by_row = is_open.reshape(rows, -1)
+    return (by_row | crowded).reshape(is_open.shape) if (by_row & crowded).any() else is_open
+
+
 class _Spread:
     """How one output varies over the orders that cannot be read."""
 
@@ -151,7 +162,7 @@ class _Spread:
             if extent in extents:
                 self._varies |= self._varies.any(axis, keepdims=True)
 
-    def follow(self, got: Array) -> tuple[Array, Array]:
+    def follow(self, got: Array, hidden: list[Selection]) -> tuple[Array, Array]:
         answer, is_open = self._first, self._varies
         for axis in reversed(range(answer.ndim)):
             moves = is_open & self._permutes[axis]
@@ -159,6 +170,7 @@ class _Spread:
             values = np.take_along_axis(answer, np.lexsort((answer, ~moves), axis), axis)
             np.put_along_axis(moved, np.lexsort((got, ~moves), axis), values, axis)
             answer, is_open = np.where(moves, moved, answer), is_open & ~moves
+        is_open = functools.reduce(_with_crowded_rows, hidden, is_open)
         # No order makes a NaN, which is also what an unwritten element holds.
         return answer, np.asarray(is_open & (np.isfinite(got) | ~np.isfinite(answer)))
 
@@ -233,7 +245,7 @@ class _Follower:
         masks: list[Any] = [None] * len(answer)
         for slot, spread in spreads.items():
             spread.widen({extent for s in undersampled for extent in (s.count, s.shape[s.dim])})
-            answer[slot], masks[slot] = spread.follow(got[slot])
+            answer[slot], masks[slot] = spread.follow(got[slot], hidden)
         return answer + masks
 
 

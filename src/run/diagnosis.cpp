@@ -5,6 +5,7 @@
 
 #include "run/explanation.hpp"
 #include "run/verifier.hpp"
+#include "verify/onnx_choices.hpp"
 #include "verify/symptoms.hpp"
 #include "worker/digest.hpp"
 
@@ -143,6 +144,7 @@ std::string Verifier::diagnose(const Trial& trial, const CallResult& answer,
     // What the outputs themselves show still stands.
   }
   if (unwritten) return "left output elements unwritten";
+  if (is_random(case_.problem, trial.inputs)) return "";
   if (varies) return "gives different results from call to call";
   if (slot >= answer.outputs.size() || !answer.outputs[slot] || trial.check) return "";
   const auto alias = case_.problem.outputs[slot]->alias;

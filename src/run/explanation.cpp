@@ -85,6 +85,8 @@ bool holds_fill(const Tensor& output, std::span<const std::int64_t> indices, std
 
 Explanation explain(const Problem& problem, const Trial& trial, const Tensors& outputs,
                     const OutputsComparison& comparison) {
+  if (const auto other = trial.following(outputs))
+    return explain(problem, *other, outputs, comparison);
   const std::size_t slot = comparison.slot;
   const bool has_forms = compare_forms(problem, outputs, trial.expected, trial.criteria).mismatch !=
                          comparison.mismatch;

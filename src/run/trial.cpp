@@ -27,21 +27,31 @@ void dump_failure(const RunOptions& options, const Case& the_case, const Trial& 
   try {
     dump_tensors(folder, "input", the_case.problem.inputs, trial.inputs);
     dump_tensors(folder, "output", the_case.problem.outputs, outputs);
-    dump_tensors(folder, "expected", the_case.problem.outputs, trial.expected);
+    dump_tensors(folder, "expected", the_case.problem.outputs,
+                 trial.following(outputs).value_or(trial).expected);
     result.warnings.push_back("its tensors are in " + folder.string());
   } catch (const Error& error) {
     result.warnings.emplace_back(error.what());
   }
 }
 
+std::optional<Trial> Trial::following(const Tensors& outputs) const {
+  auto standard = open ? open->standard_for(outputs, criteria) : std::nullopt;
+  if (!standard) return std::nullopt;
+  Trial other = *this;
+  other.expected = std::move(standard->expected);
+  other.criteria = std::move(standard->criteria);
+  other.measured.reset();
+  other.open.reset();
+  return other;
+}
+
 OutputsComparison Trial::compare_values(const Problem& problem, const Tensors& outputs) const {
   if (measured) measured->apply(criteria);
   OutputsComparison comparison = compare_outputs(problem, outputs, expected, criteria);
-  const bool may_be_other = open && !comparison.mismatch.empty();
-  if (auto other = may_be_other ? open->standard_for(outputs, criteria) : std::nullopt) {
-    if (!other->fault.empty()) return {{other->fault, INFINITY}};
-    const Trial followed{inputs, other->expected, other->criteria, judge, regime, allowed_errors};
-    return followed.compare_values(problem, outputs);
+  if (const auto other = comparison.mismatch.empty() ? std::nullopt : following(outputs)) {
+    if (!open->fault().empty()) return {{open->fault(), INFINITY}};
+    return other->compare_values(problem, outputs);
   }
   // A probe's roundings may all agree, and so may those to a narrower precision.
   if (!comparison.mismatch.empty() || comparison.budget_used == 0 || !regime.empty() ||

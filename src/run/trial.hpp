@@ -27,6 +27,8 @@ struct Trial {
   std::shared_ptr<OpenAnswers> open;  // asked only about an answer that is not the expected one
 
   OutputsComparison compare(const Problem& problem, const Tensors& outputs) const;
+  // The same, but expecting the right answer that makes the choices of `outputs`, if there are any.
+  std::optional<Trial> following(const Tensors& outputs) const;
 
  private:
   OutputsComparison compare_values(const Problem& problem, const Tensors& outputs) const;

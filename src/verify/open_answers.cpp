@@ -106,7 +106,7 @@ std::optional<OpenAnswers::Standard> OpenAnswers::standard_for(
   if (!last_followed_) return std::nullopt;
 
   const Followed& followed = *last_followed_;
-  Standard standard{expected_, criteria, followed.fault};
+  Standard standard{expected_, criteria};
   for (std::size_t slot = 0; slot < expected_.size(); ++slot) {
     const auto& before = expected_[slot];
     const auto& after = followed.outputs.at(slot);

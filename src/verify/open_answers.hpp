@@ -20,7 +20,6 @@ class OpenAnswers {
   struct Standard {
     Tensors expected;
     std::vector<Criterion> criteria;
-    std::string fault;
   };
 
   OpenAnswers(Tensors expected, Follow follow, std::string caveat = "")
@@ -28,6 +27,8 @@ class OpenAnswers {
 
   // What judges `got` in place of the expected outputs and their criteria, if anything does.
   std::optional<Standard> standard_for(const Tensors& got, const std::vector<Criterion>& criteria);
+  // Of the answer that was last given a standard.
+  std::string fault() const { return last_followed_ ? last_followed_->fault : ""; }
   // What has gone unjudged so far, if that deserves a warning.
   const std::string& caveat() const { return caveat_; }
 

@@ -143,6 +143,9 @@ def test_any_order_of_torch_ties_passes(opgauge, python_engine, write_cases, tor
     cases = write_cases("my.Select", *(selection(name, dtype) for name in wanted))
     run = opgauge("test", cases, "--engine", python_engine(TORCH_ENGINE), "--python", torch_python)
     assert_verdicts(run, wanted)
+    # The failure is described against the valid answer with the kernel's own order.
+    repeats = run.cases["unsorted.topk.repeats"]
+    assert f" {repeats['failure']['count']} of 96 elements differ" in repeats["reason"]
 
 
 def test_elements_that_hang_on_a_hidden_order_draw_a_warning(
