@@ -248,7 +248,7 @@ Prepared CaseRunner::prepare(const Case& the_case, const VariantChoice& choice, 
   result.variant = prepared.variant;
   result.vendor = vendor_in_use(options_.suite, prepared.device.vendor);
   result.predicted_ms = prepared.predicted_ms;
-  result.prepare_ms = prepared.prepare_ms;
+  if (options_.benchmark) result.prepare_ms = prepared.prepare_ms;
   return prepared;
 }
 

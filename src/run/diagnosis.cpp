@@ -5,6 +5,7 @@
 
 #include "run/explanation.hpp"
 #include "run/verifier.hpp"
+#include "verify/onnx_choices.hpp"
 #include "verify/symptoms.hpp"
 #include "worker/digest.hpp"
 
@@ -75,6 +76,9 @@ std::string Verifier::find_stale_inputs(const Trial& trial, const Tensors& outpu
     }
     const auto stale = references_.ask_about_draw(case_, std::move(mixed));
     if (!stale || !stale->compare(case_.problem, outputs).mismatch.empty()) continue;
+    // On a probe's values a measured budget can be wide enough to fit a wrong explanation.
+    const auto is_measured = [](const Criterion& one) { return one.measured_error.has_value(); };
+    if (!trial.regime.empty() && std::ranges::any_of(stale->criteria, is_measured)) continue;
     if (operands[slots.front()]->is_weight) {
       return fmt::format("still uses the earlier values of '{}', though it was prepared again",
                          fmt::join(names, "', '"));
@@ -143,6 +147,7 @@ std::string Verifier::diagnose(const Trial& trial, const CallResult& answer,
     // What the outputs themselves show still stands.
   }
   if (unwritten) return "left output elements unwritten";
+  if (is_random(case_.problem, trial.inputs)) return "";
   if (varies) return "gives different results from call to call";
   if (slot >= answer.outputs.size() || !answer.outputs[slot] || trial.check) return "";
   const auto alias = case_.problem.outputs[slot]->alias;

@@ -177,8 +177,7 @@ void Verifier::try_strides() {
     const Layout& layout = input->layout;
     if (!layout.is_dense() || is_sub_byte(layout.dtype) || element_count(layout.shape) < 2)
       continue;
-    // A vector beside matrices, such as a bias, is dense wherever it comes from.
-    if (slot > 0 && layout.shape.size() < 2) continue;
+    if (layout.shape.size() < 2) continue;
     for (const Shape& strides : padded_strides(layout)) {
       Operands layouts = case_.problem.inputs;
       layouts[slot].value().layout.strides = strides;

@@ -113,6 +113,13 @@ Domain domain_of(const Facts& facts, std::optional<Precision> precision) {
   // A kernel that has declared float16 arithmetic may overflow where that does.
   if (precision == Precision::float16)
     domain = {std::max(domain.low, -16.0), std::min(domain.high, 16.0)};
+  // A stated range that keeps away from zero does so for a reason, such as a division.
+  const auto* uniform = std::get_if<fills::Uniform>(&facts.fill.recipe);
+  if (uniform != nullptr && !facts.schema && !facts.fill.is_default && !facts.fill.inverse_square) {
+    const auto [low, high] = std::minmax({uniform->offset, uniform->offset + uniform->scale});
+    if (low > 0 && low < domain.high) domain.low = low;
+    if (high < 0 && high > domain.low) domain.high = high;
+  }
   // A scale, a variance or an optimiser's second moment.
   const bool is_positive =
       facts.schema ? facts.schema->domain && facts.schema->domain->low >= 0

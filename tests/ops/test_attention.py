@@ -15,7 +15,8 @@ def test_the_scale_may_be_worked_out_in_float32(opgauge, write_cases, python_eng
         @engine.kernel("ai.onnx.Attention")
         def as_onnx_defines_it(q, k, v):
             root = float(np.sqrt(np.float32(1) / np.sqrt(np.float32(q.shape[-1]))))
-            weights = np.exp((q * root) @ (k * root).swapaxes(2, 3))
+            scores = (q * root) @ (k * root).swapaxes(2, 3)
+            weights = np.exp(scores - scores.max(-1, keepdims=True))
             return weights / weights.sum(-1, keepdims=True) @ v
     """)
     cases = [

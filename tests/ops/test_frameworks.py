@@ -40,6 +40,11 @@ def failures(run):
 def test_frameworks_pass_every_edge_case_that_they_accept(opgauge, framework):
     run = opgauge("test", *EDGE_FILES, *framework)
     failed = failures(run)
+    if framework[1] == "onnxruntime":
+        # It keeps Attention's scores in float16, where large ones overflow.
+        overflows = [name for name in failed if "Attention" in name and name.endswith("-float16")]
+        assert all("on a probe" in failed[name] and "got NaN" in failed[name] for name in overflows)
+        failed = {name: reason for name, reason in failed.items() if name not in overflows}
     assert set(failed) == OWN_FAULTS.get(framework[1], set()), failed
     assert all("shape" in reason for reason in failed.values())
     cases = run.results["cases"]

@@ -24,6 +24,7 @@ def test_a_probe_leaves_any_fill_but_no_domain(opgauge, python_engine, write_cas
         "stored": stored(tmp_path, "x", np.linspace(-1, 1, 100, dtype="f4")),
         "one-element": tensor(1),
         "large": tensor(600, 1000),
+        "far-from-zero": tensor(100, min=1, max=2),
         "in-domain": tensor(100, domain=[None, 80]),
         "large-in-domain": tensor(600, 1000, domain=[-80, 80]),
     }

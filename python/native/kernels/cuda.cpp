@@ -13,12 +13,15 @@ namespace {
 
 using Extents = std::vector<std::int64_t>;
 
+[[noreturn]] void refuse_dtype(std::string_view name, const char* argument) {
+  const std::string reason = fmt::format(
+      "{} has dtype {}, not bool, an integer or a float of 16 to 64 bits", argument, name);
+  throw nb::type_error(reason.c_str());
+}
+
 DType dtype_named(const std::string& name, const char* argument) {
   if (const std::optional<DType> dtype = find_dtype(name)) return *dtype;
-  throw nb::type_error(
-      fmt::format("{} has dtype {}, not bool, an integer or a float of 16 to 64 bits", argument,
-                  name)
-          .c_str());
+  refuse_dtype(name, argument);
 }
 
 // Python's Region.
@@ -56,6 +59,7 @@ void unique_on_cuda(nb::handle x, std::uintptr_t stream, bool waits, nb::handle 
   const UniqueOptions options = unique_options_of(return_index, return_inverse, return_counts, axis,
                                                   equal_nan, sorted, threads);
   const CudaRegion input(x, "unique: x");
+  if (!is_basic(input.dtype)) refuse_dtype(name_of(input.dtype), "unique: x");
   if (input.address % size_of(input.dtype) != 0) {
     throw nb::value_error("unique: x is not aligned to its element size");
   }
