@@ -224,7 +224,6 @@ Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion
   if (is_complex(want.dtype())) {
     Criterion of_parts = criterion;
     of_parts.device_validator = nullptr;
-    if (criterion.alternative) of_parts.alternative = criterion.alternative->parts();
     Comparison by_parts = compare_output(got.parts(), want.parts(), of_parts);
     for (std::int64_t& index : by_parts.worst) index /= 2;
     return by_parts;

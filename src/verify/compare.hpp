@@ -30,7 +30,7 @@ struct Criterion {
   std::optional<Tensor> untouched;
   // True for each part on which any answer will do.
   std::optional<Tensor> unjudged;
-  // Another right answer, of the same dtype and shape: the reference's, in a wider type.
+  // The parts of another right answer, of the same dtype: the reference's, from a wider type.
   std::optional<Tensor> alternative;
   // Float64, one for each part. It raises the budget where it is larger, and integers have it too.
   std::optional<Tensor> measured_error;

@@ -87,7 +87,7 @@ bool MeasuredBudget::begin() {
     terms_ = std::max(terms_, sensitivity_->terms(output.slot));
     output.squares.resize(want.parts().size());
     if (is_stored_ || output.alternative) continue;
-    output.alternative = centre_[output.slot].value().converted(want.dtype());
+    output.alternative = centre_[output.slot].value().converted(want.dtype()).parts();
   }
   const auto other_scope =
       terms_ <= elementwise_terms ? Conditions::Scope::reductions : Conditions::Scope::elementwise;
