@@ -39,6 +39,17 @@ bool holds_only_integers(const Tensor& values) {
   return i == values.size() && i >= 16;
 }
 
+// Whether its first row could be a softmax's.
+bool holds_weights(const Tensor& values) {
+  if (!is_floating(values.dtype()) || values.shape().empty() || values.size() == 0) return false;
+  double sum = 0;
+  for (std::int64_t i = 0; i < values.shape().back(); ++i) {
+    if (!(values.get(i) >= 0)) return false;
+    sum += values.get(i);
+  }
+  return std::abs(sum - 1) < 0.01;
+}
+
 ProbeChoice choose_probes(const Problem& problem, const Trial& own) {
   const bool is_known = has(problem, Facet::budget);
   const auto selects = [&](const Tensor& want, const Criterion& criterion) {
@@ -57,7 +68,9 @@ ProbeChoice choose_probes(const Problem& problem, const Trial& own) {
           .is_known_op = is_known,
           .only_compares = only_compares,
           .only_ties = own.check && !only_compares,
-          .has_output_like_input = !all_outputs(own, is_unlike_input)};
+          .has_output_like_input = !all_outputs(own, is_unlike_input),
+          .gives_weights = all_outputs(
+              own, [](const Tensor& want, const Criterion&) { return holds_weights(want); })};
 }
 
 std::string range_text(const Tensor& values) {
@@ -123,7 +136,7 @@ void Verifier::try_probe(const Probe& probe, const std::vector<OwnAnswer>& own_a
   if (!asked) return;
   Trial& trial = *asked;
   if (probe.conditions.scope == Conditions::Scope::reductions &&
-      !gives_masks_a_meaning(trial.expected)) {
+      !gives_masks_a_meaning(values[probe.numbers[0]].value(), trial.expected)) {
     return;
   }
   trial.regime = probe.regime;

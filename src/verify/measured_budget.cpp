@@ -21,6 +21,23 @@ bool can_round(const std::optional<Tensor>& input) {
   return input && is_inexact(input->dtype()) && !is_narrow_float(input->dtype());
 }
 
+// An integer that rounding decides looks like any other, so these are moved to show it: zeros,
+// which may have made it 0 / 0, and small values that a sum with another input's large ones
+// absorbs.
+double absolute_noise_of(const Tensors& inputs) {
+  double noise = 1e-18;
+  if (std::ranges::count_if(inputs, can_round) < 2) return noise;
+  for (const auto& input : inputs) {
+    if (!can_round(input)) continue;
+    const Tensor parts = input.value().parts();
+    const double roundoff = 8 * working_roundoff(parts.dtype());
+    for (std::int64_t i = 0; i < parts.size(); ++i) {
+      if (std::isfinite(parts.get(i))) noise = std::max(noise, roundoff * std::abs(parts.get(i)));
+    }
+  }
+  return noise;
+}
+
 Tensor filled_mask(const Shape& shape, bool value) {
   return tabulate(DType::boolean, shape, [&](std::int64_t) { return value; });
 }
@@ -81,6 +98,7 @@ bool MeasuredBudget::begin() {
   is_void_ = !centre && conditions_.is_probe;
   if (!centre) return false;
   centre_ = *centre;
+  if (conditions_.is_probe) absolute_noise_ = absolute_noise_of(inputs_);
 
   for (Output& output : outputs_) {
     const Tensor& want = expected_[output.slot].value();
@@ -112,8 +130,7 @@ Tensor MeasuredBudget::perturbed(const Tensor& input, bool by_value, std::uint64
   const double shared =
       storage_roundoff({part_of(input.dtype()), sensitivity_->problem().precision}) *
       (conditions_.is_probe ? 3 : 1);
-  // An integer made of 0 / 0 looks like any other. Moving the zeros shows that it is arbitrary.
-  const double zero = by_value && conditions_.is_probe ? 1e-18 : 0;
+  const double absolute = by_value ? absolute_noise_ : 0;
   const auto noise = [seed](std::uint64_t stream, std::uint64_t index) {
     return 2 * random_unit(seed + stream, index) - 1;
   };
@@ -125,8 +142,8 @@ Tensor MeasuredBudget::perturbed(const Tensor& input, bool by_value, std::uint64
       const double value = parts.get(i);
       const double own = noise(0, by_value ? std::bit_cast<std::uint64_t>(std::abs(value)) : i);
       const double of_lines = by_value ? 0 : noise(1, i / columns) + noise(2, i % columns);
-      parts.set(
-          i, value == 0 ? value + zero * own : value * (1 + amplitude * own + shared * of_lines));
+      const double moved = value * (1 + amplitude * own + shared * of_lines);
+      parts.set(i, absolute == 0 ? moved : moved + std::copysign(absolute, value) * own);
     }
   });
   return result;

@@ -55,6 +55,7 @@ class MeasuredBudget {
   Retype retype_ = nullptr;
   Tensors centre_;  // the outputs in the wider types
   double terms_ = 1;
+  double absolute_noise_ = 0;
   int level_ = 0;
   std::uint64_t runs_ = 0;
   bool is_void_ = false;

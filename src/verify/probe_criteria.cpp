@@ -84,13 +84,19 @@ OwnAnswer study_answer(const Tensor& got, const Tensor& want, const Criterion& c
   return own;
 }
 
-bool gives_masks_a_meaning(const Tensors& expected) {
-  return std::ranges::all_of(expected, [](const auto& output) {
-    if (!output || !is_floating(output->dtype())) return true;
-    std::int64_t count = 0;
-    for (std::int64_t i = 0; i < output->size(); ++i) count += std::isnan(output->get(i)) ? 1 : 0;
-    return count == 0;
-  });
+bool gives_masks_a_meaning(const Tensor& masked, const Tensors& expected) {
+  const auto is_left_out = [&](const Tensor& output, std::int64_t i) {
+    // As a log-softmax marks them. A running sum does so too, but only for a trailing run.
+    return output.size() == masked.size() && output.get(i) == -INFINITY &&
+           std::isinf(masked.get(i)) && std::isinf(masked.get(0));
+  };
+  for (const auto& output : expected) {
+    if (!output || !is_floating(output->dtype())) continue;
+    for (std::int64_t i = 0; i < output->size(); ++i) {
+      if (!std::isfinite(output->get(i)) && !is_left_out(*output, i)) return false;
+    }
+  }
+  return true;
 }
 
 void ease_for_probe(Criterion& criterion, const Tensor& want, const Conditions& conditions,

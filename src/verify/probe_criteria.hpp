@@ -22,8 +22,9 @@ bool is_trivial(const Tensor& got, const Tensor& want, const Tensors& inputs);
 OwnAnswer study_answer(const Tensor& got, const Tensor& want, const Criterion& criterion,
                        const Tensors& inputs);
 
-// False if the outputs show that masking means nothing to the op.
-bool gives_masks_a_meaning(const Tensors& expected);
+// False if the outputs show that the op computes with the -inf in `masked`, and does not leave it
+// out.
+bool gives_masks_a_meaning(const Tensor& masked, const Tensors& expected);
 
 // The case's tolerance was written for its own values. On a probe it becomes slack, unless
 // `ignores_tolerance`.

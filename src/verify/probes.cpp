@@ -151,8 +151,9 @@ class Catalogue {
     const std::string above = "a common offset far above zero";
     add(above, coherent, in(Regime::high, first_));
     add(below, coherent, in(Regime::low, first_));
-    if (choice_.only_compares) add(below, coherent, in(Regime::lowest, first_));
-    if (choice_.only_compares && choice_.is_known_op) add(above, coherent, in(Regime::highest, first_));
+    if (choice_.only_compares && others_.empty()) add(below, coherent, in(Regime::lowest, first_));
+    if (choice_.only_compares && choice_.is_known_op)
+      add(above, coherent, in(Regime::highest, first_));
     if (others_.empty()) return;
     add(above, coherent, in(Regime::high, reals_));
     add(below, coherent, in(Regime::low, others_));
@@ -227,7 +228,7 @@ class Catalogue {
     add(reals_.empty() && keys_.empty() ? "integers over their whole range"
                                         : "outstanding elements, first, last and at random",
         spread, outliers(Place::everywhere, 10) + integers(narrow, false) + rearrangements());
-    const bool masks_rows = !choice_.only_compares && others_.empty() && !first_.empty() &&
+    const bool masks_rows = choice_.gives_weights && others_.empty() && !first_.empty() &&
                             first_.front().may_be_infinite;
     add(reals_.empty() ? "integers at the ends of their range"
                        : "rows of large, offset, tiny, equal and masked values",

@@ -22,6 +22,7 @@ struct ProbeChoice {
   bool only_compares = false;  // the results come of comparing values, so no magnitude harms them
   bool only_ties = false;
   bool has_output_like_input = false;
+  bool gives_weights = false;  // so -inf surely has a meaning, and may share a draw
   std::uint64_t seed = 0;
 };
 

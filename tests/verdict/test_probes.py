@@ -202,3 +202,22 @@ def test_probes_double_the_reference_work_of_a_large_case(
     cases = write_cases("my.Square", case("a", {"x": tensor(1000, 1000)}))
     expect(opgauge("test", cases, "--engine", engine))
     assert log.read_text() == "...."
+
+
+def test_what_a_probes_values_leave_to_rounding_is_not_judged(opgauge, python_engine, write_cases):
+    engine = python_engine("""
+        np.seterr(all="ignore")
+
+        def nearest(x, centres):
+            return ((x[:, None] - centres) ** 2)[..., ::-1].sum(-1).argmin(-1)
+
+        engine.reference("my.Nearest")(lambda x, centres: nearest(x.astype("f8"), centres))
+        engine.kernel("my.Nearest")(nearest)
+        # Through -inf the one gives -inf, and the other NaN.
+        engine.reference("my.Scan")(lambda x: x.astype("f8").cumsum(-1))
+        engine.kernel("my.Scan")(lambda x: x @ np.tri(x.shape[1], dtype="f4").T)
+    """)
+    nearest = case("nearest", {"x": tensor(500, 16), "centres": tensor(20, 16)})
+    scans = [case(str(rows), {"x": tensor(rows, 64)}) for rows in (8, 5000)]
+    expect(opgauge("test", write_cases("my.Nearest", nearest), "--engine", engine))
+    expect(opgauge("test", write_cases("my.Scan", *scans), "--engine", engine))
