@@ -177,7 +177,7 @@ std::vector<ProbedInput> probed_inputs(const Case& the_case, const Tensors& own_
                       largest_size,
                       has_reals};
     const auto kind = kind_of(facts);
-    if (!kind) continue;
+    if (!kind || (kind == Kind::mask && fill->domain)) continue;
     const Domain domain = domain_of(facts, problem.precision);
     const bool is_unbounded =
         fill->domain ? domain.low <= lowest_of(part_of(values.dtype())) : domain.low < 0;

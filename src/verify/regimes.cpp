@@ -301,7 +301,8 @@ Tensor with_outliers(const Tensor& values, const ProbedInput& input, Place place
     const bool is_end = index == 0 || index == values.size() - 1;
     put(index, size * (is_end ? 1 : 0.5 + random_unit(seed, index) / 4));
     // The other end stands out for a minimum.
-    if (places.size() == 1 && is_end && values.size() > 1) put(values.size() - 1 - index, -size / 2);
+    if (places.size() == 1 && is_end && values.size() > 1)
+      put(values.size() - 1 - index, -size / 2);
   }
   return result;
 }

@@ -9,8 +9,8 @@ enum class Regime {
   usual,
   moderate,
   large,
-  high,      // a common offset above zero
-  low,       // and below
+  high,    // a common offset above zero
+  low,     // and below
   lowest,  // this and the next are too far out for anything but comparisons
   highest,
   positive,  // this and the next have products that lie far below zero
