@@ -105,7 +105,8 @@ def test_a_known_op_two_percent_too_large_is_wrong(opgauge, python_engine, write
         def attention(q, k, v):
             scores = q.astype("f8") @ k.astype("f8").swapaxes(2, 3) / 8
             weights = np.exp(scores - scores.max(-1, keepdims=True))
-            return (1.02 * weights / weights.sum(-1, keepdims=True) @ v.astype("f8")).astype(q.dtype)
+            weights /= weights.sum(-1, keepdims=True)
+            return (1.02 * weights @ v.astype("f8")).astype(q.dtype)
     """)
     inputs = dict.fromkeys("qkv", tensor(1, 1, 300, 64, dtype="bfloat16", dist="normal"))
     run = opgauge("test", write_cases("ai.onnx.Attention", case("a", inputs)), "--engine", engine)
@@ -158,7 +159,9 @@ def test_a_float32_judges_error_is_not_the_kernels(opgauge, python_engine, write
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 def test_data_movement_is_exact(opgauge, python_engine, write_cases, dtype):
     engine = python_engine("""
-        engine.reference("my.Join")(lambda a, b, off: np.pad(np.hstack([a.T, b]), 1, constant_values=3))
+        @engine.reference("my.Join")
+        def expected(a, b, off):
+            return np.pad(np.hstack([a.T, b]), 1, constant_values=3)
 
         @engine.kernel("my.Join")
         def join(a, b, off):

@@ -142,7 +142,8 @@ def test_a_kernel_may_refuse_a_probes_values(opgauge, python_engine, write_cases
     run = opgauge("test", cases, "--engine", engine)
     expect(run)
     (warning,) = run.only["warnings"]
-    assert warning.startswith("on a probe with") and warning.endswith("too large")
+    assert warning.startswith("on a probe with")
+    assert warning.endswith("too large")
 
 
 def test_the_reference_decides_ties_unless_a_check_does(opgauge, python_engine, write_cases):
@@ -153,7 +154,8 @@ def test_the_reference_decides_ties_unless_a_check_does(opgauge, python_engine, 
     check = """
         @engine.check("my.ArgMax")
         def valid(inputs, got, want):
-            return (np.take_along_axis(inputs[0], got[0][:, None], 1)[:, 0] == inputs[0].max(1)).all()
+            (x,) = inputs
+            return (x[range(len(x)), got[0]] == x.max(1)).all()
     """
     cases = write_cases("my.ArgMax", case("a", {"x": tensor(4, 30)}))
     advice = "wrong: on a probe with ties .*the reference decides the winner.*@engine.check"
