@@ -73,6 +73,13 @@ ProbeChoice choose_probes(const Problem& problem, const Trial& own) {
               own, [](const Tensor& want, const Criterion&) { return holds_weights(want); })};
 }
 
+// Where the values decide an output's size, the kernel has room for the case's own alone.
+bool fit_declared_shapes(const Problem& problem, const Tensors& expected) {
+  return std::ranges::equal(problem.outputs, expected, [](const auto& output, const auto& want) {
+    return !output || !want || !output->layout.is_known() || output->layout.shape == want->shape();
+  });
+}
+
 std::string range_text(const Tensor& values) {
   const Tensor parts = values.parts();
   double low = INFINITY;
@@ -133,7 +140,7 @@ void Verifier::try_probe(const Probe& probe, const std::vector<OwnAnswer>& own_a
   } catch (const Failure&) {
     return;  // The reference does not take such values.
   }
-  if (!asked) return;
+  if (!asked || !fit_declared_shapes(problem, asked->expected)) return;
   Trial& trial = *asked;
   if (probe.conditions.scope == Conditions::Scope::reductions &&
       !gives_masks_a_meaning(values[probe.numbers[0]].value(), trial.expected)) {
@@ -188,9 +195,8 @@ void Verifier::try_strides() {
     const auto& input = case_.problem.inputs[slot];
     if (!input || input->constant || input->is_weight || case_.problem.is_aliased(slot)) continue;
     const Layout& layout = input->layout;
-    if (!layout.is_dense() || is_sub_byte(layout.dtype) || element_count(layout.shape) < 2)
-      continue;
-    if (layout.shape.size() < 2) continue;
+    const bool is_matrix = layout.shape.size() >= 2 && element_count(layout.shape) >= 2;
+    if (!is_matrix || !layout.is_dense() || is_sub_byte(layout.dtype)) continue;
     for (const Shape& strides : padded_strides(layout)) {
       Operands layouts = case_.problem.inputs;
       layouts[slot].value().layout.strides = strides;
@@ -253,9 +259,15 @@ void Verifier::try_probes(const Tensors& own_answer, bool has_slow_reference) {
       own_answers[slot] =
           study_answer(own_answer[slot].value(), *want, own.criteria[slot], own.inputs);
       own_answers[slot].is_of_known_op = choice.is_known_op;
+      own_answers[slot].is_measured =
+          own.measured && own.measured->can_measure(slot) && !case_.problem.precision;
     }
   }
-  for (const Probe& probe : probes_for(inputs, choice)) try_probe(probe, own_answers);
+  const std::vector<Probe> probes = probes_for(inputs, choice);
+  for (const Probe& probe : probes) try_probe(probe, own_answers);
+  if (probes_tried_ == 0 && !probes.empty() && probing_) {
+    result_.warnings.emplace_back("not probed: its reference takes none of the probes' values");
+  }
 }
 
 }  // namespace opgauge

@@ -58,7 +58,7 @@ bool exceeds_answer(const Tensor& error, const Tensor& want) {
 }  // namespace
 
 MeasuredBudget::MeasuredBudget(std::shared_ptr<Sensitivity> sensitivity, Tensors inputs,
-                               Tensors expected, std::vector<std::size_t> slots,
+                               Tensors expected, const std::vector<std::size_t>& slots,
                                Conditions conditions, bool is_stored)
     : sensitivity_(std::move(sensitivity)),
       inputs_(std::move(inputs)),

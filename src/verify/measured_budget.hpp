@@ -14,7 +14,7 @@ class MeasuredBudget {
  public:
   // `slots` are the outputs whose budget nobody has stated. Stored outputs have no alternative.
   MeasuredBudget(std::shared_ptr<Sensitivity> sensitivity, Tensors inputs, Tensors expected,
-                 std::vector<std::size_t> slots, Conditions conditions, bool is_stored);
+                 const std::vector<std::size_t>& slots, Conditions conditions, bool is_stored);
 
   // Measures more, at the cost of more runs of the reference. False if that could change nothing.
   // `is_far_off` says that most of an answer misses the present budget by far.

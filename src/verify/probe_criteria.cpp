@@ -113,6 +113,14 @@ void ease_for_probe(Criterion& criterion, const Tensor& want, const Conditions& 
     return !is_in_range(parts.dtype(), parts.get(i)) || (conditions.masks && parts.get(i) == 0);
   });
 
+  // The default budget of 16 bits would hide a tenth of the answer here. The measured one follows.
+  if (auto& allowed = criterion.budget.allowed_error;
+      allowed && own.is_measured && size_of(parts.dtype()) == 2) {
+    const Tensor whole = *allowed;
+    allowed =
+        tabulate(DType::float64, whole.shape(), [&](std::int64_t i) { return whole.get(i) / 2; });
+  }
+
   const Sizes sizes = sizes_of(parts);
   Slack& slack = criterion.slack;
   slack.may_lean = true;

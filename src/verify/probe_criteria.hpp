@@ -14,6 +14,7 @@ struct OwnAnswer {
   double relative_error = 0;
   bool is_trivial = false;
   bool is_of_known_op = false;
+  bool is_measured = false;  // its budget can be, should an answer need that
 };
 
 // Zeros, one constant or a copy of an input, where the expected output is not that.

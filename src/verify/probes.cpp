@@ -157,8 +157,11 @@ class Catalogue {
     if (others_.empty()) return;
     add(above, coherent, in(Regime::high, reals_));
     add(below, coherent, in(Regime::low, others_));
-    add("common offsets of opposite signs", coherent,
-        in(Regime::positive, first_) + in(Regime::negative, others_));
+    const std::string opposite = "common offsets of opposite signs";
+    add(opposite, coherent, in(Regime::positive, first_) + in(Regime::negative, others_));
+    if (others_.size() == 1) return;
+    // Values that all share an offset look alike, so they hide which of them the first two chose.
+    add(opposite, coherent, in(Regime::positive, first_) + in(Regime::negative, {others_.front()}));
   }
 
   void add_outliers() {

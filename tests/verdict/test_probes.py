@@ -223,3 +223,18 @@ def test_what_a_probes_values_leave_to_rounding_is_not_judged(opgauge, python_en
     scans = [case(str(rows), {"x": tensor(rows, 64)}) for rows in (8, 5000)]
     expect(opgauge("test", write_cases("my.Nearest", nearest), "--engine", engine))
     expect(opgauge("test", write_cases("my.Scan", *scans), "--engine", engine))
+
+
+def test_a_probe_keeps_to_a_declared_shape(opgauge, python_engine, write_cases, tmp_path):
+    engine = python_engine("""
+        engine.reference("my.Positive")(lambda x: x[x > 0])
+
+        @engine.kernel("my.Positive")
+        def positive(x, out):
+            out[...] = x[x > 0]
+    """)
+    x = stored(tmp_path, "x", np.linspace(-1, 3, 400, dtype="f4"))
+    cases = write_cases("my.Positive", case("a", {"x": x}, {"y": tensor(300)}))
+    run = opgauge("test", cases, "--engine", engine)
+    expect(run)
+    assert run.only["warnings"] == ["not probed: its reference takes none of the probes' values"]

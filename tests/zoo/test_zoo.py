@@ -20,6 +20,7 @@ UNCAUGHT = {
     "masked-softmax-empty-row": EMPTY_ROW,
     "merge-of-empty-states": EMPTY_ROW,
     "pooling-empty-sequence": EMPTY_ROW,
+    "loss-forgets-smoothing": "on 16 bfloat16 losses, some labels leave it within the budget",
     "log1p-adds-one": "its error is far below the budget of the case's own values",
 }
 
