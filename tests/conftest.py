@@ -30,6 +30,11 @@ class Run:
         (case,) = self.results["cases"]
         return case
 
+    @staticmethod
+    def lasting_warnings(case):
+        """Without those that depend on how busy the machine is."""
+        return [w for w in case["warnings"] if "disturbed" not in w and "drifting" not in w]
+
 
 class Command:
     def __init__(self, binary, folder):

@@ -122,7 +122,9 @@ std::string Verifier::diagnose(const Trial& trial, const CallResult& answer,
     if ((unwritten || answer.own_outputs) && digest_of(worker_.look_again()) != digest) {
       return "returned while still working: its outputs changed after the return";
     }
-    if (own_is_answered_ && !is_right(*own_, worker_.call(own_->inputs).outputs)) {
+    // Several times, as a kernel that is right now and then may be so in the first.
+    for (int attempt = 0; own_is_answered_ && attempt < 3; ++attempt) {
+      if (is_right(*own_, worker_.call(own_->inputs).outputs)) continue;
       return "right for its first calls only, or not in every call";
     }
     const Tensors again = outputs_with(staging);

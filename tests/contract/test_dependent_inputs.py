@@ -84,7 +84,7 @@ def test_nodes_compute_inputs_in_every_draw(opgauge, python_engine, write_cases)
         "broken": "error: .*derive.*no such luck",
     }
     expect(run, verdicts)
-    assert [run.cases[one["name"]]["warnings"] for one in SOUND] == [[]] * len(SOUND)
+    assert [run.lasting_warnings(run.cases[one["name"]]) for one in SOUND] == [[]] * len(SOUND)
 
 
 def test_a_capture_keeps_the_derivation(opgauge, python_engine, write_cases):

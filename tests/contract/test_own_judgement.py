@@ -50,7 +50,7 @@ def test_a_check_replaces_the_comparison(opgauge, python_engine, write_cases):
     flags = ["--engine", python_engine(LARGEST), "--baseline", "reference"]
     run = opgauge("bench", cases, *flags, *BRIEFLY)
     expect(run, verdicts)
-    assert run.cases["any-order"]["warnings"] == []
+    assert run.lasting_warnings(run.cases["any-order"]) == []
     assert run.cases["any-order"]["baselines"][0]["status"] == "passed"
     assert "proves little" in run.cases["accepts-all"]["warnings"][0]
 

@@ -29,7 +29,7 @@ def test_the_reference_judges_in_another_process_and_can_be_the_baseline(
     cases = write_cases("my.RowNorm", {"name": "a", "attrs": {"power": 3}, "inputs": {"x": X}})
     run = opgauge("bench", cases, "--engine", engine, "--baseline=reference", "--max-time=0.05")
     # A busy machine may add its own.
-    warnings = [w for w in run.only["warnings"] if "disturbed" not in w and "drifting" not in w]
+    warnings = run.lasting_warnings(run.only)
     assert (run.code, run.only["reference"], warnings) == (0, "mine.reference", [])
     assert run.only["fastest_baseline"] == "mine.reference"
     assert opgauge("test", cases, "--engine", engine, "--in-process").code == 0

@@ -39,7 +39,7 @@ def test_it_passes_its_own_cases(opgauge, op, language):
     assert run.results["warnings"] == []
     own = [case for case in run.results["cases"] if Path(case["file"]).name == "cases.json"]
     assert len(own) >= 2
-    assert all(case["verified"] and not case["warnings"] for case in own), run.stdout
+    assert all(case["verified"] and not run.lasting_warnings(case) for case in own), run.stdout
     assert not re.search(r"@\w+@|\n\n\n\n", (opgauge.folder / SOURCES[language]).read_text())
 
 
