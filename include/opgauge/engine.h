@@ -81,6 +81,9 @@ typedef struct opgauge_attribute {
   const double* floats;
   const char* string;
   int32_t is_bool; /* 1 for integers that the case of an op of your own wrote as true or false */
+  /* Of a tensor attribute, or NULL: dense, on the host, and with a byte for each sub-byte element.
+   * Its values stand in ints or floats too. A list of strings is one string, joined by commas. */
+  const opgauge_tensor* tensor;
 } opgauge_attribute;
 
 /* Operands are value numbers: the problem's inputs count from 0, its outputs follow, and then
@@ -104,15 +107,16 @@ typedef struct opgauge_message {
   size_t capacity;
 } opgauge_message;
 
-/* Valid until destroy. With one node, tensors stand in the op's order, one slot for each operand
- * that the op has; a slot is NULL for an absent input or an output that is not requested. */
+/* Valid until destroy. With one node, tensors stand in the op's order; a slot is NULL for an absent
+ * input or an output that is not requested. The counts may leave such slots at the end out, and
+ * here and in a call they can be read all the same. */
 typedef struct opgauge_problem {
   size_t struct_size;
   size_t node_count;
   const opgauge_node* const* nodes;
   size_t input_count;
-  /* data is NULL, but for a shape-like input (on the host) and a constant one (on the variant's
-   * device, where execute finds it too). */
+  /* data is NULL, but for a shape-like input or a stored setting, such as Clip's bounds (on the
+   * host), and a constant one (on the variant's device, where execute finds it too). */
   const opgauge_tensor* const* inputs;
   size_t output_count;
   const opgauge_tensor* const* outputs; /* a data-dependent extent is OPGAUGE_UNKNOWN_EXTENT */

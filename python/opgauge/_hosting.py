@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from opgauge import _hooks
+from opgauge import _dtypes, _hooks
 from opgauge._job import Job, WrongAnswer
 from opgauge._memory import packs_elements
 from opgauge.engine import Decline, Descriptor, Engine, Node, Problem, Variant
@@ -81,13 +81,22 @@ def _import_engines(location: str) -> list[Engine]:
         sys.path.append(str(path.parent))
         spec.loader.exec_module(module)
     else:
-        module = importlib.import_module(f"opgauge.engines.{location}_engine")
+        module = importlib.import_module(f"opgauge.engines.{location.replace('-', '_')}_engine")
     found = [value for value in vars(module).values() if isinstance(value, Engine)]
     return sorted(found, key=lambda engine: engine is not vars(module).get("engine"))
 
 
+def _stored_values(wire: dict[str, Any]) -> np.ndarray[Any, Any]:
+    """Those of a constant or a tensor attribute, which travel as the bits of their parts."""
+    dtype = _dtypes.numpy_dtype(wire["dtype"])
+    width = dtype.itemsize // (2 if dtype.kind == "c" else 1)
+    return np.array(wire["constant"], f"i{width}").view(dtype).reshape(wire["shape"])
+
+
 def _attribute(wire: dict[str, Any], is_boolean: bool) -> Any:
     ((kind, value),) = wire.items()
+    if kind == "tensor":
+        return _stored_values(value)[()]
     convert = bool if is_boolean else float if kind.startswith("float") else lambda same: same
     return list(map(convert, value)) if isinstance(value, list) else convert(value)
 
@@ -96,13 +105,10 @@ def _descriptor(wire: dict[str, Any] | None) -> Descriptor | None:
     if wire is None:
         return None
     dense = Descriptor.dense(wire["name"], wire["dtype"], wire["shape"])
-    data = None
-    if "constant" in wire:
-        data = np.array(wire["constant"], wire["dtype"]).reshape(dense.shape)
     return dataclasses.replace(
         dense,
         strides=tuple(wire["strides"]) or dense.strides,
-        data=data,
+        data=_stored_values(wire) if "constant" in wire else None,
         constant=wire.get("is_weight", False),
         alias=wire.get("alias"),
     )
@@ -127,8 +133,8 @@ def _problem(wire: dict[str, Any]) -> Problem:
 
 
 def _hook_for(hooks: list[Variant], problem: Problem) -> Variant:
-    op = "+".join(node.op for node in problem.nodes)
-    return next(hook for hook in hooks if hook.op in (op, "*"))
+    op = "+".join(node.op for node in problem.nodes).replace("ai.onnx.", "")
+    return next(hook for hook in hooks if hook.op.replace("ai.onnx.", "") in (op, "*"))
 
 
 class HostedEngine:
@@ -171,6 +177,7 @@ class HostedEngine:
                 "version": engine.version,
                 "is_framework": engine.framework,
                 "variants": variants,
+                "referenced_ops": [function.op for function in engine.references],
                 "checked_ops": [hook.op for hook in engine.checks],
                 "drawn_ops": [hook.op for hook in engine.draws],
             }

@@ -67,7 +67,7 @@ class Job:
         self._kernel = variant.function
         self._keywords = self._keywords_for(variant.function, takes_all_attributes=True)
         if variant.prepares:
-            descriptors = without_trailing_absent(problem.inputs, variant.function, self._keywords)
+            descriptors = self._arguments_for(variant.function, problem.inputs)
             self._kernel = variant.function(*descriptors, **self._keywords)
             if not callable(self._kernel):
                 raise TypeError(f"{variant.name} must return the kernel, not {self._kernel!r}")
@@ -80,6 +80,11 @@ class Job:
         self._plain_call: Callable[[], Any] = self._kernel
         self.call = self._plain_call
         self.plain_types = self._memory.plain_types()
+
+    def _arguments_for(self, function: Callable[..., Any], inputs: Sequence[Any]) -> list[Any]:
+        ops = [node.op for node in self._problem.nodes]
+        is_of_onnx = len(ops) == 1 and ops[0].startswith(("ai.onnx.", "com.microsoft."))
+        return without_trailing_absent(inputs, function, self._keywords, pads=is_of_onnx)
 
     def _keywords_for(
         self, function: Callable[..., Any], *, takes_all_attributes: bool
@@ -107,7 +112,7 @@ class Job:
         )
         for slot, source in self._aliases.items():
             self._buffers[slot] = self._inputs[source]
-        inputs = without_trailing_absent(self._inputs, self._kernel, self._keywords)
+        inputs = self._arguments_for(self._kernel, self._inputs)
         call = functools.partial(self._kernel, *inputs, **self._keywords)
         if "out" not in parameters_of(self._kernel):
             self._plain_call = call

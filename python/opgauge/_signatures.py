@@ -21,9 +21,12 @@ def keywords_taken_by(function: Callable[..., Any], values: Mapping[str, Any]) -
 
 
 def without_trailing_absent(
-    values: Sequence[Any], function: Callable[..., Any], keywords: Iterable[str]
+    values: Sequence[Any], function: Callable[..., Any], keywords: Iterable[str], *, pads: bool
 ) -> list[Any]:
-    """Leaves the function's own defaults to absent inputs, and gives None where it has none."""
+    """Leaves the function's own defaults to absent inputs, and gives None where it has none.
+
+    With `pads`, also for optional inputs that have no slot.
+    """
     required = sum(
         p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
         and p.default is p.empty
@@ -33,4 +36,4 @@ def without_trailing_absent(
     kept = list(values)
     while len(kept) > required and kept[-1] is None:
         kept.pop()
-    return kept
+    return kept + [None] * (required - len(kept)) if pads else kept

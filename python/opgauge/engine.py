@@ -22,7 +22,8 @@ class Descriptor:
     dtype: str  # "float32"
     shape: tuple[int, ...]  # -1 where the data decides
     strides: tuple[int, ...]  # in elements
-    # A NumPy array for a shape-like input; for a constant one, the tensor that the kernel will get.
+    # A NumPy array for a shape-like input or a stored setting; for a constant one, the tensor that
+    # the kernel will get.
     data: Any = None
     constant: bool = False  # the case marks it so
     alias: int | None = None  # of an output: the slot of the input that it updates in place

@@ -19,19 +19,27 @@ Json real_to_json(double value) {
   return std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
 }
 
+Json element_to_json(const Tensor& tensor, std::int64_t index) {
+  if (is_complex(tensor.dtype())) {
+    return Json::array({real_to_json(tensor.parts().get(2 * index)),
+                        real_to_json(tensor.parts().get(2 * index + 1))});
+  }
+  if (is_floating(tensor.dtype())) return real_to_json(tensor.get(index));
+  const std::int64_t value = tensor.get_integer(index);
+  return tensor.dtype() == DType::uint64 ? Json(std::uint64_t(value)) : Json(value);
+}
+
 // Null if the tensor is large, or if text would lose bits such as a NaN's payload.
 Json listed_values(const Tensor& tensor) {
   if (tensor.size() > 256 || is_complex(tensor.dtype())) return nullptr;
   Json values = Json::array();
   Tensor reread(tensor.dtype(), tensor.shape());
   for (std::int64_t i = 0; i < tensor.size(); ++i) {
+    values.push_back(element_to_json(tensor, i));
     if (is_floating(tensor.dtype())) {
-      values.push_back(real_to_json(tensor.get(i)));
       reread.set(i, std::isnan(tensor.get(i)) ? std::nan("") : tensor.get(i));
     } else {
-      const std::int64_t value = tensor.get_integer(i);
-      values.push_back(tensor.dtype() == DType::uint64 ? Json(std::uint64_t(value)) : Json(value));
-      reread.set_integer(i, value);
+      reread.set_integer(i, tensor.get_integer(i));
     }
   }
   return std::memcmp(reread.data(), tensor.data(), tensor.bytes()) == 0 ? values : nullptr;
@@ -52,12 +60,23 @@ Json tensor_to_json(const Layout& layout, const std::optional<Tensor>& values,
   return tensor;
 }
 
+Json attribute_to_json(const Tensor& values) {
+  Json listed = Json::array();
+  for (std::int64_t i = 0; i < values.size(); ++i) listed.push_back(element_to_json(values, i));
+  return {{"dtype", name_of(values.dtype())}, {"shape", values.shape()}, {"values", listed}};
+}
+
+template <class Value>
+Json attribute_to_json(const Value& value) {
+  return value;
+}
+
 void add_node_settings(Json& owner, const Node& node) {
   owner["op"] = node.op;
   owner["opset"] = node.opset;
   for (const auto& [name, attribute] : node.attributes) {
     Json& entry = owner["attrs"][name];
-    std::visit([&entry](const auto& value) { entry = value; }, attribute);
+    std::visit([&entry](const auto& value) { entry = attribute_to_json(value); }, attribute);
     if (node.boolean_attributes.contains(name)) {
       // This visits a single value too.
       for (Json& item : entry) item = item != 0;
@@ -82,13 +101,14 @@ Json input_to_json(const Case& the_case, std::size_t number, const Tensors& inpu
 
 // By value number. A single node's tensors must bear the op's names.
 std::vector<std::string> value_names(const Problem& problem) {
-  const OpSchema* schema = find_schema(problem.op_name());
+  const OpSchema* schema = find_schema(problem);
   std::vector<std::string> names;
   const auto add = [&](const Operands& operands, const std::vector<OperandSchema>* known) {
     for (std::size_t slot = 0; slot < operands.size(); ++slot) {
       const auto& operand = operands[slot];
       std::string& name = names.emplace_back(operand ? operand->name : "");
-      if (known && find_operand(*known, name) != slot) name = (*known)[slot].names.front();
+      const bool is_fixed = known && slot < known->size() && !(*known)[slot].variadic;
+      if (is_fixed && find_operand(*known, name) != slot) name = (*known)[slot].names.front();
       if (name.empty()) name = fmt::format("value{}", names.size() - 1);
     }
   };

@@ -4,7 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/random.hpp"
-#include "ops/onnx_inputs.hpp"
+#include "ops/packed_inputs.hpp"
 
 namespace opgauge {
 

@@ -37,6 +37,9 @@ Fill default_fill(const Problem& problem, std::size_t slot, const Layout& layout
   const DType dtype = layout.dtype;
   const OperandSchema schema =
       schema_of_value(problem, static_cast<int>(slot)).value_or(OperandSchema{});
+  if (domain && domain->low == domain->high) {
+    return {fills::Cycle{Tensor::from_doubles(dtype, {1}, std::array{domain->low})}};
+  }
   if (is_inexact(dtype)) {
     const Domain usual = schema.domain.value_or(usual_values_of(dtype));
     return reals_in(dtype, domain ? drawn_part_of(*domain, usual) : usual);

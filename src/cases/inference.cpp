@@ -24,14 +24,17 @@ std::vector<std::optional<Layout>> declared_layouts(const Case& the_case) {
 
 }  // namespace
 
-std::vector<std::optional<Layout>> output_layouts(const Case& the_case) {
+std::vector<std::optional<Layout>> output_layouts(Case& the_case) {
   if (!has(the_case.problem, Facet::shapes)) return declared_layouts(the_case);
   try {
     return infer_outputs(the_case.problem);
+  } catch (const Declined&) {
+    if (is_strict(the_case.problem) && !the_case.expect_error) throw;
+    the_case.problem.is_uncovered = true;
   } catch (const Error&) {
     if (!the_case.expect_error) throw;
-    return declared_layouts(the_case);
   }
+  return declared_layouts(the_case);
 }
 
 void settle_output(Case& the_case, std::size_t slot, const Layout& inferred) {
@@ -54,6 +57,9 @@ void settle_output(Case& the_case, std::size_t slot, const Layout& inferred) {
     fail("the declared dtype is {}, but {} gives {}; correct it, or leave it out", name_of(dtype),
          the_case.op, name_of(layout.dtype));
   }
+
+  // An engine for an op with no strict schema may write its indices as the case declares them.
+  if (narrowed && !is_strict(the_case.problem)) layout.dtype = dtype;
 
   if (layout.is_known()) {
     check_tensor_limits(layout);

@@ -11,7 +11,7 @@ namespace {
 // A shape goes by the case's name for the tensor, and by each of the op's.
 Expression::Environment metric_environment(const Case& the_case, const Tensors& outputs) {
   const Problem& problem = the_case.problem;
-  const OpSchema* schema = find_schema(problem.op_name());
+  const OpSchema* schema = find_schema(problem);
   Expression::Environment environment = the_case.scalars;
   const auto add = [&](const Operand& operand, const Shape& shape, const OperandSchema* known) {
     const std::vector<double> extents(shape.begin(), shape.end());
@@ -22,7 +22,7 @@ Expression::Environment metric_environment(const Case& the_case, const Tensors& 
 
   for (std::size_t slot = 0; slot < problem.inputs.size(); ++slot) {
     if (const auto& input = problem.inputs[slot]) {
-      add(*input, input->layout.shape, schema ? &schema->inputs[slot] : nullptr);
+      add(*input, input->layout.shape, schema ? operand_at(schema->inputs, slot) : nullptr);
     }
   }
   for (std::size_t slot = 0; slot < problem.outputs.size(); ++slot) {
@@ -32,7 +32,7 @@ Expression::Environment metric_environment(const Case& the_case, const Tensors& 
     if (slot < outputs.size()) {
       if (const auto& computed = outputs[slot]) shape = computed->shape();
     }
-    add(*output, shape, schema ? &schema->outputs[slot] : nullptr);
+    add(*output, shape, schema ? operand_at(schema->outputs, slot) : nullptr);
   }
   return environment;
 }

@@ -31,7 +31,8 @@ class Mutation {
 
   std::optional<Case> make(const std::string& name) {
     for (Node& node : draft_.problem.nodes) change_attributes(node);
-    const DType old_dtype = draft_.problem.inputs.at(0).value().layout.dtype;
+    const Operands& inputs = draft_.problem.inputs;
+    const DType old_dtype = !inputs.empty() && inputs[0] ? inputs[0]->layout.dtype : DType::float32;
     const DType new_dtype = one_in(2) ? other_dtype() : old_dtype;
     for (std::size_t slot = 0; slot < draft_.values.size(); ++slot) {
       auto& input = draft_.problem.inputs[slot];
@@ -43,6 +44,7 @@ class Mutation {
       const Shape shape = changed_shape(input->layout.shape);
       if (!is_small(shape)) return {};
       const DType dtype = input->layout.dtype == old_dtype ? new_dtype : input->layout.dtype;
+      input->layout.dtype = dtype;  // which its role depends on
       const auto schema = schema_of_value(draft_.problem, static_cast<int>(slot));
       OperandSchema limits = schema.value_or(OperandSchema{});
       const auto domain = draft_.domains[slot];
@@ -51,6 +53,7 @@ class Mutation {
       input->layout.strides =
           one_in(3) ? awkward_strides(input->layout, !draft_.problem.is_aliased(slot)) : Shape{};
     }
+    if (!draw_bounded_inputs()) return {};
     std::optional<Case> made = draft_.finish(name);
     if (made && work_of(made->problem, draft_.values, {}).flops > most_flops) return {};
     for (std::size_t slot = 0; made && slot < made->problem.outputs.size(); ++slot) {
@@ -69,6 +72,23 @@ class Mutation {
   DType other_dtype() {
     if (one_in(3)) return one_in(2) ? DType::float16 : DType::bfloat16;
     return basic_dtypes.at(below(basic_dtypes.size()));
+  }
+
+  // False if the op's rules refuse the new shapes.
+  bool draw_bounded_inputs() {
+    for (std::size_t slot = 0; slot < draft_.values.size(); ++slot) {
+      if (!draft_.values[slot] || draft_.domains[slot]) continue;
+      try {
+        const auto range = integer_range(draft_.problem, static_cast<int>(slot));
+        const Tensor& old = draft_.values[slot].value();
+        if (range)
+          draft_.set_input(
+              slot, values_for(old.dtype(), old.shape(), {.domain = range, .finite_only = true}));
+      } catch (const Error&) {
+        return false;
+      }
+    }
+    return true;
   }
 
   // Attributes that the written cases try one at a time then meet.
@@ -114,6 +134,7 @@ class Mutation {
   }
 
   Tensor changed_constant(const Tensor& constant) {
+    if (!is_integer(constant.dtype())) return constant;
     Shape numbers = constant.to_integers();
     for (std::int64_t& number : numbers) {
       if (extents_.contains(number)) number = extents_[number];
@@ -187,7 +208,7 @@ class Mutation {
   Tensor values_for(DType dtype, const Shape& shape, const OperandSchema& schema) {
     constexpr std::array<double, 6> special = {0.0, -0.0, INFINITY, -INFINITY, NAN, 1e-40};
     Tensor values(dtype, shape);
-    const bool has_specials = schema.role < Role::mask && one_in(4) && !schema.finite_only;
+    const bool has_specials = schema.role < Role::bounded && one_in(4) && !schema.finite_only;
     const auto [low, high] = schema.domain.value_or(Domain{-1, 1});
     const std::size_t levels = one_in(2) ? 2 + below(6) : 1 << 20;
     for (std::int64_t i = 0; i < values.size(); ++i) {

@@ -64,6 +64,12 @@ DType parse_dtype(std::string_view spelling) {
   fail("unknown dtype '{}'{}", spelling, suggestion(spelling, names));
 }
 
+DType from_onnx(std::int64_t number) {
+  const auto* row = std::ranges::find(dtype_table, number, &DTypeInfo::onnx_number);
+  if (row == dtype_table.end()) fail<Declined>("opgauge has no dtype of ONNX's number {}", number);
+  return row->dtype;
+}
+
 opgauge_dtype to_abi(DType dtype) {
   const DTypeInfo& type = info_of(dtype);
   return {static_cast<std::uint8_t>(type.dlpack_code), static_cast<std::uint8_t>(type.bits), 1};

@@ -55,6 +55,9 @@ std::optional<DType> find_dtype(std::string_view spelling);
 // The same, but throws Error with the nearest known spelling.
 DType parse_dtype(std::string_view spelling);
 
+// By its number in ONNX's TensorProto. Throws Declined for one that opgauge lacks.
+DType from_onnx(std::int64_t number);
+
 opgauge_dtype to_abi(DType dtype);
 std::optional<DType> from_abi(opgauge_dtype dtype);
 

@@ -21,6 +21,16 @@ bool Problem::is_aliased(std::size_t input) const {
       outputs, [input](const auto& output) { return output && output->alias == input; });
 }
 
+bool names_op(std::string name, std::string op) {
+  constexpr std::string_view domain = "ai.onnx.";
+  for (std::string* text : {&name, &op}) {
+    for (auto at = text->find(domain); at != std::string::npos; at = text->find(domain)) {
+      text->erase(at, domain.size());
+    }
+  }
+  return name == "*" || name == op;
+}
+
 Tensors weights_among(const Problem& problem, const Tensors& inputs) {
   Tensors weights(problem.inputs.size());
   for (std::size_t slot = 0; slot < weights.size(); ++slot) {

@@ -11,8 +11,10 @@
 
 namespace opgauge {
 
-using Attribute =
-    std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>, std::vector<double>>;
+// A list of strings is one string, joined by commas.
+using Attribute = std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>,
+                               std::vector<double>, Tensor>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 // A case's named extents.
 using DimValues = std::map<std::string, std::int64_t>;
@@ -22,7 +24,7 @@ inline constexpr int absent_value = -1;
 struct Node {
   std::string op;  // "ai.onnx.Unique"
   int opset = 23;
-  std::map<std::string, Attribute, std::less<>> attributes;  // only those that the case sets
+  Attributes attributes;  // only those that the case sets
   // Value numbers in the op's order: the problem's inputs count from 0, its outputs follow, and
   // then the values that only join two nodes. absent_value marks an operand that is left out.
   std::vector<int> inputs;
@@ -45,7 +47,8 @@ struct Node {
 struct Operand {
   std::string name;
   Layout layout;
-  // The values of a shape-like input (starts, axes, shape), which are part of the problem.
+  // The values of a shape-like input (starts, axes) or a setting (Clip's bounds), which are part
+  // of the problem.
   std::optional<Tensor> constant;
   // An input that the case marks "constant". `prepare` sees its values, and runs again for others.
   bool is_weight = false;
@@ -55,13 +58,14 @@ struct Operand {
 
 using Operands = std::vector<std::optional<Operand>>;
 
-// With one node of an op that has a schema, there is a slot for each of the op's operands, in its
-// order.
+// With one node of an op that has a schema, the slots are in the op's order.
 struct Problem {
   std::vector<Node> nodes;  // in the order of execution
   Operands inputs;
   Operands outputs;
   std::optional<Precision> precision;
+  // opgauge knows its ops, but not in this form, so it goes without shapes, reference and budget.
+  bool is_uncovered = false;
 
   bool has_weights() const;
   bool has_aliases() const;
@@ -70,6 +74,9 @@ struct Problem {
   // "ai.onnx.Abs", or "ai.onnx.Conv+ai.onnx.Add" when fused.
   std::string op_name() const;
 };
+
+// Whether an engine's name for an op, which may be "*" or leave "ai.onnx." out, means this one.
+bool names_op(std::string name, std::string op);
 
 // The other slots are left empty.
 Tensors weights_among(const Problem& problem, const Tensors& inputs);

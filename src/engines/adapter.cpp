@@ -4,6 +4,8 @@ namespace opgauge {
 namespace {
 
 Attribute attribute_from_abi(const opgauge_attribute& attribute) {
+  if (attribute.tensor != nullptr)
+    return gather(layout_of(*attribute.tensor), attribute.tensor->data);
   if (attribute.kind == OPGAUGE_ATTRIBUTE_STRING) return std::string(attribute.string);
   if (attribute.kind == OPGAUGE_ATTRIBUTE_INTS) {
     if (attribute.is_list == 0) return attribute.ints[0];

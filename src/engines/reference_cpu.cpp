@@ -31,7 +31,9 @@ class CpuReference {
         output = call.allocate_output(&call, slot, static_cast<int>(shape.size()), shape.data());
       }
       if (output == nullptr) fail("{}", call.message->text);
-      scatter(*outputs[slot], layout_of(*output), output->data, Packing::packed);
+      // A case may declare indices narrower.
+      const Layout layout = layout_of(*output);
+      scatter(outputs[slot]->converted(layout.dtype), layout, output->data, Packing::packed);
     }
   }
 

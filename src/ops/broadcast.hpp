@@ -19,6 +19,7 @@ class Broadcast {
   // For a tensor with one value for each index along axis 1 of `shape`, or with a single value.
   static Broadcast per_channel(const std::optional<Tensor>& tensor, const Shape& shape);
 
+  bool is_absent() const { return !tensor_; }
   // Where the element with this row-major index in the larger shape lies in the tensor.
   std::int64_t source_of(std::int64_t index) const;
   double operator()(std::int64_t index) const {

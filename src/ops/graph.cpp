@@ -5,101 +5,11 @@
 
 #include "core/error.hpp"
 #include "ops/default_budget.hpp"
-#include "ops/rounding.hpp"
-#include "ops/tabulate.hpp"
+#include "ops/trace.hpp"
 #include "ops/values.hpp"
 
 namespace opgauge {
 namespace {
-
-// The engine may round each input to the precision before it uses it, or scale it and round that.
-void narrow_inputs(Call& call) {
-  for (std::size_t slot = 0; slot < call.inputs.size(); ++slot) {
-    const auto& input = call.inputs[slot];
-    if (!input || !is_floating(input->dtype())) continue;
-    const Arithmetic arithmetic = call.on(input->dtype());
-    const bool narrows = arithmetic.narrows();
-    if (!narrows && call.strain == Strain::none) continue;
-    auto& error = call.input_errors[slot];
-    const double roundoff =
-        narrows ? storage_roundoff(arithmetic) : 2 * working_roundoff(arithmetic);
-    const double underflow = narrows ? underflow_of(arithmetic) : 0;
-    error = tabulate(DType::float64, input->shape(), [&](std::int64_t i) {
-      const double size = std::abs(input->get(i));
-      const double rounding = std::isfinite(size) ? std::min(size, roundoff * size + underflow) : 0;
-      return (error ? error->get(i) : 0) + rounding;
-    });
-  }
-}
-
-// The values of a problem as the reference works through it, each list by value number.
-struct Trace {
-  Operands operands;
-  Tensors values;
-  Tensors errors;
-  std::optional<Precision> precision;
-  Strain strain = Strain::none;
-
-  Trace(Problem problem, const Tensors& inputs) : values(inputs), precision(problem.precision) {
-    if (inputs.size() != problem.inputs.size()) throw std::logic_error("wrong number of inputs");
-    for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
-      auto& operand = problem.inputs[slot];
-      const auto& input = inputs[slot];
-      if (!operand) continue;
-      if (!input || input->shape() != operand->layout.shape) {
-        throw std::logic_error("an input differs from its layout");
-      }
-      operand->constant = input;
-    }
-    operands = infer_values(problem);
-    values.resize(operands.size());
-    errors.resize(operands.size());
-  }
-
-  Call call_of(const Node& node) const {
-    const std::size_t slots = definition_of(node).schema.inputs.size();
-    return {node,
-            inputs_of(node, operands),
-            pick(values, node.inputs, slots),
-            pick(errors, node.inputs, slots),
-            precision,
-            strain};
-  }
-
-  // Does nothing if the node's outputs are all there already.
-  void evaluate(const Node& node) {
-    const auto is_missing = [&](int number) { return number != absent_value && !values[number]; };
-    if (std::ranges::none_of(node.outputs, is_missing)) return;
-    const Tensors results = definition_of(node).evaluate(call_of(node));
-    for (std::size_t slot = 0; slot < node.outputs.size(); ++slot) {
-      if (!node.requests(slot)) continue;
-      const int number = node.outputs[slot];
-      values[number] = rounded_to(operands[number].value().layout.dtype, results.at(slot).value());
-    }
-  }
-
-  void find_errors(const Node& node) {
-    const Definition& definition = definition_of(node);
-    Call call = call_of(node);
-    if (definition.match == Match::budget) narrow_inputs(call);
-    const bool inherits = std::ranges::any_of(call.input_errors, &Tensors::value_type::has_value);
-    const Tensors outputs = pick(values, node.outputs, definition.schema.outputs.size());
-    const auto is_rounded = [](const auto& output) {
-      return output && is_floating(output->dtype());
-    };
-    if (definition.budget == nullptr || std::ranges::none_of(outputs, is_rounded)) return;
-    if (definition.match != Match::budget && !inherits) return;
-    const Tensors budgets = definition.budget(call, outputs);
-    for (std::size_t slot = 0; slot < budgets.size(); ++slot) {
-      const auto& budget = budgets[slot];
-      if (!budget || !is_rounded(outputs[slot])) continue;
-      errors[node.outputs[slot]] =
-          definition.match == Match::budget
-              ? with_final_rounding(*budget, outputs[slot].value(), precision)
-              : *budget;
-    }
-  }
-};
 
 double bytes_read(const Problem& problem, const Operands& values, int number, const Tensor& input) {
   std::int64_t needed = values.empty() ? input.size() : 0;
@@ -107,8 +17,9 @@ double bytes_read(const Problem& problem, const Operands& values, int number, co
     for (std::size_t slot = 0; slot < node.inputs.size() && !values.empty(); ++slot) {
       if (node.inputs[slot] != number) continue;
       const Definition& definition = definition_of(node);
-      if (definition.schema.inputs[slot].role == Role::shape) continue;
-      needed += slot == 0 && definition.elements_read != nullptr
+      const Role role = operand_at(find_schema(node)->inputs, slot)->role;
+      if (role == Role::shape || definition.reads_only_layouts) continue;
+      needed += slot == 0 && definition.elements_read
                     ? definition.elements_read(node, inputs_of(node, values))
                     : input.size();
     }
@@ -166,9 +77,36 @@ std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
   }
   for (std::size_t slot = 0; slot < budgets.size(); ++slot) {
     const auto& error = trace.errors[inputs.size() + slot];
-    budgets[slot] = {error ? Match::budget : exactness, error};
+    const auto& output = expected.at(slot);
+    const bool is_rounded = error && output && is_floating(output->dtype());
+    budgets[slot] = {is_rounded ? Match::budget : exactness, error};
   }
   return budgets;
+}
+
+bool reads_whole_inputs(const Problem& problem) {
+  return has(problem, Facet::shapes) && std::ranges::none_of(problem.nodes, [](const Node& node) {
+           return definition_of(node).updates_a_part;
+         });
+}
+
+std::optional<Domain> integer_range(const Problem& problem, int input) {
+  if (role_of(problem, input) != Role::bounded) return std::nullopt;
+  const Operands values = infer_values(problem);
+  std::optional<Domain> range;
+  for (const Node& node : problem.nodes) {
+    for (std::size_t slot = 0; slot < node.inputs.size(); ++slot) {
+      if (node.inputs[slot] != input) continue;
+      if (operand_at(find_schema(node)->inputs, slot)->role != Role::bounded) continue;
+      const Domain own = definition_of(node).integer_range(node, inputs_of(node, values), slot);
+      const Domain others = range.value_or(own);
+      range = {std::max(own.low, others.low), std::min(own.high, others.high)};
+    }
+  }
+  if (!range) return std::nullopt;
+  const DType dtype = problem.inputs.at(input).value().layout.dtype;
+  const double low = std::clamp(range->low, lowest_of(dtype), largest_of(dtype));
+  return Domain{low, std::clamp(range->high, low, largest_of(dtype))};
 }
 
 Work work_of(const Problem& problem, const Tensors& inputs, const Tensors& outputs) {
@@ -177,8 +115,8 @@ Work work_of(const Problem& problem, const Tensors& inputs, const Tensors& outpu
   if (has(problem, Facet::shapes)) {
     values = Trace(problem, inputs).operands;
     for (const Node& node : problem.nodes) {
-      const auto flops = definition_of(node).flops;
-      if (flops != nullptr) work.flops += flops(node, inputs_of(node, values));
+      const auto& flops = definition_of(node).flops;
+      if (flops) work.flops += flops(node, inputs_of(node, values));
     }
   }
   for (int number = 0; number < std::ssize(inputs); ++number) {

@@ -26,7 +26,8 @@ enum class Match {
 
 struct Budget {
   Match match = Match::value;
-  std::optional<Tensor> allowed_error;  // for the last two: float64, one for each of its parts
+  // For the last two: float64, one for each of its parts. Integers may have one as well.
+  std::optional<Tensor> allowed_error;
 };
 
 // One per output slot, for the problem's precision.
@@ -40,6 +41,12 @@ struct Work {
 
 // Where the ops do not say, the bytes of all operands and no flops.
 Work work_of(const Problem& problem, const Tensors& inputs, const Tensors& outputs);
+
+// False if, done in place, it may leave much of an input unread, or if nothing says.
+bool reads_whole_inputs(const Problem& problem);
+
+// Where the op draws the integers of this input, if its role is Role::bounded. Needs Facet::shapes.
+std::optional<Domain> integer_range(const Problem& problem, int input);
 
 // Other values for the same problem, to catch engines that do not read their inputs or that
 // remember results. Shape and mask inputs stay. Without Facet::draws these vary the given values

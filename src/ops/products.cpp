@@ -105,4 +105,15 @@ Tensor product_budget(const Call& call, const Product& product, std::int64_t ter
   return budget;
 }
 
+Tensor with_bias_budget(const Call& call, const Tensor& budget, const Broadcast& bias,
+                        const Broadcast& bias_error, std::int64_t terms, const Tensor& output) {
+  if (bias.is_absent()) return budget;
+  const SumError sum_error(call.on(output.dtype()), terms);
+  const double stored = storage_roundoff(call.on(output.dtype()));
+  return tabulate(DType::float64, output.shape(), [&](std::int64_t i) {
+    return budget.get(i) + sum_error(std::abs(bias(i)), 0) +
+           stored * std::abs(output.get(i) - bias(i)) + bias_error(i);
+  });
+}
+
 }  // namespace opgauge

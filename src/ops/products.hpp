@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "ops/broadcast.hpp"
 #include "ops/definition.hpp"
 
 namespace opgauge {
@@ -29,5 +30,9 @@ using Product = std::function<Tensor(const Tensor&, const Tensor&)>;
 // The allowed error of `output`, each element of which is a sum of `terms` products.
 Tensor product_budget(const Call& call, const Product& product, std::int64_t terms,
                       const Tensor& output);
+
+// Adds what a bias brings to the error of such sums: it may begin a sum, or follow a stored one.
+Tensor with_bias_budget(const Call& call, const Tensor& budget, const Broadcast& bias,
+                        const Broadcast& bias_error, std::int64_t terms, const Tensor& output);
 
 }  // namespace opgauge

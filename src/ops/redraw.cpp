@@ -12,16 +12,17 @@ namespace {
 
 constexpr std::int64_t redraw_grain = 1 << 15;
 
-// Of an op without a schema, only weights and a leading floating-point tensor are surely no shape,
-// index or setting.
+// Of an op whose values are unknown, only weights and a leading floating-point tensor are surely no
+// shape, index or setting.
 bool may_vary(const Problem& problem, int number) {
-  if (role_of(problem, number) >= Role::mask) return false;
+  if (role_of(problem, number) >= Role::bounded) return false;
   const Operand& input = problem.inputs[number].value();
   const bool is_real_tensor = is_inexact(input.layout.dtype) && !input.layout.shape.empty();
   if (input.is_weight || (is_real_tensor && problem.is_aliased(number))) return true;
   return std::ranges::all_of(problem.nodes, [&](const Node& node) {
     const auto uses = std::ranges::count(node.inputs, number);
-    return uses == 0 || find_schema(node.op) != nullptr ||
+    const Definition* definition = find_definition(node.op);
+    return uses == 0 || (definition != nullptr && definition->has(Facet::draws)) ||
            (is_real_tensor && uses == 1 && node.inputs[0] == number);
   });
 }
@@ -96,10 +97,12 @@ std::optional<Tensors> redraw_inputs(const Problem& problem, const Tensors& inpu
     if (!old || old->size() == 0) continue;
     if (!may_vary(problem, number)) continue;
     const std::uint64_t stream = random_bits(seed, number);
-    Tensor values =
-        probing && knows_values
-            ? full_width_values(*old, schema_of_value(problem, number).value().domain, stream)
-            : like_values(*old, stream, role_of(problem, number).has_value());
+    const auto schema = schema_of_value(problem, number);
+    Tensor values = probing && knows_values ? full_width_values(*old, schema.value().domain, stream)
+                                            : like_values(*old, stream, schema.has_value());
+    if (schema && schema->limits && is_floating(old->dtype())) {
+      clamp_values(values, fitted_to(old->dtype(), *schema->limits));
+    }
     // An empty cache or accumulator would hide a kernel that clears it. Positive values suit most.
     const bool is_state = problem.is_aliased(number) || problem.inputs[number]->is_weight;
     if (is_state && is_inexact(old->dtype()) &&

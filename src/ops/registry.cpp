@@ -1,108 +1,101 @@
-#include "ops/attention/attention.hpp"
-#include "ops/conv/conv.hpp"
+// All ops by name, and their schemas by opset.
+#include <map>
+
 #include "ops/definition.hpp"
-#include "ops/elementwise/elementwise.hpp"
-#include "ops/matmul/matmul.hpp"
-#include "ops/movement/movement.hpp"
-#include "ops/normalization/normalization.hpp"
-#include "ops/pool/pool.hpp"
-#include "ops/softmax/softmax.hpp"
-#include "ops/unique/unique.hpp"
+#include "ops/onnx_schemas.hpp"
 
 namespace opgauge {
+
+#define FAMILY(function) Definitions function();
+#define OP(function) Definition function();
+#include "ops/families.def"
+#undef FAMILY
+#undef OP
+
 namespace {
 
-const std::vector<Definition>& definitions() {
-  static const std::vector<Definition> all = {
-      // clang-format off
-      abs_definition(),
-      add_definition(),
-      attention_definition(),
-      average_pool_definition(),
-      batch_normalization_definition(),
-      conv_definition(),
-      expand_definition(),
-      layer_normalization_definition(),
-      matmul_definition(),
-      max_pool_definition(),
-      mul_definition(),
-      rms_normalization_definition(),
-      relu_definition(),
-      slice_definition(),
-      softmax_definition(),
-      transpose_definition(),
-      unique_definition(),
-      // clang-format on
+struct Entry {
+  Definition definition;
+  std::vector<OpSchema> versions;
+};
+
+using Registry = std::map<std::string, Entry, std::less<>>;
+
+// ONNX says what an operand is called and whether it is needed; a definition what it may hold.
+void add_meanings(std::vector<OperandSchema>& operands,
+                  const std::vector<OperandSchema>& meanings) {
+  for (OperandSchema& operand : operands) {
+    const auto found = std::ranges::find(meanings, operand.names, &OperandSchema::names);
+    if (found == meanings.end()) continue;
+    OperandSchema meant = *found;
+    meant.optional = operand.optional;
+    meant.variadic = operand.variadic;
+    meant.keeps_slot = operand.keeps_slot;
+    if (operand.dtype) meant.dtype = operand.dtype;
+    operand = std::move(meant);
+  }
+}
+
+Registry make_registry() {
+  Registry registry;
+  const auto add = [&](Definition definition) {
+    Entry& entry = registry[definition.schema.name];
+    if (definition.schema.is_strict) entry.versions = {definition.schema};
+    entry.definition = std::move(definition);
   };
+#define FAMILY(function) std::ranges::for_each(function(), add);
+#define OP(function) add(function());
+#include "ops/families.def"
+#undef FAMILY
+#undef OP
+  for (OpSchema& schema : onnx_schemas()) {
+    const auto [found, is_new] = registry.try_emplace(schema.name);
+    Entry& entry = found->second;
+    if (is_new) entry.definition.schema = onnx_op(schema.name);
+    if (entry.definition.schema.is_strict) continue;
+    add_meanings(schema.inputs, entry.definition.schema.inputs);
+    add_meanings(schema.outputs, entry.definition.schema.outputs);
+    entry.versions.push_back(std::move(schema));
+  }
+  return registry;
+}
+
+const Registry& registry() {
+  static const Registry all = make_registry();
   return all;
 }
 
 }  // namespace
 
-bool Definition::has(Facet facet) const {
-  const bool can_evaluate = infer != nullptr && evaluate != nullptr;
-  switch (facet) {
-    case Facet::shapes:
-      return infer != nullptr;
-    case Facet::reference:
-      return can_evaluate;
-    case Facet::budget:
-      // A budget follows the reference's values from node to node.
-      return can_evaluate && (budget != nullptr || match != Match::budget);
-    default:
-      return true;
-  }
-}
-
 const Definition* find_definition(std::string_view op) {
-  for (const Definition& definition : definitions()) {
-    if (definition.schema.name == op) return &definition;
+  const auto found = registry().find(op);
+  return found != registry().end() ? &found->second.definition : nullptr;
+}
+
+const OpSchema* find_schema(std::string_view op, int opset) {
+  const auto found = registry().find(op);
+  if (found == registry().end()) return nullptr;
+  const OpSchema* chosen = &found->second.versions.at(0);
+  for (const OpSchema& version : found->second.versions) {
+    if (version.since <= opset) chosen = &version;
   }
-  return nullptr;
+  return chosen;
 }
 
-const OpSchema* find_schema(std::string_view op) {
-  const Definition* definition = find_definition(op);
-  return definition != nullptr ? &definition->schema : nullptr;
+const OpSchema* find_schema(const Node& node) {
+  return find_schema(node.op, node.opset);
 }
 
-std::vector<std::string> known_ops() {
+const OpSchema* find_schema(const Problem& problem) {
+  return problem.nodes.size() == 1 ? find_schema(problem.nodes.front()) : nullptr;
+}
+
+std::vector<std::string> known_ops(Facet facet) {
   std::vector<std::string> names;
-  for (const Definition& definition : definitions()) names.push_back(definition.schema.name);
-  return names;
-}
-
-bool has(const Problem& problem, Facet facet) {
-  return std::ranges::all_of(problem.nodes, [facet](const Node& node) {
-    const Definition* definition = find_definition(node.op);
-    return definition != nullptr && definition->has(facet);
-  });
-}
-
-std::optional<OperandSchema> schema_of_value(const Problem& problem, int value) {
-  std::optional<OperandSchema> found;
-  const auto add = [&](const std::vector<int>& values, const std::vector<OperandSchema>& schemas) {
-    for (std::size_t slot = 0; slot < values.size(); ++slot) {
-      if (values[slot] != value) continue;
-      const OperandSchema& schema = schemas.at(slot);
-      if (!found) found = schema;
-      found->role = std::max(found->role, schema.role);
-      found->finite_only = found->finite_only || schema.finite_only;
-      if (schema.domain) found->domain = schema.domain;
-    }
-  };
-  for (const Node& node : problem.nodes) {
-    if (const OpSchema* schema = find_schema(node.op)) {
-      add(node.inputs, schema->inputs);
-      add(node.outputs, schema->outputs);
-    }
+  for (const auto& [name, entry] : registry()) {
+    if (entry.definition.has(facet)) names.push_back(name);
   }
-  return found;
-}
-
-std::optional<Role> role_of(const Problem& problem, int value) {
-  const auto schema = schema_of_value(problem, value);
-  return schema ? std::optional(schema->role) : std::nullopt;
+  return names;
 }
 
 }  // namespace opgauge

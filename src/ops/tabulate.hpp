@@ -1,6 +1,8 @@
 // Fills a tensor from a function of the row-major index, on all threads.
 #pragma once
 
+#include <cstring>
+
 #include "core/parallel.hpp"
 #include "core/tensor.hpp"
 
@@ -25,6 +27,13 @@ Tensor tabulate(DType dtype, const Shape& shape, const Function& value_at) {
     }
   });
   return tensor;
+}
+
+// Bit for bit, between tensors of one dtype.
+inline void copy_elements(Tensor& target, std::int64_t to, const Tensor& source, std::int64_t from,
+                          std::int64_t count = 1) {
+  const std::size_t width = size_of(target.dtype());
+  std::memcpy(target.data() + to * width, source.data() + from * width, count * width);
 }
 
 // Between floating-point dtypes. Shares the data if the dtype is the same.

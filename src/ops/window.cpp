@@ -29,6 +29,32 @@ Shape window_settings(const Node& node, std::string_view name, std::size_t count
                           least);
 }
 
+// All but the two planes' extents, with the case's own pads.
+Window window_of(const Node& node, const Shape& x, const Shape& kernel) {
+  if (x.size() < 3) fail("the input needs batch, channels and more, not {}", format_shape(x));
+  const std::size_t rank = x.size() - 2;
+  const Shape pads = window_settings(node, "pads", 2 * rank, 0);
+  element_count(kernel);
+  return {.kernel = checked_settings("kernel_shape", kernel, rank, 1),
+          .strides = window_settings(node, "strides", rank, 1),
+          .dilations = window_settings(node, "dilations", rank, 1),
+          .pads_before = {pads.begin(), pads.begin() + rank},
+          .pads_after = {pads.begin() + rank, pads.end()}};
+}
+
+std::string auto_pad_of(const Node& node) {
+  std::string mode = node.attribute<std::string>("auto_pad").value_or("NOTSET");
+  const std::vector<std::string> modes = {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"};
+  if (std::ranges::count(modes, mode) == 0) {
+    fail("unknown auto_pad '{}'{}", mode, suggestion(mode, modes));
+  }
+  const Shape pads = node.attribute<Shape>("pads").value_or(Shape());
+  if (mode != "NOTSET" && pads != Shape(pads.size())) fail("give 'pads' or 'auto_pad', not both");
+  return mode;
+}
+
+}  // namespace
+
 std::int64_t source_of_tap(const Window& window, std::int64_t position, std::int64_t tap) {
   std::int64_t source = 0;
   std::int64_t stride = 1;
@@ -47,25 +73,38 @@ std::int64_t source_of_tap(const Window& window, std::int64_t position, std::int
   return padding ? WindowTile::in_padding : source;
 }
 
-}  // namespace
+Window transposed_window(const Node& node, const Shape& x, const Shape& kernel) {
+  Window window = window_of(node, x, kernel);
+  const std::size_t rank = kernel.size();
+  window.output = checked_settings("the input's shape", {x.begin() + 2, x.end()}, rank, 0);
+  const std::string mode = auto_pad_of(node);
+  const Shape extra = window_settings(node, "output_padding", rank, 0);
+  auto wanted = node.attribute<Shape>("output_shape");
+  if (wanted && wanted->size() == rank + 2) wanted->erase(wanted->begin(), wanted->begin() + 2);
+  if (wanted) checked_settings("output_shape", *wanted, rank, 0);
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    const std::int64_t stride = window.strides[axis];
+    const std::int64_t whole = (window.output[axis] - 1) * stride + extra[axis] +
+                               (kernel[axis] - 1) * window.dilations[axis] + 1;
+    std::int64_t& before = window.pads_before[axis];
+    std::int64_t& after = window.pads_after[axis];
+    if (wanted || mode.starts_with("SAME")) {
+      const std::int64_t total = whole - (wanted ? wanted->at(axis) : window.output[axis] * stride);
+      // An output that is longer than the windows reach gets its zeros at the end.
+      before = total <= 0 ? 0 : mode == "SAME_UPPER" ? total / 2 : total - total / 2;
+      after = total - before;
+    }
+    window.input.push_back(whole - before - after);
+    if (window.input.back() < 0) fail("the pads along axis {} exceed the output", axis + 2);
+  }
+  return window;
+}
 
 Window resolve_window(const Node& node, const Shape& x, const Shape& kernel) {
-  if (x.size() < 3) fail("the input needs batch, channels and more, not {}", format_shape(x));
-  const std::size_t rank = x.size() - 2;
-  const Shape pads = window_settings(node, "pads", 2 * rank, 0);
-  Window window{.input = {x.begin() + 2, x.end()},
-                .kernel = checked_settings("kernel_shape", kernel, rank, 1),
-                .strides = window_settings(node, "strides", rank, 1),
-                .dilations = window_settings(node, "dilations", rank, 1),
-                .pads_before = {pads.begin(), pads.begin() + rank},
-                .pads_after = {pads.begin() + rank, pads.end()}};
-  element_count(kernel);
-  const std::string mode = node.attribute<std::string>("auto_pad").value_or("NOTSET");
-  const std::vector<std::string> modes = {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"};
-  if (std::ranges::count(modes, mode) == 0) {
-    fail("unknown auto_pad '{}'{}", mode, suggestion(mode, modes));
-  }
-  if (mode != "NOTSET" && pads != Shape(2 * rank, 0)) fail("give 'pads' or 'auto_pad', not both");
+  Window window = window_of(node, x, kernel);
+  window.input = {x.begin() + 2, x.end()};
+  const std::size_t rank = kernel.size();
+  const std::string mode = auto_pad_of(node);
   const bool ceil_mode = flag_attribute(node, "ceil_mode", false);
 
   for (std::size_t axis = 0; axis < rank; ++axis) {

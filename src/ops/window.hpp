@@ -22,6 +22,9 @@ struct Window {
 // `x` is the whole input shape: batch, channels, then the spatial axes. Throws Error.
 Window resolve_window(const Node& node, const Shape& x, const Shape& kernel);
 
+// For ConvTranspose, whose `x` is the window's output.
+Window transposed_window(const Node& node, const Shape& x, const Shape& kernel);
+
 // Those that resolve_window reads, ceil_mode apart, followed by `others`.
 std::vector<AttributeSchema> window_attributes(const std::vector<AttributeSchema>& others);
 
@@ -40,6 +43,9 @@ struct WindowTile {
     return std::span(sources).subspan(position * taps, taps);
   }
 };
+
+// One entry of WindowTile::sources.
+std::int64_t source_of_tap(const Window& window, std::int64_t position, std::int64_t tap);
 
 // Covers every output position of `planes` planes, on all threads. One tap costs about `steps`.
 void for_each_tile(const Window& window, std::int64_t planes, std::int64_t steps,

@@ -106,7 +106,7 @@ double spared_bytes(const Problem& problem, const Trial& trial, Judges& judges) 
     const Tensor& before = trial.inputs[*output->alias].value();
     const std::int64_t written = count_touched(before, trial.expected[slot].value());
     // An op that opgauge knows has said what it reads.
-    const std::int64_t read = has(problem, Facet::shapes)
+    const std::int64_t read = reads_whole_inputs(problem)
                                   ? before.size()
                                   : count_read(problem, slot, trial, written, judges);
     spared += packed_bytes(before.dtype(), 2 * before.size() - written - read);

@@ -132,7 +132,8 @@ void InputSource::compute(const Node& node, Tensors& values) const {
 
   Problem problem = single_node_problem(node, inputs, outputs);
   for (int slot = 0; slot < std::ssize(inputs); ++slot) {
-    if (inputs[slot] && role_of(problem, slot) == Role::shape) {
+    const auto schema = schema_of_value(problem, slot);
+    if (inputs[slot] && schema && (schema->role == Role::shape || schema->decides_shape)) {
       problem.inputs[slot]->constant = arguments[slot];
     }
   }
@@ -180,7 +181,8 @@ std::optional<Tensors> InputSource::vary(const DrawRequest& request) const {
   const auto varied = request.same_work ? redraw_same_work(problem, inputs, request.seed)
                                         : redraw_probing(problem, inputs, request.seed);
   const bool knows_values = has(problem, Facet::draws);
-  if (!varied && knows_values) return std::nullopt;
+  // Other keys might take other work, and give other shapes.
+  if (!varied && knows_values && is_strict(problem)) return std::nullopt;
 
   Tensors values = own;
   const std::size_t count = inputs.size() + case_.derivation.sources.size();
@@ -188,10 +190,13 @@ std::optional<Tensors> InputSource::vary(const DrawRequest& request) const {
     const auto [operand, fill] = input_at(case_, number);
     if (operand == nullptr || operand->constant || case_.derivation.computes(number)) continue;
     const bool is_source = number >= inputs.size();
-    if (!is_source && role_of(problem, static_cast<int>(number)) >= Role::mask) continue;
+    const auto role = is_source ? std::nullopt : role_of(problem, static_cast<int>(number));
+    if (role >= Role::mask) continue;
     const bool feeds_nodes = !case_.derivation.nodes.empty();
     Tensor& fresh = values[number].value();
-    if (fill->is_random() && (!knows_values || feeds_nodes || fill->domain)) {
+    if (role >= Role::bounded && !fill->is_random()) continue;
+    if (fill->is_random() &&
+        (!knows_values || feeds_nodes || fill->domain || role >= Role::bounded)) {
       fresh = drawn_again(*fill, operand->layout, request.seed, number);
     } else if (is_source || (feeds_nodes && is_inexact(fresh.dtype()))) {
       if (is_inexact(fresh.dtype()))

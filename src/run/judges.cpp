@@ -42,8 +42,13 @@ Problem as_asked_of(const Judge& judge, Problem problem) {
   return problem;
 }
 
-bool names_op(const std::vector<std::string>& ops, const std::string& op) {
-  return std::ranges::count(ops, op) + std::ranges::count(ops, "*") > 0;
+bool is_of_onnx(const Problem& problem) {
+  return std::ranges::all_of(problem.nodes,
+                             [](const Node& node) { return node.op.starts_with("ai.onnx."); });
+}
+
+bool has_hook(const std::vector<std::string>& names, const std::string& op) {
+  return std::ranges::any_of(names, [&](const std::string& name) { return names_op(name, op); });
 }
 
 }  // namespace
@@ -68,6 +73,7 @@ Judges::Judges(const RunOptions& options, const EngineDescription& tested)
                        options.reference.empty() ? "cpu" : options.reference)),
       gpu_(make_judge(options, {gpu_engine}, "gpu")),
       own_(make_judge(options, reference_functions_of(options.engine), "")),
+      long_tail_(make_judge(options, {std::string(onnx_reference_engine)}, "")),
       onnx_(make_judge(options, {"onnxruntime"}, "")) {
   check_engine_source(main_.worker.source());
   try {
@@ -90,23 +96,53 @@ bool Judges::has_separate_gpu() {
 }
 
 bool Judges::own_functions_take(const std::string& op) {
-  return options_.engine.location.ends_with(".py") && own_.start().takes(op);
+  if (!options_.engine.location.ends_with(".py")) return false;
+  // A second interpreter is started only if it has something to do.
+  return tested_.name.empty() ? own_.start().takes(op) : has_hook(tested_.referenced_ops, op);
 }
 
 bool Judges::has_own_reference(const Problem& problem) {
-  return !has(problem, Facet::reference) && options_.reference.empty() &&
+  return !is_strict(problem) && options_.reference.empty() &&
          options_.verification == VerificationMode::automatic &&
          own_functions_take(problem.op_name());
+}
+
+bool Judges::is_in_long_tail(const Problem& problem) {
+  if (has(problem, Facet::reference) || !is_of_onnx(problem) || !options_.reference.empty() ||
+      options_.verification == VerificationMode::gpu) {
+    return false;
+  }
+  if (!long_tail_fault_) {
+    try {
+      long_tail_.start();
+      long_tail_fault_.emplace();
+    } catch (const Error& error) {
+      long_tail_fault_ = error.what();
+    }
+  }
+  return long_tail_fault_->empty();
+}
+
+std::string Judges::advice_for(const Problem& problem) {
+  if (!options_.reference.empty() || has(problem, Facet::reference) || has_own_reference(problem)) {
+    return "";
+  }
+  const bool lacks_onnx = is_of_onnx(problem) && !long_tail_fault_.value_or("").empty();
+  return fmt::format(
+      "{}; name another judge with --reference, such as onnxruntime, or give a Python engine an "
+      "@engine.reference",
+      lacks_onnx ? "; onnx.reference would judge it, but " + long_tail_fault_.value() : "");
 }
 
 bool Judges::can_compute(const Problem& problem) {
   return options_.verification != VerificationMode::golden &&
          (!options_.reference.empty() || has(problem, Facet::reference) ||
-          has_own_reference(problem));
+          has_own_reference(problem) || is_in_long_tail(problem));
 }
 
 std::vector<Judge*> Judges::for_problem(const Problem& problem) {
   if (has_own_reference(problem)) return {&own_};
+  if (is_in_long_tail(problem)) return {&long_tail_};
   if (options_.verification == VerificationMode::gpu) return {&gpu_};
   // The GPU reference must not vouch for itself.
   if (options_.verification == VerificationMode::cpu || !options_.reference.empty() ||
@@ -147,9 +183,10 @@ Tensors Judges::compute_aside(const Problem& problem, const Tensors& inputs) {
   const std::string op = problem.op_name();
   std::vector<Judge*> judges;
   if (!options_.reference.empty()) judges.push_back(&main_);
-  if (!has(problem, Facet::reference) && own_functions_take(op)) judges.push_back(&own_);
-  const bool is_of_onnx = op.starts_with("ai.onnx.") || op.starts_with("com.microsoft.");
-  if (is_of_onnx && !has(problem, Facet::reference)) judges.push_back(&onnx_);
+  if (!is_strict(problem) && own_functions_take(op)) judges.push_back(&own_);
+  if (is_in_long_tail(problem)) judges.push_back(&long_tail_);
+  const bool suits_runtime = op.starts_with("ai.onnx.") || op.starts_with("com.microsoft.");
+  if (suits_runtime && !has(problem, Facet::reference)) judges.push_back(&onnx_);
 
   std::vector<std::string> reasons;
   for (Judge* judge : judges) {
@@ -197,10 +234,10 @@ std::optional<Followed> Judges::follow(const Problem& problem, const Tensors& in
 }
 
 Judge* Judges::with_hook(const std::string& op, std::vector<std::string> EngineDescription::*ops) {
-  if (options_.reference.ends_with(".py") && names_op(main_.start().*ops, op)) return &main_;
+  if (options_.reference.ends_with(".py") && has_hook(main_.start().*ops, op)) return &main_;
   if (!options_.engine.location.ends_with(".py")) return nullptr;
   // A second interpreter is started only if it has something to do.
-  return names_op((tested_.name.empty() ? own_.start() : tested_).*ops, op) ? &own_ : nullptr;
+  return has_hook((tested_.name.empty() ? own_.start() : tested_).*ops, op) ? &own_ : nullptr;
 }
 
 Judge* Judges::with_check(const std::string& op) {
@@ -213,7 +250,7 @@ Judge* Judges::with_inputs(const std::string& op) {
 
 std::vector<ReferenceStartup> Judges::startups() const {
   std::vector<ReferenceStartup> started;
-  for (const Judge* judge : {&gpu_, &main_, &own_}) {
+  for (const Judge* judge : {&gpu_, &main_, &own_, &long_tail_}) {
     if (judge->costs.startup_ms > 0) started.push_back(judge->costs);
   }
   return started;

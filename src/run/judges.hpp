@@ -25,10 +25,13 @@ class Judges {
 
   // Those to ask for the problem's outputs, in order.
   std::vector<Judge*> for_problem(const Problem& problem);
-  // True if the engine's own reference function judges: never where opgauge has a reference.
+  // True if the engine's own reference function judges: never for an op with a strict schema.
   bool has_own_reference(const Problem& problem);
   // False if only stored outputs can judge it.
   bool can_compute(const Problem& problem);
+
+  // The end of a message that nothing could judge the problem.
+  std::string advice_for(const Problem& problem);
 
   // One call. With `stay`, the GPU's judge also keeps the outputs for comparisons, until it is
   // released. Throws as Worker::evaluate does.
@@ -49,6 +52,8 @@ class Judges {
 
  private:
   bool has_separate_gpu();
+  // True if onnx.reference is installed, and is to judge it.
+  bool is_in_long_tail(const Problem& problem);
   bool own_functions_take(const std::string& op);
   Judge* with_hook(const std::string& op, std::vector<std::string> EngineDescription::*ops);
 
@@ -57,8 +62,10 @@ class Judges {
   Judge main_;  // the engine that --reference names, or else the CPU reference
   Judge gpu_;   // also the device's validator
   Judge own_;   // the reference functions of the engine under test
+  Judge long_tail_;
   Judge onnx_;  // for the ONNX nodes of a derivation that nothing else computes
   std::optional<bool> has_separate_gpu_;
+  std::optional<std::string> long_tail_fault_;  // empty text once it has started
 };
 
 }  // namespace opgauge

@@ -96,11 +96,7 @@ Trial References::compute(const Case& the_case, Tensors inputs,
     }
   }
   fail_as(Status::error, "unverifiable: {}{}", fmt::join(reasons, "; "),
-          options_.reference.empty() && !has(the_case.problem, Facet::reference) &&
-                  !judges_.has_own_reference(the_case.problem)
-              ? "; name another judge with --reference, such as onnxruntime, or give a Python "
-                "engine an @engine.reference"
-              : "");
+          judges_.advice_for(the_case.problem));
 }
 
 Trial References::read_stored(const Case& the_case, Tensors inputs) {

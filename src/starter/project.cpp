@@ -66,7 +66,7 @@ void set_operands(Sections& sections) {
 
 Project make_project(const ProjectRequest& request) {
   const std::string op = full_op_name(request.op);
-  const bool known = find_schema(op) != nullptr;
+  const bool known = find_schema(op) != nullptr && find_schema(op)->is_strict;
   if (!known) check_own_op(op);
   Sections sections(request.data_folder / "templates", request.language);
   sections.read(known ? "ops/" + without_domain(op) : "own_op");

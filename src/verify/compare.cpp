@@ -49,8 +49,9 @@ double share_against(const Tensor& got, const Tensor& want, std::int64_t index,
   if (!is_floating(want.dtype())) {
     if (same_integer(got, want, index)) return 0;
     const double distance = std::max(1.0, std::abs(got.get(index) - want.get(index)));
-    const auto& measured = criterion.measured_error;
-    return measured && distance <= measured->get(index) ? 0 : INFINITY;
+    const auto covers = [&](const auto& error) { return error && distance <= error->get(index); };
+    return covers(criterion.measured_error) || covers(criterion.budget.allowed_error) ? 0
+                                                                                      : INFINITY;
   }
   const auto& tolerance = criterion.tolerance;
   const double a = got.get(index);

@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "ops/exact.hpp"
 #include "ops/pool/pool.hpp"
 
 namespace opgauge {
@@ -39,13 +40,6 @@ std::optional<Selection> selection_of(const Node& node, const Tensors& expected)
                    .wants_largest = node.op == "ai.onnx.ArgMax",
                    .prefers_last = number_attribute(node, "select_last_index", 0) != 0,
                    .indices_slot = if_requested(0)};
-}
-
-// A double would not hold every 64-bit integer.
-long double exact_value(const Tensor& tensor, std::int64_t index) {
-  if (is_floating(tensor.dtype())) return tensor.get(index);
-  if (tensor.dtype() == DType::uint64) return tensor.data<std::uint64_t>()[index];
-  return tensor.get_integer(index);
 }
 
 struct NansLast {

@@ -96,6 +96,7 @@ std::optional<Kind> kind_of(const Facts& facts) {
   const DType dtype = facts.values.dtype();
   if (role == Role::key) return dtype == DType::boolean ? std::nullopt : std::optional(Kind::key);
   if (role == Role::mask && !is_integer(dtype)) return Kind::mask;
+  if (role == Role::bounded && bounds_of(facts.fill, dtype)) return Kind::integer;
   if (role != Role::data) return std::nullopt;
   return is_inexact(dtype) ? kind_of_real(facts) : kind_of_integer(facts);
 }
@@ -110,6 +111,7 @@ Domain domain_of(const Facts& facts, std::optional<Precision> precision) {
   if (facts.fill.domain) return *facts.fill.domain;
   Domain domain{lowest_of(dtype), largest_of(dtype)};
   if (!is_floating(dtype)) return domain;
+  if (facts.schema && facts.schema->limits) domain = fitted_to(dtype, *facts.schema->limits);
   // A kernel that has declared float16 arithmetic may overflow where that does.
   if (precision == Precision::float16)
     domain = {std::max(domain.low, -16.0), std::min(domain.high, 16.0)};

@@ -177,7 +177,7 @@ class Catalogue {
     add("ties", tied, in(Regime::ties, reals_));
     if (choice_.only_ties) return;
     add("constant rows", coherent, in(Regime::constant_rows, first_));
-    if (choice_.is_known_op || !choice_.has_output_like_input) return;
+    if ((choice_.is_known_op && !choice_.only_compares) || !choice_.has_output_like_input) return;
     Conditions on_steps = extreme;
     on_steps.noise = Conditions::Noise::none;
     on_steps.scope = Conditions::Scope::elementwise;

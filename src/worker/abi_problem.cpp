@@ -19,9 +19,9 @@ opgauge_attribute attribute_to_abi(const std::string& name, const Attribute& val
     abi.is_list = 1;
     abi.count = reals->size();
     abi.floats = reals->data();
-  } else {
+  } else if (const auto* text = std::get_if<std::string>(&value)) {
     abi.kind = OPGAUGE_ATTRIBUTE_STRING;
-    abi.string = std::get<std::string>(value).c_str();
+    abi.string = text->c_str();
   }
   return abi;
 }
@@ -30,10 +30,12 @@ opgauge_attribute attribute_to_abi(const std::string& name, const Attribute& val
 
 AbiProblem::AbiProblem(const PrepareRequest& request) : problem_(request.problem) {
   const Device& device = request.device;
-  for (const Node& node : problem_.nodes) {
+  for (Node& node : problem_.nodes) {
     auto& attributes = attribute_lists_.emplace_back();
-    for (const auto& [name, value] : node.attributes) {
-      attributes.push_back(&attributes_.emplace_back(attribute_to_abi(name, value)));
+    for (auto& [name, value] : node.attributes) {
+      auto* tensor = std::get_if<Tensor>(&value);
+      attributes.push_back(&attributes_.emplace_back(
+          tensor != nullptr ? describe(name, *tensor) : attribute_to_abi(name, value)));
       attributes_.back().is_bool = node.boolean_attributes.contains(name) ? 1 : 0;
     }
     node_list_.push_back(&nodes_.emplace_back(opgauge_node{
@@ -42,7 +44,7 @@ AbiProblem::AbiProblem(const PrepareRequest& request) : problem_(request.problem
   }
   inputs_ = describe(problem_.inputs, device);
   outputs_ = describe(problem_.outputs, device);
-  for (std::size_t slot = 0; slot < inputs_.size(); ++slot) {
+  for (std::size_t slot = 0; slot < problem_.inputs.size(); ++slot) {
     const auto& input = problem_.inputs[slot];
     is_constant_.push_back(input && input->is_weight ? 1 : 0);
     if (is_constant_.back() != 0) inputs_[slot] = request.inputs[slot];
@@ -54,9 +56,9 @@ AbiProblem::AbiProblem(const PrepareRequest& request) : problem_(request.problem
   abi_ = {.struct_size = sizeof abi_,
           .node_count = node_list_.size(),
           .nodes = node_list_.data(),
-          .input_count = inputs_.size(),
+          .input_count = problem_.inputs.size(),
           .inputs = inputs_.data(),
-          .output_count = outputs_.size(),
+          .output_count = problem_.outputs.size(),
           .outputs = outputs_.data(),
           .threads = request.settings.threads,
           .device_context = device.info().context,
@@ -67,18 +69,33 @@ AbiProblem::AbiProblem(const PrepareRequest& request) : problem_(request.problem
           .precision = precision_.c_str()};
 }
 
+// With its values as plain numbers too, for plugins that read no tensor.
+opgauge_attribute AbiProblem::describe(const std::string& name, Tensor& values) {
+  const Attribute& numbers = plain_values_.emplace_back(
+      is_inexact(values.dtype()) ? Attribute(values.parts().to_doubles()) : values.to_integers());
+  opgauge_attribute abi = attribute_to_abi(name, numbers);
+  abi.is_list = abi.count == 1 ? 0 : 1;
+  abi.tensor = on_host(values);
+  return abi;
+}
+
+const opgauge_tensor* AbiProblem::on_host(Tensor& values) {
+  const Layout dense{values.dtype(), values.shape(), {}};
+  tensors_.emplace_back(dense, opgauge_location{OPGAUGE_CPU, 0}).point_at(values.data(), 0, false);
+  return tensors_.back().get();
+}
+
 std::vector<const opgauge_tensor*> AbiProblem::describe(Operands& operands, const Device& device) {
   std::vector<const opgauge_tensor*> list;
   for (auto& operand : operands) {
     if (operand && operand->constant) {
-      const Layout dense{operand->layout.dtype, operand->layout.shape, {}};
-      tensors_.emplace_back(dense, opgauge_location{OPGAUGE_CPU, 0})
-          .point_at(operand->constant->data(), 0, false);
+      on_host(*operand->constant);
     } else if (operand) {
       tensors_.emplace_back(operand->layout, location_of(device));
     }
     list.push_back(operand ? tensors_.back().get() : nullptr);
   }
+  list.resize(list.size() + spare_slots);
   return list;
 }
 

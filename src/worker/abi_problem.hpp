@@ -16,10 +16,13 @@ class AbiProblem {
 
  private:
   std::vector<const opgauge_tensor*> describe(Operands& operands, const Device& device);
+  opgauge_attribute describe(const std::string& name, Tensor& values);
+  const opgauge_tensor* on_host(Tensor& values);
 
   Problem problem_;
   // Deques, whose elements never move.
   std::deque<AbiTensor> tensors_;
+  std::deque<Attribute> plain_values_;
   std::deque<opgauge_attribute> attributes_;
   std::deque<std::vector<const opgauge_attribute*>> attribute_lists_;
   std::deque<opgauge_node> nodes_;

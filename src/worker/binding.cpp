@@ -32,7 +32,7 @@ Binding::Binding(Device& device, const Problem& problem, MemoryRules rules)
       rules_(rules),
       input_digests_(problem.inputs.size()),
       outputs_(problem.outputs.size()),
-      output_pointers_(problem.outputs.size()) {
+      output_pointers_(problem.outputs.size() + spare_slots) {
   for (const auto& input : problem.inputs) {
     auto buffer =
         input ? std::make_shared<GuardedBuffer>(device, input->layout, inputs_.size(), rules)
@@ -55,9 +55,10 @@ Binding::Binding(Device& device, const Problem& problem, MemoryRules rules)
   allocate_per_call(false);
 
   call_.struct_size = sizeof call_;
-  call_.input_count = input_pointers_.size();
+  input_pointers_.resize(inputs_.size() + spare_slots);
+  call_.input_count = inputs_.size();
   call_.inputs = input_pointers_.data();
-  call_.output_count = output_pointers_.size();
+  call_.output_count = outputs_.size();
   call_.outputs = output_pointers_.data();
   call_.stream = device.info().stream;
   call_.message = message_.get();

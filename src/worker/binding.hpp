@@ -8,6 +8,9 @@
 
 namespace opgauge {
 
+// Null slots follow a plugin's lists of tensors, so that it can look up any optional operand.
+inline constexpr std::size_t spare_slots = 8;
+
 // An opgauge_message with its own storage.
 class MessageBuffer {
  public:

@@ -11,8 +11,8 @@
 namespace opgauge {
 namespace {
 
-bool is_framework_name(const std::string& name) {
-  return std::ranges::count(framework_names(), name) > 0;
+bool is_python_module(const std::string& name) {
+  return std::ranges::count(framework_names(), name) > 0 || name == onnx_reference_engine;
 }
 
 }  // namespace
@@ -22,13 +22,13 @@ std::vector<std::string> framework_names() {
 }
 
 bool EngineSource::is_python() const {
-  return location.ends_with(".py") || is_framework_name(location);
+  return location.ends_with(".py") || is_python_module(location);
 }
 
 void check_engine_source(const EngineSource& source) {
   const std::string& location = source.location;
   std::error_code ignored;
-  if (builtin_engine(location) != nullptr || is_framework_name(location) ||
+  if (builtin_engine(location) != nullptr || is_python_module(location) ||
       std::filesystem::is_regular_file(location, ignored)) {
     return;
   }

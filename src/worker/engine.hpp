@@ -76,6 +76,8 @@ struct EngineSource {
 };
 
 std::vector<std::string> framework_names();
+// The onnx package's evaluator. It judges, and is no baseline.
+inline constexpr std::string_view onnx_reference_engine = "onnx-reference";
 
 // Throws Error, with a suggestion, unless it is a built-in engine or an existing file.
 void check_engine_source(const EngineSource& source);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/packing.hpp"
+#include "core/problem.hpp"
 #include "worker/contrast.hpp"
 
 namespace opgauge {
@@ -74,7 +75,7 @@ struct VariantDescription {
   std::string precision;
   Packing packing = Packing::packed;
 
-  bool takes(const std::string& problem_op) const { return op == problem_op || op == "*"; }
+  bool takes(const std::string& problem_op) const { return names_op(op, problem_op); }
 };
 
 struct EngineDescription {
@@ -84,7 +85,8 @@ struct EngineDescription {
   std::vector<VariantDescription> variants;
   DeviceDescription device;  // of the first variant that can run
   double floor_ms = 0;
-  // The ops for which it has an @engine.check, and an @engine.inputs.
+  // The ops for which it has an @engine.reference, an @engine.check, and an @engine.inputs.
+  std::vector<std::string> referenced_ops;
   std::vector<std::string> checked_ops;
   std::vector<std::string> drawn_ops;
 

@@ -5,6 +5,31 @@
 namespace opgauge {
 namespace {
 
+// Each part of each element as a signed integer of its width.
+DType bit_carrier_of(DType dtype) {
+  const std::size_t width = size_of(part_of(dtype));
+  return width == 1   ? DType::int8
+         : width == 2 ? DType::int16
+         : width == 4 ? DType::int32
+                      : DType::int64;
+}
+
+Shape bits_to_wire(const Tensor& values) {
+  return values.parts().viewed_as(bit_carrier_of(values.dtype())).to_integers();
+}
+
+Tensor values_from_wire(const Json& entry) {
+  const auto layout = entry.get<Layout>();
+  const Shape bits = entry.at("constant");
+  if (std::ssize(bits) != element_count(layout.shape) * (is_complex(layout.dtype) ? 2 : 1)) {
+    fail("malformed message: the values of '{}' do not fit it", entry.value("name", "a tensor"));
+  }
+  Tensor values(layout.dtype, layout.shape);
+  Tensor carriers = values.parts().viewed_as(bit_carrier_of(layout.dtype));
+  for (std::int64_t i = 0; i < carriers.size(); ++i) carriers.set_integer(i, bits[i]);
+  return values;
+}
+
 // Reals travel as text, because JSON has no NaN or infinity.
 Json attribute_to_wire(const Attribute& attribute) {
   if (const auto* value = std::get_if<std::int64_t>(&attribute)) return {{"int", *value}};
@@ -13,6 +38,11 @@ Json attribute_to_wire(const Attribute& attribute) {
   }
   if (const auto* value = std::get_if<std::string>(&attribute)) return {{"string", *value}};
   if (const auto* value = std::get_if<Shape>(&attribute)) return {{"ints", *value}};
+  if (const auto* value = std::get_if<Tensor>(&attribute)) {
+    Json entry = Layout{value->dtype(), value->shape()};
+    entry["constant"] = bits_to_wire(*value);
+    return {{"tensor", entry}};
+  }
   std::vector<std::string> reals;
   for (const double value : std::get<std::vector<double>>(attribute)) {
     reals.push_back(fmt::to_string(value));
@@ -29,6 +59,7 @@ Attribute attribute_from_wire(const Json& json) {
   if (json.contains("float")) return real_from_wire(json["float"]);
   if (json.contains("string")) return json["string"].get<std::string>();
   if (json.contains("ints")) return json["ints"].get<Shape>();
+  if (json.contains("tensor")) return values_from_wire(json["tensor"]);
   std::vector<double> reals;
   for (const Json& text : json.at("floats")) reals.push_back(real_from_wire(text));
   return reals;
@@ -41,7 +72,7 @@ Json operands_to_wire(const Operands& operands) {
     if (!operand) continue;
     entry = operand->layout;
     entry["name"] = operand->name;
-    if (operand->constant) entry["constant"] = operand->constant->to_integers();
+    if (operand->constant) entry["constant"] = bits_to_wire(*operand->constant);
     if (operand->is_weight) entry["is_weight"] = true;
     if (operand->alias) entry["alias"] = *operand->alias;
   }
@@ -56,14 +87,7 @@ Operands operands_from_wire(const Json& list) {
     operand = Operand{entry.at("name").get<std::string>(), entry.get<Layout>(), {}};
     operand->is_weight = entry.value("is_weight", false);
     if (entry.contains("alias")) operand->alias = entry["alias"].get<std::size_t>();
-    if (entry.contains("constant")) {
-      const Layout& layout = operand->layout;
-      const Shape values = entry["constant"];
-      if (std::ssize(values) != element_count(layout.shape)) {
-        fail("malformed message: the values of '{}' do not fit it", operand->name);
-      }
-      operand->constant = Tensor::from_integers(layout.dtype, layout.shape, values);
-    }
+    if (entry.contains("constant")) operand->constant = values_from_wire(entry);
   }
   return operands;
 }

@@ -37,7 +37,7 @@ OPGAUGE_WIRE_FORM(Contrast, suspect_ms, control_ms)
 OPGAUGE_WIRE_FORM(DeviceDescription, kind, vendor, architecture, name, is_host_cpu)
 OPGAUGE_WIRE_FORM(VariantDescription, op, name, device, cpu_features, alignment, precision, packing)
 OPGAUGE_WIRE_FORM(EngineDescription, name, version, is_framework, variants, device, floor_ms,
-                  checked_ops, drawn_ops)
+                  referenced_ops, checked_ops, drawn_ops)
 OPGAUGE_WIRE_FORM(VariantChoice, index, required_device, preferred_device, excluded)
 OPGAUGE_WIRE_FORM(Prepared, variant, device, predicted_ms, index, is_last, prepare_ms)
 

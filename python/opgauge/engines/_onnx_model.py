@@ -9,6 +9,8 @@ import struct
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from opgauge import _dtypes
 
 _IR_VERSION = 8
@@ -43,7 +45,18 @@ def _repeated(number: int, values: Iterable[float | str | bytes]) -> bytes:
     return b"".join(_field(number, value) for value in values)
 
 
+def _tensor(values: np.ndarray[Any, Any]) -> bytes:
+    dtype = values.dtype.name
+    if not _dtypes.is_sub_byte(dtype):
+        return initializer("", dtype, values.shape, values.tobytes())
+    bits = np.unpackbits(values.reshape(-1, 1).view("uint8"), axis=1, bitorder="little")
+    packed = np.packbits(bits[:, : _dtypes.table()[dtype].bits], bitorder="little")
+    return initializer("", dtype, values.shape, packed.tobytes())
+
+
 def _attribute(name: str, value: Any) -> bytes:
+    if isinstance(value, (np.ndarray, np.generic)):
+        return _field(1, name) + _field(5, _tensor(np.asarray(value))) + _field(20, 4)
     if isinstance(value, (list, tuple)):
         field, kind = _ATTRIBUTE_FIELDS[type(value[0]) if value else int][2:]
         return _field(1, name) + _repeated(field, value) + _field(20, kind)

@@ -8,7 +8,6 @@ import weakref
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
@@ -18,6 +17,7 @@ from opgauge._region import is_dense
 from opgauge.engines import _onnx_model as onnx_model
 from opgauge.engines._aliases import can_write_in_place, updating_aliases
 from opgauge.engines._nodes import Kernel, as_tuple
+from opgauge.engines._onnx_problem import Model, Schema
 
 engine = opgauge.Engine("onnxruntime", version=onnxruntime.__version__, framework=True)
 
@@ -30,127 +30,36 @@ _TYPE_NAMES = {
     "float4_e2m1fn": "float4e2m1",
 }
 _BEFORE_BFLOAT16_DRAWS = 21
-_LARGEST_MODEL = 2**31 - 2**20  # protobuf's limit, less room for the nodes
 
 
 @functools.cache
-def _schemas() -> list[Any]:
-    return list(getattr(native, "get_all_operator_schema", list)())
+def _schemas() -> dict[tuple[str, str], list[Any]]:
+    by_op: dict[tuple[str, str], list[Any]] = {}
+    for schema in getattr(native, "get_all_operator_schema", list)():
+        by_op.setdefault((schema.domain, schema.name), []).append(schema)
+    return by_op
 
 
-def _domain_and_type(op: str) -> tuple[str, str]:
-    domain, _, name = op.rpartition(".")
-    return "" if domain == "ai.onnx" else domain, name
+def _schemas_of(domain: str, name: str) -> list[Schema]:
+    return [Schema.of(schema) for schema in _schemas().get((domain, name), ())]
 
 
-def _schema_of(node: opgauge.Node) -> Any:
-    domain, name = _domain_and_type(node.op)
-    versions = [
-        schema
-        for schema in _schemas()
-        if schema.name == name and schema.domain == domain and schema.since_version <= node.opset
-    ]
-    return max(versions, key=lambda schema: schema.since_version, default=None)
+def _decline_missing_forms(node: opgauge.Node, model: Model) -> None:
+    distinct_nans = node.op == "ai.onnx.Unique" and not node.attributes.get("equal_nan", 1)
+    if distinct_nans and "float" in model.dtypes.get(node.inputs[0], "float"):
+        raise opgauge.Decline("ONNX's Unique has no equal_nan=0")
+    pads_itself = node.attributes.get("auto_pad") in ("SAME_UPPER", "SAME_LOWER")
+    is_dilated = any(step != 1 for step in node.attributes.get("dilations", ()))
+    if node.op == "ai.onnx.Conv" and pads_itself and is_dilated:
+        raise opgauge.Decline("ONNX Runtime's Conv has no SAME padding with dilation")
+    if node.op == "ai.onnx.Attention":
+        q, mask = (model.descriptors.get(node.inputs[slot]) for slot in (0, 3))
+        # It would refuse this only once it runs.
+        if q and mask and mask.shape[-2:-1] != q.shape[-2:-1]:
+            raise opgauge.Decline("ONNX Runtime does not broadcast a mask over the queries")
 
 
-def _typed(value: Any, kind: str) -> Any:
-    """An attribute as its schema has it: case files write 1 for 1.0, and 2 for [2]."""
-    if kind in ("FLOATS", "INTS", "STRINGS"):
-        return [_typed(item, kind[:-1]) for item in np.atleast_1d(value).tolist()]
-    if kind == "FLOAT":
-        return float(value)
-    return int(value) if kind == "INT" and value == int(value) else value
-
-
-class _Model:
-    """A problem as an ONNX model. Values are named by their numbers."""
-
-    def __init__(self, problem: opgauge.Problem) -> None:
-        self.opsets: dict[str, int] = {}
-        self.nodes: list[bytes] = []
-        self.constants: dict[int, bytes] = {}
-        self.descriptors = {n: d for n, d in enumerate(problem.inputs) if d is not None}
-        self.dtypes = {number: d.dtype for number, d in self.descriptors.items()}
-        for node in problem.nodes:
-            self._add(node)
-        # Weights, shapes and axes are initializers, as they are in a real model.
-        for number, descriptor in self.descriptors.items():
-            if (data := descriptor.data) is not None:
-                is_widened = self.dtypes[number] != descriptor.dtype
-                self.constants[number] = (data.astype("int64") if is_widened else data).tobytes()
-        if sum(map(len, self.constants.values())) > _LARGEST_MODEL:
-            raise opgauge.Decline("the constant inputs take more than an ONNX model holds, 2 GiB")
-        self.feeds = {n: f"v{n}" for n in self.descriptors if n not in self.constants}
-        first = len(problem.inputs)
-        self.fetches = {n: f"v{first + n}" for n, d in enumerate(problem.outputs) if d is not None}
-
-    def _add(self, node: opgauge.Node) -> None:
-        op, schema = _domain_and_type(node.op), _schema_of(node)
-        opset = schema.since_version if op[0] and schema else node.opset
-        if self.opsets.setdefault(op[0], opset) != opset and not op[0]:
-            raise opgauge.Decline("the nodes of one ONNX model must share an opset")
-        inputs, outputs = (
-            [f"v{number}" if number >= 0 else "" for number in numbers]
-            for numbers in (node.inputs, node.outputs)
-        )
-        attributes = dict(node.attributes)
-        if op[1] == "Unique":
-            attributes.pop("equal_nan", None)
-        self._decline_missing_forms(node)
-        if schema:
-            for name in attributes.keys() & schema.attributes.keys():
-                attributes[name] = _typed(attributes[name], schema.attributes[name].type.name)
-            self._widen_indices(node, schema)
-            # An output that ONNX requires must have a name, even if nobody asks for it.
-            outputs += [""] * (schema.min_output - len(outputs))
-            for slot in range(schema.min_output):
-                outputs[slot] = outputs[slot] or f"unused{len(self.nodes)}_{slot}"
-        for names in (inputs, outputs):
-            while names and not names[-1]:
-                names.pop()
-        self.nodes.append(
-            onnx_model.node(op[1] + str(len(self.nodes)), op, inputs, outputs, attributes)
-        )
-
-    def _decline_missing_forms(self, node: opgauge.Node) -> None:
-        distinct_nans = node.op == "ai.onnx.Unique" and not node.attributes.get("equal_nan", 1)
-        if distinct_nans and "float" in self.dtypes.get(node.inputs[0], "float"):
-            raise opgauge.Decline("ONNX's Unique has no equal_nan=0")
-        pads_itself = node.attributes.get("auto_pad") in ("SAME_UPPER", "SAME_LOWER")
-        is_dilated = any(step != 1 for step in node.attributes.get("dilations", ()))
-        if node.op == "ai.onnx.Conv" and pads_itself and is_dilated:
-            raise opgauge.Decline("ONNX Runtime's Conv has no SAME padding with dilation")
-        if node.op == "ai.onnx.Attention":
-            q, mask = (self.descriptors.get(node.inputs[slot]) for slot in (0, 3))
-            # It would refuse this only once it runs.
-            if q and mask and mask.shape[-2:-1] != q.shape[-2:-1]:
-                raise opgauge.Decline("ONNX Runtime does not broadcast a mask over the queries")
-
-    def _widen_indices(self, node: opgauge.Node, schema: Any) -> None:
-        """Case files declare ONNX's int64 shapes and indices as 32-bit."""
-        for number, formal in zip(node.inputs, schema.inputs):
-            dtype, types = self.dtypes.get(number), set(formal.types)
-            is_index = types <= {"tensor(int32)", "tensor(int64)"}
-            if is_index and dtype in ("int32", "uint32") and f"tensor({dtype})" not in types:
-                self.dtypes[number] = "int64"
-
-    def serialize(self) -> bytes:
-        return onnx_model.model(
-            self.opsets,
-            self.nodes,
-            [
-                onnx_model.initializer(f"v{n}", self.dtypes[n], self.descriptors[n].shape, data)
-                for n, data in self.constants.items()
-            ],
-            [
-                onnx_model.graph_input(name, self.dtypes[number], self.descriptors[number].shape)
-                for number, name in self.feeds.items()
-            ],
-            list(self.fetches.values()),
-        )
-
-
-def _open_session(model: _Model, threads: int) -> Any:
+def _open_session(model: Model, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = _FATAL_ONLY
@@ -178,7 +87,7 @@ def _type_of(descriptor: opgauge.Descriptor) -> str:
     return f"tensor({_TYPE_NAMES.get(descriptor.dtype, descriptor.dtype.replace('_', ''))})"
 
 
-def _allocating_kernel(session: Any, model: _Model, slots: int) -> Kernel:
+def _allocating_kernel(session: Any, model: Model, slots: int) -> Kernel:
     run, names, feeds = session.run, list(model.fetches.values()), list(model.feeds.items())
     widened = [name for n, name in feeds if model.dtypes[n] != model.descriptors[n].dtype]
 
@@ -191,7 +100,7 @@ def _allocating_kernel(session: Any, model: _Model, slots: int) -> Kernel:
     return kernel
 
 
-def _bound_kernel(session: Any, model: _Model, problem: opgauge.Problem) -> Kernel:
+def _bound_kernel(session: Any, model: Model, problem: opgauge.Problem) -> Kernel:
     """Reads and writes the harness's buffers, and binds each set of them only once."""
     run = session.run_with_iobinding
     bindings: dict[tuple[int, ...], tuple[Any, ...]] = {}
@@ -229,7 +138,9 @@ def _bound_kernel(session: Any, model: _Model, problem: opgauge.Problem) -> Kern
 
 @engine.prepare("*", packed=True)
 def prepare(*_: object, problem: opgauge.Problem, threads: int) -> Kernel:
-    model = _Model(problem)
+    model = Model(problem, _schemas_of)
+    for node in problem.nodes:
+        _decline_missing_forms(node, model)
     session = _open_session(model, threads)
     outputs = [output for output in problem.outputs if output is not None]
     buffers = [*(model.descriptors[number] for number in model.feeds), *outputs]

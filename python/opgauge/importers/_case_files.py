@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 
 from opgauge import _dtypes
@@ -63,20 +65,33 @@ def schema_of(model: onnx.ModelProto, node: onnx.NodeProto) -> Any:
         return None
 
 
+def _listed_tensor(proto: onnx.TensorProto) -> Json:
+    dtype, values = dtype_name(proto.data_type), onnx.numpy_helper.to_array(proto)
+    wide = values.astype(np.float64) if "float" in dtype else values
+    # JSON has no infinity or NaN, and a case file takes them as strings.
+    listed = [v if math.isfinite(v) else json.dumps(v) for v in wide.reshape(-1).tolist()]
+    return {"dtype": dtype, "shape": list(values.shape), "values": listed}
+
+
 def _attribute_value(attribute: onnx.AttributeProto) -> Any:
     kind = onnx.AttributeProto.AttributeType.Name(attribute.type)
+    value = onnx.helper.get_attribute_value(attribute)
+    if kind == "TENSOR":
+        return _listed_tensor(value)
+    if kind == "STRINGS" and attribute.name == "activations":
+        return [item.decode(errors="replace") for item in value]
     if kind not in ("INT", "INTS", "FLOAT", "FLOATS", "STRING"):
         raise Declined(f"attribute '{attribute.name}' is of type {kind}")
-    value = onnx.helper.get_attribute_value(attribute)
     return value.decode(errors="replace") if kind == "STRING" else value
 
 
 def _node_json(model: onnx.ModelProto, node: onnx.NodeProto) -> Json:
     attributes = {attribute.name: _attribute_value(attribute) for attribute in node.attribute}
-    if node.op_type == "BatchNormalization":
-        inference = attributes.pop("is_test", opset_of(model, node) >= 7)
-        if attributes.get("training_mode") or len(node.output) > 1 or not inference:
-            raise Declined("training mode is not covered")
+    if node.op_type == "BatchNormalization" and opset_of(model, node) < 14:
+        is_inference = attributes.pop("is_test", opset_of(model, node) >= 7)
+        if len(node.output) > 1 or not is_inference:
+            raise Declined("training mode before opset 14 is not covered")
+    attributes.pop("consumed_inputs", None)  # a hint about memory in the first opsets
     return {
         "op": f"{node.domain or 'ai.onnx'}.{node.op_type}",
         "opset": opset_of(model, node),
@@ -98,8 +113,6 @@ def node_case(model: onnx.ModelProto, node: onnx.NodeProto, tensor: Callable[[st
         names = _operand_names(getattr(schema, key, []), values, key[:-1])
         ports[key] = [name if value else None for name, value in zip(names, values)]
         case[key] = {name: tensor(value) for name, value in zip(names, values) if value}
-    if node.op_type == "Slice" and case["opset"] < 10:
-        case["opset"] = 10  # its attributes then supply the inputs of the same names
     if any(None in names[: len(case[key])] for key, names in ports.items()):
         # Only this form can leave a gap among the operands of an op that opgauge does not know.
         case["nodes"] = [{"op": case["op"], "attrs": case.pop("attrs"), **ports}]

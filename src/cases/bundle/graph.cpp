@@ -133,9 +133,9 @@ class GraphReader {
       return std::find(values.begin(), values.end(), value) != values.end();
     };
     for (Node& node : graph_.nodes) {
-      const OpSchema& schema = *find_schema(node.op);
-      node.inputs.resize(schema.inputs.size(), absent_value);
-      node.outputs.resize(schema.outputs.size(), absent_value);
+      const OpSchema& schema = *find_schema(node);
+      node.inputs.resize(slot_count(schema.inputs, node.inputs.size()), absent_value);
+      node.outputs.resize(slot_count(schema.outputs, node.outputs.size()), absent_value);
       for (const int value : node.inputs) {
         if (value == absent_value || has(joining_, value) || has(outputs_, value)) continue;
         const GraphTensor& tensor = graph_.tensors[value];

@@ -15,9 +15,9 @@ std::size_t find_aliased_input(const Problem& problem, const Field& alias) {
     if (input && input->name == trim(alias.string())) return slot;
     if (input) names.push_back(input->name);
   }
-  if (const OpSchema* schema = find_schema(problem.op_name())) {
+  if (const OpSchema* schema = find_schema(problem)) {
     const auto slot = find_operand(schema->inputs, alias.string());
-    if (slot && problem.inputs.at(*slot)) return *slot;
+    if (slot && *slot < problem.inputs.size() && problem.inputs[*slot]) return *slot;
   }
   alias.fail("the case has no input '{}'{}", alias.string(), suggestion(alias.string(), names));
 }

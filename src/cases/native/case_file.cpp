@@ -45,6 +45,17 @@ std::string read_op(const Field& the_case, const std::string& file_op) {
   return op;
 }
 
+void check_attribute_names(const Node& node, const Field& the_case) {
+  const OpSchema* schema = find_schema(node);
+  const auto attributes = the_case.find("attrs");
+  for (const Field& entry : attributes ? attributes->members() : std::vector<Field>{}) {
+    if (std::ranges::count(schema->attributes, entry.key(), &AttributeSchema::name) == 0 &&
+        !supplied_slot(schema, entry)) {
+      entry.fail("{} has no such attribute", node.op);
+    }
+  }
+}
+
 SkipNative read_skip_native(const Field& field) {
   for (const Field& member : field.members()) {
     if (member.key() == "vendors" || member.key() == "reason") continue;
@@ -193,9 +204,37 @@ class CaseFileReader {
     if (!the_case.dims.empty()) the_case.source = source_of(field);
   }
 
+  // A case that does not fit ONNX's op at the default opset may mean a later opset. One that names
+  // the op without its domain may mean an op of its own.
+  void read_problem_as_meant(Case& the_case, const Field& field, int opset) const {
+    const Node node{onnx_op_name(the_case.op), opset};
+    const Case unread = the_case;
+    const auto reads_as = [&](const Node& other) {
+      the_case = unread;
+      try {
+        read_problem(the_case, field, other, suite_folder_);
+        return true;
+      } catch (const Error&) {
+        return false;
+      }
+    };
+    const bool may_be_own = node.op != the_case.op;
+    try {
+      if (may_be_own) check_attribute_names(node, field);
+      read_problem(the_case, field, node, suite_folder_);
+    } catch (const Error& misfit) {
+      const bool states_opset = field.find("opset") || root_.find("opset");
+      if (!states_opset && node.op == "ai.onnx.Attention" && reads_as({node.op, opset + 1})) return;
+      if (!may_be_own || !reads_as({the_case.op, opset})) throw;
+      the_case.warnings.push_back(
+          fmt::format("{} is taken as an op of your own, since it is not ONNX's: {}", the_case.op,
+                      misfit.what()));
+    }
+  }
+
   void read_computation(Case& the_case, const Field& field) const {
     const int opset = read_opset(field, read_opset(root_, Node{}.opset));
-    read_problem(the_case, field, opset, suite_folder_);
+    read_problem_as_meant(the_case, field, opset);
     for (const Field* owner : {&root_, &field}) {
       if (const auto precision = owner->find("precision")) {
         const std::string& name = precision->string();

@@ -22,7 +22,7 @@ class DerivationReader {
     if (!inputs) return;
     const Json alone = {{"inputs", inputs->json()}};
     Case holder{.op = "derive"};
-    read_problem(holder, field_.replaced_by(alone), Node{}.opset, suite_folder);
+    read_problem(holder, field_.replaced_by(alone), {holder.op}, suite_folder);
     for (std::size_t slot = 0; slot < holder.fills.size(); ++slot) {
       const Operand& source = holder.problem.inputs[slot].value();
       if (std::ranges::count(names_, source.name) > 0) {

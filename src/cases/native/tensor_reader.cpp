@@ -68,11 +68,12 @@ class ProblemReader {
     case_.expectations.resize(wiring.outputs.size());
     for (std::size_t index = 0; index < wiring.inputs.size(); ++index) {
       const auto& slot = wiring.inputs[index];
-      if (slot && slot->tensor) read_input(index, *slot->tensor, slot->shape_like);
+      if (slot && slot->tensor) read_input(index, *slot->tensor);
     }
     for (std::size_t index = 0; index < wiring.inputs.size(); ++index) {
       const auto& slot = wiring.inputs[index];
-      if (slot && slot->supplied) read_supplied_input(index, *slot->supplied, *slot);
+      if (slot && slot->supplied)
+        read_supplied_input(index, *slot->supplied, slot->name, wiring.output_dtype);
     }
     for (std::size_t index = 0; index < wiring.outputs.size(); ++index) {
       if (const auto& slot = wiring.outputs[index]) declare_output(index, *slot);
@@ -87,13 +88,13 @@ class ProblemReader {
       if (const auto alias = alias_of(*slot)) check_alias(case_, index, *alias);
       if (slot->tensor) read_golden(index, *slot->tensor, *layout);
     }
+    field_.attempt([&] { draw_bounded_inputs_in_range(); });
     drop_golden_of_inexact_inputs();
   }
 
  private:
-  void read_input(std::size_t index, const Field& tensor, bool shape_like) {
-    const Role role =
-        shape_like ? Role::shape : role_of(problem_, static_cast<int>(index)).value_or(Role::data);
+  void read_input(std::size_t index, const Field& tensor) {
+    const Role role = role_of(problem_, static_cast<int>(index)).value_or(Role::data);
     const FillReader reader(tensor, {"dtype", "shape", "strides", "constant", "domain"},
                             suite_folder_);
     if (reader.reaches_upward()) case_.needs_its_suite = true;
@@ -130,13 +131,16 @@ class ProblemReader {
     exact_inputs_ =
         exact_inputs_ && (case_.fills[index].is_exact() || element_count(layout.shape) == 0);
 
+    const std::int64_t count = element_count(layout.shape);
+    const bool is_stored_setting =
+        role == Role::setting && (count == 0 || (fill && !fill->is_random())) &&
+        count <= max_constant_elements && layout.is_dense() && !is_sub_byte(layout.dtype);
     Operand operand{tensor.key(), layout};
     if (const auto constant = tensor.find("constant")) {
-      operand.is_weight = constant->boolean() && role != Role::shape;
+      operand.is_weight = constant->boolean() && role != Role::shape && !is_stored_setting;
       if (!constant->boolean()) case_.variable_inputs.push_back(index);
     }
-    if (role == Role::shape) {
-      const std::int64_t count = element_count(layout.shape);
+    if (role == Role::shape || is_stored_setting) {
       if (!fill && count > 0)
         tensor.fail("this input decides a shape, so give its values in 'data'");
       if (count > max_constant_elements) tensor.fail("{} values are too many for a shape", count);
@@ -145,13 +149,31 @@ class ProblemReader {
     problem_.inputs[index] = std::move(operand);
   }
 
-  void read_supplied_input(std::size_t index, const Field& entry, const Slot& slot) {
+  // A setting of no fixed dtype has that of the data, or else that of the output.
+  void read_supplied_input(std::size_t index, const Field& entry, const std::string& name,
+                           std::optional<DType> output_dtype) {
+    const OperandSchema schema = schema_of_value(problem_, static_cast<int>(index)).value();
     const auto& first = problem_.inputs.front();
-    Tensor values =
-        read_values(entry, slot.shape_like || !first ? DType::int64 : first->layout.dtype);
-    if (slot.scalar && values.size() == 1) values = values.reshaped({});
-    case_.fills[index] = {fills::Cycle{values}};
-    problem_.inputs[index] = Operand{slot.name, {values.dtype(), values.shape()}, values};
+    const DType of_data = first ? first->layout.dtype : output_dtype.value_or(DType::float32);
+    Tensor values = read_values(
+        entry, schema.role == Role::shape ? DType::int64 : schema.dtype.value_or(of_data));
+    if (schema.is_scalar && values.size() == 1) values = values.reshaped({});
+    if (values.size() > 0) case_.fills[index] = {fills::Cycle{values}};
+    problem_.inputs[index] = Operand{name, {values.dtype(), values.shape()}, values};
+  }
+
+  // Their range depends on the shapes of the other operands.
+  void draw_bounded_inputs_in_range() {
+    if (case_.expect_error || !has(problem_, Facet::shapes)) return;
+    for (std::size_t index = 0; index < problem_.inputs.size(); ++index) {
+      Fill& fill = case_.fills[index];
+      const auto& input = problem_.inputs[index];
+      if (!input || !fill.is_default || fill.domain) continue;
+      if (const auto range = integer_range(problem_, static_cast<int>(index))) {
+        fill.recipe = default_fill(problem_, index, input->layout, range).recipe;
+        fill.is_default = false;
+      }
+    }
   }
 
   void declare_output(std::size_t index, const Slot& slot) {
@@ -213,9 +235,9 @@ class ProblemReader {
 
 }  // namespace
 
-void read_problem(Case& the_case, const Field& field, int opset,
+void read_problem(Case& the_case, const Field& field, const Node& node,
                   const std::filesystem::path& suite_folder) {
-  ProblemReader(the_case, field, suite_folder).read(read_wiring(field, {the_case.op, opset}));
+  ProblemReader(the_case, field, suite_folder).read(read_wiring(field, node));
 }
 
 Shape read_shape(const Field& field) {

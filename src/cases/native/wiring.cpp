@@ -3,20 +3,14 @@
 #include <algorithm>
 
 #include "cases/native/node_reader.hpp"
+#include "cases/native/operand_slots.hpp"
+#include "cases/native/tensor_reader.hpp"
 #include "core/text.hpp"
-#include "ops/onnx_inputs.hpp"
 
 namespace opgauge {
 namespace {
 
-using Slots = std::vector<std::optional<Slot>>;
-
-std::optional<PlainInput> find_plain_input(const Node& node, std::string_view name) {
-  for (const PlainInput& input : plain_inputs_of(node)) {
-    if (same_operand_name(input.name, name)) return input;
-  }
-  return std::nullopt;
-}
+constexpr std::int64_t most_unlisted_outputs = 1024;
 
 std::vector<Field> members_of(const Field& owner, std::string_view key) {
   const auto field = owner.find(key);
@@ -25,70 +19,17 @@ std::vector<Field> members_of(const Field& owner, std::string_view key) {
   return members;
 }
 
-void put_tensor(Slots& slots, std::size_t slot, const Field& tensor) {
-  if (slots.size() <= slot) slots.resize(slot + 1);
-  if (const auto& taken = slots[slot]) {
-    tensor.fail("'{}' names the same operand as '{}'; keep one", tensor.key(), taken->name);
-  }
-  slots[slot] = Slot{tensor.key(), tensor};
-}
-
-Slots slots_by_schema(const std::vector<Field>& tensors, const std::vector<OperandSchema>& operands,
-                      const std::string& op) {
-  Slots slots(operands.size());
-  for (const Field& tensor : tensors) {
-    if (const auto slot = find_operand(operands, tensor.key())) {
-      put_tensor(slots, *slot, tensor);
-      continue;
-    }
-    std::vector<std::string> names;
-    names.reserve(operands.size());
-    for (const OperandSchema& operand : operands) names.push_back(operand.names.front());
-    tensor.fail("{} has no such tensor{}", op, suggestion(tensor.key(), names));
-  }
-  return slots;
-}
-
-Slots slots_in_order(const std::vector<Field>& tensors) {
-  Slots slots;
-  for (const Field& tensor : tensors) put_tensor(slots, slots.size(), tensor);
-  return slots;
-}
-
-Slots unknown_op_inputs(const std::vector<Field>& tensors, const Node& node) {
-  Slots slots;
-  for (const Field& tensor : tensors) {
-    if (const auto plain = find_plain_input(node, tensor.key())) {
-      put_tensor(slots, plain->slot, tensor);
-      if (auto& slot = slots[plain->slot]) slot->shape_like = plain->shape_like;
-    } else {
-      put_tensor(slots, std::find(slots.begin(), slots.end(), std::nullopt) - slots.begin(),
-                 tensor);
-    }
-  }
-  return slots;
-}
-
-// False if the entry is not named like an input that plain values can give.
+// False if the entry gives no input. A tensor of the case's goes before it.
 bool supply_input(Slots& inputs, const Node& node, const Field& entry) {
-  Slot supplied{entry.key(), std::nullopt, entry, true};
-  std::optional<std::size_t> slot;
-  if (const OpSchema* schema = find_schema(node.op)) {
-    slot = find_operand(schema->inputs, entry.key());
-    if (slot && schema->inputs[*slot].role != Role::shape) slot.reset();
-  } else if (const auto plain = find_plain_input(node, entry.key())) {
-    slot = plain->slot;
-    supplied.shape_like = plain->shape_like;
-    supplied.scalar = plain->scalar;
-  }
+  const auto slot = supplied_slot(find_schema(node), entry);
   if (!slot) return false;
   if (inputs.size() <= *slot) inputs.resize(*slot + 1);
-  if (!inputs[*slot]) inputs[*slot] = std::move(supplied);
+  if (!inputs[*slot]) inputs[*slot] = Slot{entry.key(), std::nullopt, entry};
   return true;
 }
 
 bool is_unset_attribute(const Node& node, const Field& entry) {
-  const OpSchema* schema = find_schema(node.op);
+  const OpSchema* schema = find_schema(node);
   if (schema == nullptr || node.attributes.contains(entry.key())) return false;
   return std::any_of(schema->attributes.begin(), schema->attributes.end(), [&](const auto& known) {
     const bool is_list =
@@ -105,29 +46,58 @@ std::vector<int> number_slots(const Slots& slots, std::size_t first) {
   return values;
 }
 
+// Those that the op always gives, or else its first.
+Slots unlisted_outputs(const Node& node, const Slots& inputs) {
+  const OpSchema* schema = find_schema(node);
+  if (schema == nullptr) return {Slot{"output"}};
+  Slots outputs(slot_count(schema->outputs, 1));
+  for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
+    const OperandSchema& output = schema->outputs[slot];
+    if (!output.optional || slot == 0) outputs[slot] = Slot{output.names.front()};
+  }
+  if (schema->outputs.back().variadic) {
+    const bool has_lengths = inputs.size() > 1 && inputs[1] && inputs[1].value().supplied;
+    const std::size_t lengths = has_lengths
+                                    ? inputs[1].value().supplied.value().integers().size()
+                                    : node.attribute<Shape>("split").value_or(Shape(1)).size();
+    const std::int64_t count = node.attribute<std::int64_t>("num_outputs").value_or(lengths);
+    outputs.resize(std::clamp<std::int64_t>(count, 1, most_unlisted_outputs));
+    for (std::size_t slot = 0; slot < outputs.size(); ++slot)
+      outputs[slot] = Slot{fmt::format("output{}", slot)};
+  }
+  if (outputs.size() == 1 && !schema->is_strict) outputs[0] = Slot{"output"};
+  return outputs;
+}
+
 Wiring wire_single_node(const Field& the_case, Node node) {
-  const OpSchema* schema = find_schema(node.op);
+  const OpSchema* schema = find_schema(node);
   const std::vector<Field> inputs = members_of(the_case, "inputs");
   const std::vector<Field> outputs = members_of(the_case, "outputs");
+  const std::vector<Field> attributes = members_of(the_case, "attrs");
   Wiring wiring;
-  wiring.inputs =
-      schema ? slots_by_schema(inputs, schema->inputs, node.op) : unknown_op_inputs(inputs, node);
-  wiring.outputs =
-      schema ? slots_by_schema(outputs, schema->outputs, node.op) : slots_in_order(outputs);
-  if (outputs.empty() && schema == nullptr) wiring.outputs = {Slot{"output"}};
-  for (std::size_t slot = 0; outputs.empty() && schema && slot < wiring.outputs.size(); ++slot) {
-    const OperandSchema& output = schema->outputs[slot];
-    if (!output.optional) wiring.outputs[slot] = Slot{output.names.front()};
+  if (schema == nullptr) {
+    wiring.inputs = slots_in_order(inputs);
+    wiring.outputs = slots_in_order(outputs);
+  } else {
+    std::vector<bool> supplied(schema->inputs.size());
+    for (const Field& entry : attributes) {
+      if (const auto slot = supplied_slot(schema, entry)) supplied[*slot] = true;
+    }
+    wiring.inputs = slots_by_schema(inputs, *schema, schema->inputs, supplied);
+    wiring.outputs = slots_by_schema(outputs, *schema, schema->outputs);
   }
 
-  for (const Field& entry : members_of(the_case, "attrs")) {
-    if (!supply_input(wiring.inputs, node, entry)) read_attribute(node, entry);
+  const auto dtype = outputs.empty() ? std::nullopt : outputs.front().find("dtype");
+  if (dtype) wiring.output_dtype = read_dtype(*dtype);
+  for (const Field& entry : attributes) {
+    if (!supply_input(wiring.inputs, node, entry)) read_attribute(node, entry, wiring.output_dtype);
   }
   for (const Field& entry : members_of(the_case, "args")) {
     if (!supply_input(wiring.inputs, node, entry) && is_unset_attribute(node, entry)) {
-      read_attribute(node, entry);
+      read_attribute(node, entry, wiring.output_dtype);
     }
   }
+  if (outputs.empty()) wiring.outputs = unlisted_outputs(node, wiring.inputs);
   node.inputs = number_slots(wiring.inputs, 0);
   node.outputs = number_slots(wiring.outputs, wiring.inputs.size());
   wiring.nodes.push_back(std::move(node));
@@ -222,6 +192,34 @@ std::vector<Field> in_order_of_use(std::vector<Field> tensors, const Field& node
   return tensors;
 }
 
+// Gives the entries of the nodes' `attrs` that are inputs slots of their own, after the listed
+// ones.
+void supply_fused_inputs(Wiring& wiring, const Field& nodes) {
+  const int listed = static_cast<int>(wiring.inputs.size());
+  std::vector<std::pair<std::size_t, std::size_t>> ports;  // the node and its input slot
+  for (std::size_t index = 0; index < wiring.nodes.size(); ++index) {
+    const Node& node = wiring.nodes[index];
+    for (const Field& entry : members_of(nodes.item(index), "attrs")) {
+      const auto slot = supplied_slot(find_schema(node), entry);
+      if (!slot || (*slot < node.inputs.size() && node.inputs[*slot] != absent_value)) continue;
+      ports.emplace_back(index, *slot);
+      wiring.inputs.emplace_back(
+          Slot{fmt::format("{}{}", entry.key(), index), std::nullopt, entry});
+    }
+  }
+  for (Node& node : wiring.nodes) {
+    for (std::vector<int>* values : {&node.inputs, &node.outputs}) {
+      for (int& value : *values) value += value >= listed ? static_cast<int>(ports.size()) : 0;
+    }
+  }
+  for (std::size_t added = 0; added < ports.size(); ++added) {
+    const auto [index, slot] = ports[added];
+    std::vector<int>& inputs = wiring.nodes[index].inputs;
+    inputs.resize(std::max(inputs.size(), slot + 1), absent_value);
+    inputs[slot] = listed + static_cast<int>(added);
+  }
+}
+
 Wiring wire_fused_nodes(const Field& the_case, const Field& nodes, int opset) {
   if (const auto attrs = the_case.find("attrs")) attrs->fail("put each node's 'attrs' on the node");
   const auto inputs = in_order_of_use(members_of(the_case, "inputs"), nodes, "inputs");
@@ -232,9 +230,10 @@ Wiring wire_fused_nodes(const Field& the_case, const Field& nodes, int opset) {
   for (const Field& field : nodes.items()) {
     wiring.nodes.push_back(read_node(
         field, opset, [&](const Field& name) { return values.read(name); },
-        [&](const Field& name) { return values.write(name); }));
+        [&](const Field& name) { return values.write(name); }, true));
   }
   values.check_all_are_wired();
+  supply_fused_inputs(wiring, nodes);
   if (wiring.nodes.size() == 1) order_by_the_node(wiring, nodes);
   return wiring;
 }

@@ -10,14 +10,13 @@ struct Slot {
   std::string name;
   std::optional<Field> tensor;    // its entry in `inputs` or `outputs`
   std::optional<Field> supplied;  // or the entry of `attrs` or `args` that gives its values
-  bool shape_like = false;
-  bool scalar = false;  // a single supplied value has rank 0, not 1
 };
 
 struct Wiring {
   std::vector<Node> nodes;
   std::vector<std::optional<Slot>> inputs;
   std::vector<std::optional<Slot>> outputs;
+  std::optional<DType> output_dtype;  // what a single node's first output is declared as
 };
 
 // `node` holds the op and opset; a case with `nodes` takes only the opset from it.

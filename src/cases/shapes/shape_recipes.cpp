@@ -72,7 +72,7 @@ std::optional<ShapeRecipe> find_shape_recipe(const std::string& entry_name) {
   std::erase(form, '_');
   const auto other = other_names.find(form);
   const std::string op = full_op_name(other == other_names.end() ? form : other->second);
-  if (find_schema(op) != nullptr) return ShapeRecipe{op, form};
+  if (find_schema(op) != nullptr && find_schema(op)->is_strict) return ShapeRecipe{op, form};
   if (is_named_like_an_op(entry_name)) return ShapeRecipe{entry_name, form};
   return std::nullopt;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "ops/arguments.hpp"
 #include "ops/attention/attention.hpp"
 #include "ops/conv/conv.hpp"
 #include "ops/matmul/matmul.hpp"
@@ -60,6 +61,9 @@ void add_elementwise(Plan& plan, int operation, const Place& a, const Place& b, 
 
 template <int Operation>
 void plan_elementwise(Plan& plan, const Node& node, const Operands&) {
+  if (node.opset < 7 && node.attributes.contains("axis")) {
+    fail<Declined>("it does not broadcast along an axis, as opsets before 7 do");
+  }
   if (!node.requests(0)) return;
   add_elementwise(plan, Operation, plan.input(node, 0), plan.input(node, 1), plan.output(node, 0));
 }
@@ -167,6 +171,9 @@ Place join_steps(Plan& plan, const Node& node, const AttentionGeometry& sizes, s
 
 void plan_attention(Plan& plan, const Node& node, const Operands& inputs) {
   const AttentionGeometry sizes = attention_geometry(node, inputs);
+  if (sizes.left_window >= 0 || sizes.right_window >= 0 || (sizes.causal && has_input(inputs, 6))) {
+    fail<Declined>("it has no windows, and no causal mask beside nonpad_kv_seqlen");
+  }
   const auto per_query = [&](std::int64_t size) {
     return Shape{sizes.batch, sizes.query_heads, sizes.queries, size};
   };

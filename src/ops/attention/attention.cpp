@@ -43,8 +43,8 @@ void check_masks(const Node& node, const Operands& inputs, AttentionGeometry& si
   sizes.mask_keys = sizes.keys;
   if (has_input(inputs, 3)) {
     const Layout& mask = layout_at(inputs, 3);
-    // A short mask is padded. Before opset 24, one of length 1 is repeated instead.
-    if (!mask.shape.empty() && (mask.shape.back() != 1 || node.opset >= 24)) {
+    // From opset 24 a short mask is padded. Before, it must broadcast.
+    if (!mask.shape.empty() && node.opset >= 24) {
       sizes.mask_keys = std::min(sizes.keys, mask.shape.back());
     }
     broadcast_strides(mask, {sizes.batch, sizes.query_heads, sizes.queries, sizes.mask_keys});
@@ -60,9 +60,12 @@ void check_masks(const Node& node, const Operands& inputs, AttentionGeometry& si
     }
   }
   if (has_input(inputs, 4)) fail("nonpad_kv_seqlen does not go with past_key");
-  if (sizes.causal) {
-    fail<Declined>("ONNX releases disagree on the causal mask beside nonpad_kv_seqlen");
-  }
+}
+
+std::int64_t window_size(const Node& node, std::string_view name) {
+  const std::int64_t size = node.attribute<std::int64_t>(name).value_or(-1);
+  if (size < -1) fail("'{}' must be -1 or more, not {}", name, size);
+  return std::min<std::int64_t>(size, 1LL << 60);
 }
 
 std::vector<Layout> infer_attention(const Node& node, const Operands& inputs) {
@@ -79,16 +82,26 @@ std::vector<Layout> infer_attention(const Node& node, const Operands& inputs) {
       {dtype, {sizes.batch, sizes.query_heads, sizes.queries, sizes.keys}}};
 }
 
-// The two products, for the pairs that a causal mask leaves.
+// The two products, for the pairs inside the windows.
 double attention_flops(const Node& node, const Operands& inputs) {
   const AttentionGeometry sizes = attention_geometry(node, inputs);
-  const double triangle = sizes.causal ? std::min(sizes.queries, sizes.keys - sizes.past) : 0;
-  const double pairs = triangle * (sizes.past + (triangle + 1) / 2) +
-                       (sizes.queries - triangle) * static_cast<double>(sizes.keys);
+  const std::int64_t offset = has_input(inputs, 6) ? sizes.keys - sizes.queries : sizes.past;
+  double pairs = 0;
+  for (std::int64_t query = 0; query < sizes.queries && sizes.batch > 0; ++query) {
+    const auto [first, end] = sizes.window_at(offset + query);
+    pairs += static_cast<double>(end - first);
+  }
   return 2 * pairs * sizes.batch * sizes.query_heads * (sizes.head_size + sizes.value_size);
 }
 
 }  // namespace
+
+std::pair<std::int64_t, std::int64_t> AttentionGeometry::window_at(std::int64_t position) const {
+  const std::int64_t ahead = causal ? 0 : right_window;
+  const std::int64_t end =
+      ahead < 0 ? keys : std::clamp<std::int64_t>(position + ahead + 1, 0, keys);
+  return {left_window < 0 ? 0 : std::clamp<std::int64_t>(position - left_window, 0, end), end};
+}
 
 AttentionGeometry attention_geometry(const Node& node, const Operands& inputs) {
   require_floating(inputs, {0, 2});
@@ -116,6 +129,8 @@ AttentionGeometry attention_geometry(const Node& node, const Operands& inputs) {
       .scale = non_negative_attribute(node, "scale", 1 / std::sqrt(std::max<double>(q[3], 1))),
       .softcap = non_negative_attribute(node, "softcap", 0),
       .causal = flag_attribute(node, "is_causal", false),
+      .left_window = window_size(node, "left_window_size"),
+      .right_window = window_size(node, "right_window_size"),
       .scores_step = node.attribute<std::int64_t>("qk_matmul_output_mode").value_or(0)};
   if (sizes.scores_step < 0 || sizes.scores_step > 3) {
     fail("'qk_matmul_output_mode' must be from 0 to 3, not {}", sizes.scores_step);
@@ -139,8 +154,10 @@ Definition attention_definition() {
                       {{"qk_matmul_output"}, true}},
                      {{"is_causal"},
                       {"kv_num_heads"},
+                      {"left_window_size"},
                       {"q_num_heads"},
                       {"qk_matmul_output_mode"},
+                      {"right_window_size"},
                       {"scale", AttributeType::real},
                       {"softcap", AttributeType::real},
                       {"softmax_precision"}}},

@@ -40,20 +40,23 @@ class QueryScorer {
       : sizes_(sizes),
         mask_(call.inputs[3], {sizes.batch, sizes.query_heads, sizes.queries, sizes.mask_keys}),
         mask_is_bool_(call.inputs[3] && call.inputs[3].value().dtype() == DType::boolean),
+        has_lengths_(call.has(6)),
         lengths_(call.inputs[6] ? call.inputs[6].value().to_integers()
                                 : Shape(sizes.batch, sizes.keys)) {}
 
   void score(QueryBlock& block, std::int64_t row) const {
     const std::int64_t query = block.first_query + row;
-    std::int64_t visible =
-        std::min(sizes_.mask_keys, lengths_[query / sizes_.queries / sizes_.query_heads]);
-    if (sizes_.causal) visible = std::min(visible, sizes_.past + query % sizes_.queries + 1);
+    const std::int64_t length = lengths_[query / sizes_.queries / sizes_.query_heads];
+    const std::int64_t offset = has_lengths_ ? length - sizes_.queries : sizes_.past;
+    const auto [first, end] = sizes_.window_at(offset + query % sizes_.queries);
+    const std::int64_t visible = std::min({sizes_.mask_keys, length, end});
     auto& [scaled, capped, masked, weights] = block.steps;
     for (std::int64_t key = 0, i = row * sizes_.keys; key < sizes_.keys; ++key, ++i) {
       scaled[i] *= sizes_.scale;
       capped[i] =
           sizes_.softcap > 0 ? sizes_.softcap * std::tanh(scaled[i] / sizes_.softcap) : scaled[i];
-      weights[i] = masked[i] = key < visible ? capped[i] + mask_at(query, key) : -HUGE_VAL;
+      weights[i] = masked[i] =
+          key >= first && key < visible ? capped[i] + mask_at(query, key) : -HUGE_VAL;
     }
     const auto own = std::span(weights).subspan(row * sizes_.keys, sizes_.keys);
     if (apply_softmax(own) == -HUGE_VAL) std::ranges::fill(own, 0);
@@ -68,6 +71,7 @@ class QueryScorer {
   AttentionGeometry sizes_;
   Broadcast mask_;
   bool mask_is_bool_;
+  bool has_lengths_;
   Shape lengths_;
 };
 

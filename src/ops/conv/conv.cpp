@@ -56,15 +56,9 @@ Tensors conv_budget(const Call& call, const Tensors& outputs) {
   const ConvGeometry conv = conv_geometry(call.node, call.operands);
   const Tensor& y = outputs[0].value();
   const Tensor budget = product_budget(call, std::bind_front(convolve, conv), conv.terms(), y);
-  const Broadcast bias = Broadcast::per_channel(call.inputs[2], y.shape());
-  const Broadcast bias_error = Broadcast::per_channel(call.input_errors[2], y.shape());
-  const SumError sum_error(call.on(y.dtype()), conv.terms());
-  const double stored = call.inputs[2] ? storage_roundoff(call.on(y.dtype())) : 0;
-  // The bias may begin the sum, or be added after the sum was stored.
-  return {tabulate(DType::float64, y.shape(), [&](std::int64_t i) {
-    return budget.get(i) + sum_error(std::abs(bias(i)), 0) + stored * std::abs(y.get(i) - bias(i)) +
-           bias_error(i);
-  })};
+  return {with_bias_budget(call, budget, Broadcast::per_channel(call.inputs[2], y.shape()),
+                           Broadcast::per_channel(call.input_errors[2], y.shape()), conv.terms(),
+                           y)};
 }
 
 }  // namespace

@@ -22,6 +22,4 @@ struct ConvGeometry {
 
 ConvGeometry conv_geometry(const Node& node, const Operands& inputs);
 
-Definition conv_definition();
-
 }  // namespace opgauge

@@ -16,32 +16,6 @@ Broadcast matrix_numbers(const Shape& own_batch, const Shape& batch) {
   return {tabulate(DType::int64, own_batch, std::identity()), batch};
 }
 
-Tensor multiply_floats(const MatMulGeometry& sizes, const Tensor& a, const Tensor& b) {
-  constexpr std::int64_t side = 128;
-  Tensor y = Tensor::uninitialized(DType::float64, sizes.output_shape);
-  if (y.size() == 0) return y;
-  const Broadcast a_numbers = matrix_numbers(sizes.a_batch, sizes.batch);
-  const Broadcast b_numbers = matrix_numbers(sizes.b_batch, sizes.batch);
-  const std::int64_t across = (sizes.columns + side - 1) / side;
-  const std::int64_t tiles = across * ((sizes.rows + side - 1) / side);
-  const std::int64_t tasks = element_count(sizes.batch) * tiles;
-  parallel_ranges(tasks, grain_for(y.size() / tasks * sizes.terms / 8), [&](auto begin, auto end) {
-    for (std::int64_t task = begin; task < end; ++task) {
-      const std::int64_t matrix = task / tiles;
-      const std::int64_t top = task % tiles / across * side;
-      const std::int64_t left = task % across * side;
-      const std::int64_t a_start = (a_numbers.source_of(matrix) * sizes.rows + top) * sizes.terms;
-      const std::int64_t b_start = b_numbers.source_of(matrix) * sizes.terms * sizes.columns + left;
-      multiply_matrices(
-          {a.data<double>() + a_start, std::min(side, sizes.rows - top), sizes.terms, sizes.terms},
-          {b.data<double>() + b_start, sizes.terms, std::min(side, sizes.columns - left),
-           sizes.columns},
-          y.data<double>() + (matrix * sizes.rows + top) * sizes.columns + left, sizes.columns);
-    }
-  });
-  return y;
-}
-
 Tensor multiply_integers(const MatMulGeometry& sizes, const Tensor& a, const Tensor& b) {
   const Broadcast a_numbers = matrix_numbers(sizes.a_batch, sizes.batch);
   const Broadcast b_numbers = matrix_numbers(sizes.b_batch, sizes.batch);
@@ -76,6 +50,32 @@ Tensors matmul_budget(const Call& call, const Tensors& outputs) {
 }
 
 }  // namespace
+
+Tensor multiply_floats(const MatMulGeometry& sizes, const Tensor& a, const Tensor& b) {
+  constexpr std::int64_t side = 128;
+  Tensor y = Tensor::uninitialized(DType::float64, sizes.output_shape);
+  if (y.size() == 0) return y;
+  const Broadcast a_numbers = matrix_numbers(sizes.a_batch, sizes.batch);
+  const Broadcast b_numbers = matrix_numbers(sizes.b_batch, sizes.batch);
+  const std::int64_t across = (sizes.columns + side - 1) / side;
+  const std::int64_t tiles = across * ((sizes.rows + side - 1) / side);
+  const std::int64_t tasks = element_count(sizes.batch) * tiles;
+  parallel_ranges(tasks, grain_for(y.size() / tasks * sizes.terms / 8), [&](auto begin, auto end) {
+    for (std::int64_t task = begin; task < end; ++task) {
+      const std::int64_t matrix = task / tiles;
+      const std::int64_t top = task % tiles / across * side;
+      const std::int64_t left = task % across * side;
+      const std::int64_t a_start = (a_numbers.source_of(matrix) * sizes.rows + top) * sizes.terms;
+      const std::int64_t b_start = b_numbers.source_of(matrix) * sizes.terms * sizes.columns + left;
+      multiply_matrices(
+          {a.data<double>() + a_start, std::min(side, sizes.rows - top), sizes.terms, sizes.terms},
+          {b.data<double>() + b_start, sizes.terms, std::min(side, sizes.columns - left),
+           sizes.columns},
+          y.data<double>() + (matrix * sizes.rows + top) * sizes.columns + left, sizes.columns);
+    }
+  });
+  return y;
+}
 
 MatMulGeometry matmul_geometry(const Operands& inputs) {
   require_numeric(inputs);

@@ -19,6 +19,7 @@ struct MatMulGeometry {
 
 MatMulGeometry matmul_geometry(const Operands& inputs);
 
-Definition matmul_definition();
+// All as float64.
+Tensor multiply_floats(const MatMulGeometry& sizes, const Tensor& a, const Tensor& b);
 
 }  // namespace opgauge

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/error.hpp"
 #include "ops/arguments.hpp"
@@ -12,14 +11,8 @@
 namespace opgauge {
 namespace {
 
-Shape leading_axes(std::size_t count) {
-  Shape axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
 MovedView transposed_view(const Node& node, const Layout& x) {
-  const Shape axes = leading_axes(x.shape.size());
+  const Shape axes = counting_to(std::ssize(x.shape));
   const Shape order = node.attribute<Shape>("perm").value_or(Shape(axes.rbegin(), axes.rend()));
   if (!std::ranges::is_permutation(order, axes)) {
     fail("'perm' {} must name each axis of shape {} once, from 0", order, format_shape(x.shape));
@@ -51,7 +44,7 @@ void slice_axis(MovedView& view, std::size_t axis, std::int64_t start, std::int6
 MovedView sliced_view(const Operands& inputs, const Layout& x) {
   const Shape starts = integers_at(inputs, 1).value_or(Shape());
   const Shape ends = integers_at(inputs, 2).value_or(Shape());
-  const Shape axes = integers_at(inputs, 3).value_or(leading_axes(starts.size()));
+  const Shape axes = integers_at(inputs, 3).value_or(counting_to(std::ssize(starts)));
   const Shape steps = integers_at(inputs, 4).value_or(Shape(starts.size(), 1));
   if (ends.size() != starts.size() || axes.size() != starts.size() ||
       steps.size() != starts.size()) {

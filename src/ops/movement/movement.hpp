@@ -14,8 +14,4 @@ struct MovedView {
 // constants of the shape-like inputs. Throws Error if the arguments break the op's rules.
 MovedView moved_view(const Node& node, const Operands& inputs);
 
-Definition transpose_definition();
-Definition slice_definition();
-Definition expand_definition();
-
 }  // namespace opgauge

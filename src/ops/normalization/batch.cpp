@@ -71,27 +71,41 @@ NormalizationGeometry batch_normalization_geometry(const Node& node, const Opera
 }
 
 Definition batch_normalization_definition() {
-  return {.schema = {"ai.onnx.BatchNormalization",
-                     {{{"x", "X"}},
-                      {.names = {"scale"}, .finite_only = true},
-                      {.names = {"b", "B"}, .finite_only = true},
-                      {.names = {"inputMean", "input_mean", "mean"}, .finite_only = true},
-                      {.names = {"inputVar", "input_var", "var"},
-                       .domain = Domain{0.5, 1.5},
-                       .finite_only = true}},
-                     {{{"y", "Y"}}},
-                     {{"epsilon", AttributeType::real},
-                      {"momentum", AttributeType::real},
-                      {"spatial"},
-                      {"training_mode"}}},
-          .infer =
-              [](const Node& node, const Operands& inputs) {
-                batch_normalization_geometry(node, inputs);
-                return std::vector{layout_at(inputs, 0)};
-              },
-          .evaluate = evaluate_batch_normalization,
-          .budget = batch_normalization_budget,
-          .flops = flops_per_element<2>};
+  const Definition inference{.infer =
+                                 [](const Node& node, const Operands& inputs) {
+                                   batch_normalization_geometry(node, inputs);
+                                   return std::vector{layout_at(inputs, 0)};
+                                 },
+                             .evaluate = evaluate_batch_normalization,
+                             .budget = batch_normalization_budget,
+                             .flops = flops_per_element<2>};
+  const auto mode_of = [modes = std::array{inference, batch_training_definition()}](
+                           const Node& node) -> const Definition& {
+    return modes.at(flag_attribute(node, "training_mode", false) ? 1 : 0);
+  };
+  return {
+      .schema = {"ai.onnx.BatchNormalization",
+                 {{{"x", "X"}},
+                  {.names = {"scale"}, .finite_only = true},
+                  {.names = {"b", "B"}, .finite_only = true},
+                  {.names = {"inputMean", "input_mean", "mean"}, .finite_only = true},
+                  {.names = {"inputVar", "input_var", "var"},
+                   .domain = Domain{0.5, 1.5},
+                   .finite_only = true}},
+                 {{{"y", "Y"}},
+                  {.names = {"running_mean"}, .optional = true, .keeps_slot = false},
+                  {.names = {"running_var"}, .optional = true, .keeps_slot = false}},
+                 {{"epsilon", AttributeType::real},
+                  {"momentum", AttributeType::real},
+                  {"spatial"},
+                  {"training_mode"}}},
+      .infer = [=](const Node& node,
+                   const Operands& inputs) { return mode_of(node).infer(node, inputs); },
+      .evaluate = [=](const Call& call) { return mode_of(call.node).evaluate(call); },
+      .budget = [=](const Call& call,
+                    const Tensors& outputs) { return mode_of(call.node).budget(call, outputs); },
+      .flops = [=](const Node& node,
+                   const Operands& inputs) { return mode_of(node).flops(node, inputs); }};
 }
 
 }  // namespace opgauge

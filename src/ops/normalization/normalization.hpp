@@ -1,4 +1,4 @@
-// BatchNormalization (inference), LayerNormalization and RMSNormalization.
+// BatchNormalization, LayerNormalization and RMSNormalization.
 #pragma once
 
 #include "ops/arguments.hpp"
@@ -16,8 +16,7 @@ struct NormalizationGeometry {
 NormalizationGeometry batch_normalization_geometry(const Node& node, const Operands& inputs);
 NormalizationGeometry row_normalization_geometry(const Node& node, const Operands& inputs);
 
-Definition batch_normalization_definition();
-Definition layer_normalization_definition();
-Definition rms_normalization_definition();
+// BatchNormalization's facets in training mode, without a schema.
+Definition batch_training_definition();
 
 }  // namespace opgauge

@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "ops/arguments.hpp"
+#include "ops/broadcast.hpp"
 #include "ops/rounding.hpp"
 #include "ops/tabulate.hpp"
 
@@ -83,6 +84,47 @@ Tensors average_pool_budget(const Call& call, const Tensors& outputs) {
   });
   return {tabulate(DType::float64, y.shape(),
                    [&](std::int64_t i) { return of_terms.get(i) + sum_error(0, y.get(i)); })};
+}
+
+double pool_power(const Node& node) {
+  const double power = real_attribute(node, "p");
+  if (!(power > 0)) fail("'p' must be above 0, not {}", power);
+  return power;
+}
+
+// The p-norm of each window.
+Tensor pool_norms(const Call& call, const Tensor& values) {
+  const PoolGeometry pool = pool_geometry(call.node, call.operands);
+  const double power = pool_power(call.node);
+  Tensor y = Tensor::uninitialized(DType::float64, pool.output_shape());
+  for_each_window(pool, [&](std::int64_t output, std::int64_t plane, Sources sources) {
+    double sum = 0;
+    for (const std::int64_t source : sources) {
+      if (source >= 0) sum += std::pow(std::abs(values.get(plane + source)), power);
+    }
+    y.set(output, std::pow(sum, 1 / power));
+  });
+  return y;
+}
+
+Tensors lp_pool_budget(const Call& call, const Tensors& outputs) {
+  const Tensor& y = outputs[0].value();
+  const Arithmetic arithmetic = call.on(y.dtype());
+  const double power = pool_power(call.node);
+  const std::int64_t taps = element_count(pool_geometry(call.node, call.operands).window.kernel);
+  const double relative =
+      (SumError(arithmetic, taps)(1, 1) + 2 * storage_roundoff(arithmetic)) / power +
+      64 * working_roundoff(arithmetic);
+  const double flushed = std::pow(static_cast<double>(taps) * underflow_of(arithmetic), 1 / power);
+  const Broadcast inherited(
+      call.input_errors[0] ? std::optional(pool_norms(call, *call.input_errors[0])) : std::nullopt,
+      y.shape());
+  return {tabulate(DType::float64, y.shape(), [&](std::int64_t i) {
+    const double size = y.get(i);
+    const double with_flushed =
+        std::pow(std::pow(size, power) + std::pow(flushed, power), 1 / power);
+    return relative * size + 2 * std::fmax(with_flushed - size, 0) + inherited(i);
+  })};
 }
 
 std::vector<Layout> infer_max_pool(const Node& node, const Operands& inputs) {
@@ -173,6 +215,18 @@ Definition max_pool_definition() {
                 return pool_maxima(pool_geometry(call.node, call.operands),
                                    call.input_errors[0].value());
               },
+          .flops = pool_flops};
+}
+
+Definition lp_pool_definition() {
+  return {.schema = onnx_op("LpPool", {finite_operand("X")}),
+          .infer =
+              [](const Node& node, const Operands& inputs) {
+                pool_power(node);
+                return infer_average_pool(node, inputs);
+              },
+          .evaluate = [](const Call& call) { return Tensors{pool_norms(call, call.input(0))}; },
+          .budget = lp_pool_budget,
           .flops = pool_flops};
 }
 

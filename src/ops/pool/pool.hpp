@@ -1,4 +1,4 @@
-// MaxPool and AveragePool, with any number of spatial axes.
+// MaxPool, AveragePool and LpPool, with any number of spatial axes.
 #pragma once
 
 #include "ops/definition.hpp"
@@ -19,9 +19,6 @@ struct PoolGeometry {
 };
 
 PoolGeometry pool_geometry(const Node& node, const Operands& inputs);
-
-Definition max_pool_definition();
-Definition average_pool_definition();
 
 // `want` with those of `got`'s choices that ONNX leaves open: which of a window's NaNs is named,
 // and what a window of padding alone gives. Empty if there is no such window.

@@ -77,6 +77,11 @@ AxisSplit softmax_geometry(const Node& node, const Operands& inputs) {
   return split_at(shape, axis, flattens ? shape.size() : axis + 1);
 }
 
+std::vector<Layout> infer_softmax(const Node& node, const Operands& inputs) {
+  softmax_geometry(node, inputs);
+  return {layout_at(inputs, 0)};
+}
+
 double apply_softmax(std::span<double> values) {
   double highest = -HUGE_VAL;
   for (const double value : values) highest = std::isnan(value) ? value : std::max(highest, value);
@@ -88,11 +93,7 @@ double apply_softmax(std::span<double> values) {
 
 Definition softmax_definition() {
   return {.schema = {"ai.onnx.Softmax", {{{"x", "input"}}}, {{{"y", "output"}}}, {{"axis"}}},
-          .infer =
-              [](const Node& node, const Operands& inputs) {
-                softmax_geometry(node, inputs);
-                return std::vector{layout_at(inputs, 0)};
-              },
+          .infer = infer_softmax,
           .evaluate = evaluate_softmax,
           .budget = softmax_budget,
           .flops = flops_per_element<5>};

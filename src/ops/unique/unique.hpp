@@ -18,6 +18,4 @@ UniqueGeometry unique_geometry(const Node& node, const Operands& inputs);
 std::optional<Tensor> relabel_unique_keys(const Call& call, std::uint64_t seed);
 std::optional<Tensor> probing_unique_keys(const Call& call, std::uint64_t seed);
 
-Definition unique_definition();
-
 }  // namespace opgauge
