@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from opgauge.importers._case_files import (
     stored_tensor,
 )
 
+_LARGEST_LISTED = 64
 # What ONNX's own test runner allows.
 _ONNX_TOLERANCE = {"relTolerance": 1e-3, "tolerance": 1e-7}
 
@@ -63,7 +65,9 @@ def _test_case(model: onnx.ModelProto, data_set: Path) -> Json:
         )
     nodes = []
     for node in graph.node:
-        if node.op_type == "Constant" and len(graph.node) > 1 and node.attribute[0].HasField("t"):
+        # A small constant stays a node, so that no guard draws other values for it.
+        is_constant = node.op_type == "Constant" and len(graph.node) > 1
+        if is_constant and math.prod(node.attribute[0].t.dims) > _LARGEST_LISTED:
             tensors[node.output[0]] = stored_tensor(node.attribute[0].t)
         else:
             nodes.append(node)
