@@ -1,0 +1,1 @@
+"""The built-in cases of the ops that come in families."""
