@@ -1,5 +1,8 @@
 #include "ops/composite.hpp"
 
+#include <cmath>
+
+#include "ops/broadcast.hpp"
 #include "ops/tabulate.hpp"
 #include "ops/values.hpp"
 
@@ -85,6 +88,16 @@ Stages::Value Stages::plus(Value value, Value term) {
   return term == absent_value ? value : apply("Add", {value, term});
 }
 
+Stages::Value Stages::beside(Value value, Value magnitudes) {
+  const Value same = apply("Identity", {value});
+  magnitudes_[same] = magnitudes;
+  return same;
+}
+
+void Stages::allow_float32() {
+  allows_float32_ = first_real_ == DType::float64;
+}
+
 Stages::Value Stages::as_output(Value value, DType dtype) {
   output_dtypes_[value] = dtype;
   return value;
@@ -114,7 +127,7 @@ Trace Stages::run(const Call& call, bool finds_errors) const {
   trace.operands = values_;
   trace.precision = call.precision;
   trace.strain = call.strain;
-  trace.stands_for = call.stands_for.value_or(first_real_);
+  trace.stands_for = call.stands_for.value_or(allows_float32_ ? DType::float32 : first_real_);
   for (const auto& value : values_) trace.values.push_back(value ? value->constant : std::nullopt);
   for (std::size_t slot = 0; slot < call.inputs.size(); ++slot) {
     if (call.has(slot)) trace.values[slot] = widened(call.input(slot));
@@ -123,7 +136,17 @@ Trace Stages::run(const Call& call, bool finds_errors) const {
   trace.errors.resize(values_.size());
   for (const Node& stage : nodes_) {
     trace.evaluate(stage);
-    if (finds_errors) trace.find_errors(stage);
+    if (!finds_errors) continue;
+    trace.find_errors(stage);
+    const auto found = magnitudes_.find(stage.outputs.front());
+    if (found == magnitudes_.end()) continue;
+    const Shape extents = shape(found->first);
+    const Broadcast magnitudes(trace.values[found->second], extents);
+    const Broadcast errors(trace.errors[found->first], extents);
+    const double roundoff = working_roundoff({*trace.stands_for, call.precision});
+    trace.errors[found->first] = tabulate(DType::float64, extents, [&](std::int64_t i) {
+      return errors(i) + roundoff * std::abs(magnitudes(i));
+    });
   }
   return trace;
 }

@@ -41,6 +41,11 @@ class Stages {
   // The sum, or `value` alone if `term` is absent.
   Value plus(Value value, Value term);
 
+  // The same value, which an engine may get with the roundings of working on `magnitudes`.
+  Value beside(Value value, Value magnitudes);
+  // Lets an engine work in float32 on float64 tensors.
+  void allow_float32();
+
   // Real outputs take the dtype of the first real input, unless this gives them another.
   Value as_output(Value value, DType dtype);
 
@@ -55,7 +60,9 @@ class Stages {
   Operands values_;  // the inputs first
   std::vector<Node> nodes_;
   std::map<Value, DType> output_dtypes_;
+  std::map<Value, Value> magnitudes_;
   DType first_real_ = DType::float32;
+  bool allows_float32_ = false;
 };
 
 using Compose = std::function<Stages::Values(Stages& stages)>;

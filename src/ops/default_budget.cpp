@@ -31,12 +31,19 @@ DType type_before_rounding(const Tensors& inputs, DType output) {
   return type;
 }
 
+// An FFT spreads the rounding of the largest result over all others.
+bool is_transform(const Problem& problem) {
+  return std::ranges::any_of(problem.nodes, [](const Node& node) {
+    return node.op == "ai.onnx.DFT" || node.op == "ai.onnx.STFT";
+  });
+}
+
 }  // namespace
 
 // The floors cover elements whose terms cancel. They come from quantiles, so that a few large
 // outputs cannot excuse all the small ones.
-Budget default_budget(const Tensors& inputs, const Tensor& expected,
-                      std::optional<Precision> precision) {
+Budget default_budget(const Problem& problem, const Tensors& inputs, const Tensor& expected) {
+  const std::optional<Precision> precision = problem.precision;
   if (!is_inexact(expected.dtype())) return {};
   double typical_input = 0;
   double typical_sum = 0;
@@ -53,7 +60,8 @@ Budget default_budget(const Tensors& inputs, const Tensor& expected,
   const DType dtype = type_before_rounding(inputs, expected.dtype());
   // Sums are kept in float32 at least. The cap is for reductions that are no sums, as a product.
   const double sum_epsilon = std::min(epsilon_of(dtype), epsilon_of(DType::float32));
-  const double sum_error = std::min(32 * sum_epsilon * typical_sum, typical_output / 128);
+  double sum_error = std::min(32 * sum_epsilon * typical_sum, typical_output / 128);
+  if (is_transform(problem)) sum_error += 16 * sum_epsilon * magnitude_quantile(expected, 1);
   const double scale = (size_of(dtype) == 2 ? 4 : 32) * epsilon_of(dtype);
 
   // Rounded operands err as the terms of a sum do, and so by the outputs' spread, which is one and

@@ -5,7 +5,6 @@
 
 namespace opgauge {
 
-Budget default_budget(const Tensors& inputs, const Tensor& expected,
-                      std::optional<Precision> precision);
+Budget default_budget(const Problem& problem, const Tensors& inputs, const Tensor& expected);
 
 }  // namespace opgauge

@@ -5,11 +5,26 @@
 
 #include "core/error.hpp"
 #include "ops/default_budget.hpp"
+#include "ops/tabulate.hpp"
 #include "ops/trace.hpp"
 #include "ops/values.hpp"
 
 namespace opgauge {
 namespace {
+
+// True if rounding may make anything of a value between two nodes, as when it takes a variance
+// below zero. What follows from that value then has no right answer.
+bool is_chaotic(const Problem& problem, const Trace& trace) {
+  const std::size_t first = problem.inputs.size() + problem.outputs.size();
+  for (std::size_t number = first; number < trace.errors.size(); ++number) {
+    const auto& errors = trace.errors[number];
+    for (std::int64_t i = 0; errors && i < errors->size(); ++i) {
+      if (std::isinf(errors->get(i)) || std::isnan(trace.values[number].value().get(i)))
+        return true;
+    }
+  }
+  return false;
+}
 
 double bytes_read(const Problem& problem, const Operands& values, int number, const Tensor& input) {
   std::int64_t needed = values.empty() ? input.size() : 0;
@@ -53,7 +68,7 @@ std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
   if (!has(problem, Facet::budget)) {
     for (std::size_t slot = 0; slot < budgets.size(); ++slot) {
       if (const auto& output = expected.at(slot))
-        budgets[slot] = default_budget(inputs, *output, problem.precision);
+        budgets[slot] = default_budget(problem, inputs, *output);
     }
     return budgets;
   }
@@ -75,9 +90,13 @@ std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
     trace.evaluate(node);
     trace.find_errors(node);
   }
+  const bool is_void = strain != Strain::none && is_chaotic(problem, trace);
   for (std::size_t slot = 0; slot < budgets.size(); ++slot) {
-    const auto& error = trace.errors[inputs.size() + slot];
+    auto& error = trace.errors[inputs.size() + slot];
     const auto& output = expected.at(slot);
+    if (is_void && output) {
+      error = tabulate(DType::float64, output->parts().shape(), [](auto) { return HUGE_VAL; });
+    }
     const bool is_rounded = error && output && is_floating(output->dtype());
     budgets[slot] = {is_rounded ? Match::budget : exactness, error};
   }

@@ -62,7 +62,8 @@ double share_against(const Tensor& got, const Tensor& want, std::int64_t index,
   if (!tolerance && criterion.budget.match == Match::bits) {
     return got.same_bits(want, index) ? 0 : INFINITY;
   }
-  if (a == b) return 0;
+  const auto& allowed = criterion.budget.allowed_error;
+  if (a == b || (!tolerance && allowed && std::isinf(allowed->data<double>()[index]))) return 0;
   if (!std::isfinite(a) || !std::isfinite(b)) return INFINITY;
   if (tolerance && tolerance->rms) return 0;
   if (tolerance) {

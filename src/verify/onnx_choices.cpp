@@ -173,6 +173,10 @@ std::optional<Followed> follow_onnx(const Problem& problem, const Tensors& input
   if (const auto selection = selection_of(node, expected)) {
     return follow_selection(*selection, x, expected, got);
   }
+  if (node.op == "ai.onnx.MaxUnpool" && has(problem, Facet::shapes)) {
+    const auto output = follow_unpool(problem, inputs, got[0].value());
+    return output ? std::optional(Followed{{output}}) : std::nullopt;
+  }
   if (node.op != "ai.onnx.MaxPool" && node.op != "ai.onnx.AveragePool") return std::nullopt;
   const bool takes_maxima = node.op == "ai.onnx.MaxPool";
   auto outputs = follow_pool(pool_geometry(node, problem.inputs), takes_maxima, x, expected, got);

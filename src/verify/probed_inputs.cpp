@@ -183,10 +183,12 @@ std::vector<ProbedInput> probed_inputs(const Case& the_case, const Tensors& own_
     const Domain domain = domain_of(facts, problem.precision);
     const bool is_unbounded =
         fill->domain ? domain.low <= lowest_of(part_of(values.dtype())) : domain.low < 0;
-    inputs.push_back(
-        {number, *kind, values, domain, operand->is_weight,
-         is_unbounded && is_basic(values.dtype()) && !(facts.schema && facts.schema->finite_only),
-         facts.schema.has_value(), !fill->is_default || fill->domain.has_value()});
+    // None of ONNX's ops that have no reference here gives -inf the meaning of a mask.
+    const bool is_finite_only =
+        facts.schema ? facts.schema->finite_only : has(problem, Facet::schema);
+    inputs.push_back({number, *kind, values, domain, operand->is_weight,
+                      is_unbounded && is_basic(values.dtype()) && !is_finite_only,
+                      facts.schema.has_value(), !fill->is_default || fill->domain.has_value()});
   }
   drop_entangled_indices(inputs, own_values);
   return inputs;

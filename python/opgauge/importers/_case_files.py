@@ -35,6 +35,9 @@ class Imported:
     cases: list[Json] = field(default_factory=list)  # tensors may hold arrays under "data"
     declined: list[tuple[str, str]] = field(default_factory=list)  # name and reason
     notes: list[str] = field(default_factory=list)
+    # Of a whole model's nodes that compute something.
+    kept_nodes: int = 0
+    lost_nodes: int = 0
 
 
 def load_model(path: Path, *, with_weights: bool) -> onnx.ModelProto:

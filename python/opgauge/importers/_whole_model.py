@@ -35,6 +35,41 @@ _PRODUCTS = ("MatMul", "Gemm")
 _RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
 
 
+class UnknownShape(Declined):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"the shape of '{name}' cannot be worked out")
+        self.name = name
+
+
+class _Losses:
+    """The declined nodes. Those that only follow from an earlier one are counted with it."""
+
+    def __init__(self, values: _Values) -> None:
+        self._values = values
+        self._origins: dict[str, str] = {}  # for a value of unknown shape: the node that lost it
+        self._entries: dict[str, tuple[str, str, int]] = {}
+        self.count = 0
+
+    def trace(self, label: str, node: onnx.NodeProto) -> None:
+        inherited = (self._origins[name] for name in node.input if name in self._origins)
+        origin = next(inherited, f"{node.op_type} '{label}'")
+        lost = (name for name in node.output if self._values.shape(name) is None)
+        self._origins.update(dict.fromkeys(lost, origin))
+
+    def add(self, label: str, reason: Declined) -> None:
+        self.count += 1
+        origin = self._origins.get(reason.name) if isinstance(reason, UnknownShape) else None
+        text = f"{reason}, from {origin} on" if origin else str(reason)
+        label, text, count = self._entries.get(origin or label, (label, text, 0))
+        self._entries[origin or label] = (label, text, count + 1)
+
+    def listed(self) -> list[tuple[str, str]]:
+        return [
+            (label, text + (f"; {count - 1} more for the same cause" if count > 1 else ""))
+            for label, text, count in self._entries.values()
+        ]
+
+
 class _Values:
     """What is known of each value of the graph, learnt node by node."""
 
@@ -91,8 +126,11 @@ class _Values:
     def _fold(self, node: onnx.NodeProto, inputs: Json) -> None:
         from onnx.reference import ReferenceEvaluator  # slow to load, and seldom needed
 
+        # Given a bare node, the evaluator would take it for one of the latest opset.
+        ports = ([onnx.ValueInfoProto(name=n) for n in names] for names in (inputs, node.output))
+        graph = onnx.helper.make_graph([node], "folded", *ports)
         try:
-            evaluator = ReferenceEvaluator(node, opsets={node.domain: opset_of(self.model, node)})
+            evaluator = ReferenceEvaluator(graph, opsets={node.domain: opset_of(self.model, node)})
             results = evaluator.run(None, inputs)
             protos = [onnx.numpy_helper.from_array(np.asarray(result)) for result in results]
         except Exception:  # the evaluator lacks the op; the value then stays unknown
@@ -106,7 +144,7 @@ class _Values:
         if shape is None:
             if name in node.output:
                 return {}
-            raise Declined(f"the shape of '{name}' cannot be worked out")
+            raise UnknownShape(name)
         dtype = dtype_name(self.types[name].tensor_type.elem_type)
         # Weights are drawn at random, so that layers of one shape make one case.
         is_index = dtype in ("int32", "int64", "bool")
@@ -177,15 +215,18 @@ def import_model(path: Path, dimensions: Mapping[str, int]) -> Imported:
     imported = Imported()
     _fix_dimensions(model, dimensions, imported.notes)
     values = _Values(model)
+    losses = _Losses(values)
     distinct: dict[str, Json] = {}
     for position, node in enumerate(model.graph.node):
         label = node.name or f"{node.op_type} at {position}"
-        if not values.learn(node):
+        computes = values.learn(node)
+        losses.trace(label, node)
+        if not computes:
             continue
         try:
             case = node_case(model, node, functools.partial(values.describe, node))
         except Declined as reason:
-            imported.declined.append((label, str(reason)))
+            losses.add(label, reason)
             continue
         key = _identity(case, schema_of(model, node))
         first: Json = next(iter(case["inputs"].values()), {"shape": []})
@@ -193,6 +234,9 @@ def import_model(path: Path, dimensions: Mapping[str, int]) -> Imported:
         about = {"preset": "model", "vars": {"occurrences": 0}, "provenance": {"node": label}}
         distinct.setdefault(key, {"name": name} | about | case)["vars"]["occurrences"] += 1
     imported.cases = list(distinct.values())
+    imported.declined = losses.listed()
+    imported.lost_nodes = losses.count
+    imported.kept_nodes = sum(case["vars"]["occurrences"] for case in imported.cases)
     for case in imported.cases:
         if case["vars"]["occurrences"] > 1:
             case["name"] += f"-{case['vars']['occurrences']}times"

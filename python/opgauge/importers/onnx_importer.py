@@ -44,6 +44,9 @@ def main(arguments: Sequence[str]) -> int:
         return _fail(f"{path}: nothing could be imported")
     print(
         f"{len(imported.cases)} cases in {len(files)} files under {folder};"
-        f" {len(imported.declined)} declined"
+        f" {imported.lost_nodes or len(imported.declined)} declined"
     )
+    if imported.lost_nodes > imported.kept_nodes:
+        total = imported.lost_nodes + imported.kept_nodes
+        return _fail(f"{path}: most of the model is lost: {imported.lost_nodes} of {total} nodes")
     return 0

@@ -1,5 +1,6 @@
 // Cast, CastLike and BitCast. Floats round once, to nearest even. They are cut towards zero on the
-// way to an integer, where any result will do for one that is out of range. Integers wrap round.
+// way to an integer, where any result will do for one that is out of range; for the integers of
+// under 8 bits, ONNX's documents also speak of rounding. Integers wrap round.
 #include "ops/cast/cast.hpp"
 
 #include <cmath>
@@ -69,7 +70,7 @@ Tensors evaluate_cast(const Call& call) {
 Tensors cast_budget(const Call& call, const Tensors&) {
   const Conversion convert(call.node, call.operands);
   const Tensor& x = call.input(0);
-  const Domain range{lowest_of(convert.target), std::nextafter(largest_of(convert.target), 0) + 1};
+  const Domain range{lowest_of(convert.target), largest_of(convert.target) + 1};
   const bool may_leave_range = is_floating(x.dtype()) && is_integer(convert.target);
   // Most conversions to a narrow type pass through float32, and so round twice.
   const bool may_round_twice = is_floating(convert.target) && size_of(convert.target) < 4 &&
@@ -78,7 +79,8 @@ Tensors cast_budget(const Call& call, const Tensors&) {
   if (!call.input_errors[0] && !may_leave_range && !may_round_twice && !is_undefined_below_zero) {
     return {};
   }
-  return {unless_all_zero(tabulate(DType::float64, x.shape(), [&](std::int64_t i) {
+  const bool may_round = may_leave_range && is_sub_byte(convert.target);
+  const Tensor errors = tabulate(DType::float64, x.shape(), [&](std::int64_t i) {
     const double value = x.get(i);
     const double centre = convert(value);
     if (may_leave_range && !(centre >= range.low && centre < range.high)) return HUGE_VAL;
@@ -86,12 +88,16 @@ Tensors cast_budget(const Call& call, const Tensors&) {
     const double moved = call.error_at(0, i);
     const double twice = may_round_twice ? convert(static_cast<float>(value)) : centre;
     double error = std::fmax(std::abs(twice - centre), 0);
+    if (may_round && std::abs(value - centre) >= 0.5) {
+      error = range.holds(std::round(value)) && std::round(value) < range.high ? 1 : HUGE_VAL;
+    }
     if (moved == 0) return error;
     error = std::fmax(error, std::abs(convert(value - moved) - centre));
     error = std::fmax(error, std::abs(convert(value + moved) - centre));
     // An engine may keep the wider value for the next node.
     return is_floating(convert.target) ? std::fmax(error, moved + std::abs(centre - value)) : error;
-  }))};
+  });
+  return {call.input_errors[0] ? errors : unless_all_zero(errors)};
 }
 
 Definition cast_definition(OpSchema schema) {

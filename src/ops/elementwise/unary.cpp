@@ -178,7 +178,10 @@ Tensors unary_budget(const Unary& row, const Call& call, const Tensors& outputs)
     // Between the two lies a pole, if the ends turn against the slope of Tan or Reciprocal.
     const bool spans_pole = (row.name == "Tan" && (below > above || moved > 1)) ||
                             (row.name == "Reciprocal" && moved >= size);
-    if (spans_pole) return HUGE_VAL;
+    // Inside a composite op no value does, as under the root of a sum of squares.
+    const bool may_leave_domain =
+        !call.stands_for && value - call.error_at(0, i) < std::floor(limits.low);
+    if (spans_pole || may_leave_domain) return HUGE_VAL;
     return error + std::fmax(std::abs(below - centre), std::abs(above - centre));
   })};
 }
@@ -187,11 +190,14 @@ OpSchema unary_schema(const Unary& row) {
   if (row.name == "Abs" || row.name == "Relu") {
     return {onnx_op(row.name).name, {{{"x", "X"}}}, {{{"y", "Y"}}}};
   }
-  if (!row.limits) return onnx_op(row.name);
-  const Domain usual{row.limits->low, std::min(row.limits->high, row.limits->low + 4)};
-  // The margin keeps values that are rounded to 16 bits inside.
-  OperandSchema input{.domain = Domain{usual.low + 0x1p-7, usual.high - 0x1p-7},
-                      .limits = row.limits};
+  // Polynomials seldom take infinities, so only a case's own values hold any.
+  OperandSchema input{.role = row.takes_integers ? Role::bounded : Role::data,
+                      .limits = row.limits,
+                      .finite_only = row.accuracy != exact};
+  if (const auto& limits = row.limits) {
+    // The margin keeps values that are rounded to 16 bits inside.
+    input.domain = Domain{limits->low + 0x1p-7, std::min(limits->high, limits->low + 4) - 0x1p-7};
+  }
   OpSchema schema = onnx_op(row.name, {input, input});
   schema.inputs[0].names = {"X"};
   schema.inputs[1].names = {"input"};
@@ -216,7 +222,6 @@ Definition unary_definition(const Unary& row, bool gives_bools) {
   if (!gives_bools) definition.budget = std::bind_front(unary_budget, std::cref(row));
   if (row.takes_integers) {
     // Its sums are worked out in floating point.
-    definition.schema.inputs = {with_role("input", Role::bounded)};
     definition.integer_range = [](const Node&, const Operands&, std::size_t) {
       return Domain{-100, 100};
     };

@@ -1,4 +1,6 @@
 // The normalizations that are LayerNormalization, or a few reductions, over other axes.
+#include <cmath>
+
 #include "core/error.hpp"
 #include "ops/composite.hpp"
 #include "ops/normalization/normalization.hpp"
@@ -36,6 +38,8 @@ Stages::Values compose_groups(Stages& stages) {
   if (!is_by_instance && (groups < 1 || shape[1] % groups != 0)) {
     fail("{} channels do not make {} groups", shape[1], groups);
   }
+  if (!is_by_instance && stages.node.attribute<std::int64_t>("stash_type").value_or(1) != 11)
+    stages.allow_float32();
   const Shape grouped = {
       shape[0], groups,
       split_at(shape, 1, shape.size()).extent / std::max<std::int64_t>(groups, 1)};
@@ -90,11 +94,16 @@ Stages::Values compose_local_response(Stages& stages) {
                                            {{"kernel_shape", Shape{size, 1}},
                                             {"pads", Shape{(size - 1) / 2, 0, size / 2, 0}},
                                             {"count_include_pad", 1L}});
+  // A running sum, which adds one square and takes another off, keeps the roundings of them all.
+  const Stages::Value total = stages.apply("ReduceSum", {squares, stages.integers({2})});
+  const double roundings = 4 * std::sqrt(static_cast<double>(channels)) / static_cast<double>(size);
+  const Stages::Value running =
+      stages.beside(means, stages.apply("Mul", {total, stages.scalar(roundings, x)}));
   const auto setting = [&](std::string_view name) {
     return stages.scalar(static_cast<float>(real_attribute(stages.node, name)), x);
   };
   const Stages::Value base = stages.plus(
-      stages.apply("Mul", {stages.reshape(means, shape), setting("alpha")}), setting("bias"));
+      stages.apply("Mul", {stages.reshape(running, shape), setting("alpha")}), setting("bias"));
   return {stages.apply("Div", {x, stages.apply("Pow", {base, setting("beta")})})};
 }
 

@@ -2,12 +2,13 @@
 #include "core/error.hpp"
 #include "ops/cast/cast.hpp"
 #include "ops/indexing/scatter.hpp"
+#include "ops/pool/pool.hpp"
 
 namespace opgauge {
 namespace {
 
 // The shape of the pool's input, without what its last window left over.
-Shape unpooled_shape(const Node& node, const Operands& inputs) {
+Shape least_unpooled_shape(const Node& node, const Operands& inputs) {
   require_rank(inputs, 0, 3);
   Shape shape = layout_at(inputs, 0).shape;
   const std::size_t rank = shape.size() - 2;
@@ -34,21 +35,44 @@ std::vector<Layout> infer_unpool(const Node& node, const Operands& inputs) {
   require_floating(inputs, {0});
   require_integers(inputs, {1});
   require_shape(inputs, 1, layout_at(inputs, 0).shape);
-  const Shape shape = unpooled_shape(node, inputs);
-  if (integers_at(inputs, 2).value_or(shape) != shape) {
-    fail<Declined>(
-        "ONNX's tests and ONNX Runtime disagree on where indices point in a larger output");
-  }
+  const Shape least = least_unpooled_shape(node, inputs);
+  const Shape shape = integers_at(inputs, 2).value_or(least);
+  if (shape.size() != least.size()) fail("'output_shape' needs {} values", least.size());
+  element_count(shape);
   return {{layout_at(inputs, 0).dtype, shape}};
 }
 
-Runs unpooled_places(const Call& call, const Shape& shape) {
-  Runs runs{call.input(1).to_integers()};
+Shape unpooled_shape(const Node& node, const Operands& inputs) {
+  return infer_unpool(node, inputs).front().shape;
+}
+
+Runs unpooled_places(const Tensor& indices, const Shape& shape) {
+  Runs runs{indices.to_integers()};
   for (std::int64_t& start : runs.starts) start = checked_place(start, element_count(shape));
   return runs;
 }
 
 }  // namespace
+
+std::optional<Tensor> follow_unpool(const Problem& problem, const Tensors& inputs,
+                                    const Tensor& got) {
+  const Shape least = least_unpooled_shape(problem.nodes.front(), problem.inputs);
+  const Shape& shape = got.shape();
+  if (least == shape || !std::ranges::equal(least, shape, std::less_equal())) return std::nullopt;
+  const Tensor& x = inputs[0].value();
+  const Tensor& indices = inputs[1].value();
+  const Tensor direct = scatter_runs(Tensor(x.dtype(), shape), unpooled_places(indices, shape), x);
+  if (x.size() == 0 || std::ranges::max(indices.to_integers()) >= element_count(least))
+    return std::nullopt;
+  Tensor padded(x.dtype(), shape);
+  scatter(scatter_runs(Tensor(x.dtype(), least), unpooled_places(indices, least), x),
+          {x.dtype(), least, dense_strides(shape)}, padded.data());
+  std::int64_t lead = 0;
+  for (std::int64_t i = 0; i < got.size(); ++i) {
+    lead += (got.get(i) == padded.get(i) ? 1 : 0) - (got.get(i) == direct.get(i) ? 1 : 0);
+  }
+  return lead > 0 ? padded : direct;
+}
 
 Definition max_unpool_definition() {
   return {
@@ -57,12 +81,12 @@ Definition max_unpool_definition() {
       .infer = infer_unpool,
       .evaluate = [](const Call& call) -> Tensors {
         const Tensor zeros(call.input(0).dtype(), unpooled_shape(call.node, call.operands));
-        return {scatter_runs(zeros, unpooled_places(call, zeros.shape()), call.input(0))};
+        return {scatter_runs(zeros, unpooled_places(call.input(1), zeros.shape()), call.input(0))};
       },
       .match = Match::value,
       .budget = [](const Call& call, const Tensors& outputs) -> Tensors {
         const Tensor& y = outputs[0].value();
-        const Runs runs = unpooled_places(call, y.shape());
+        const Runs runs = unpooled_places(call.input(1), y.shape());
         Tensor room = room_between_updates(runs, call.input(0), y);
         for (std::int64_t i = 0; i < std::ssize(runs.starts); ++i) {
           room.set(runs.starts[i], room.get(runs.starts[i]) + call.error_at(0, i));

@@ -25,4 +25,9 @@ PoolGeometry pool_geometry(const Node& node, const Operands& inputs);
 std::optional<Tensors> follow_pool(const PoolGeometry& pool, bool takes_maxima, const Tensor& x,
                                    const Tensors& want, const Tensors& got);
 
+// MaxUnpool's indices count through `output_shape`, or in ONNX's own test through the smaller shape
+// that it would otherwise have. Gives the reading that is nearer to `got`, if the two differ.
+std::optional<Tensor> follow_unpool(const Problem& problem, const Tensors& inputs,
+                                    const Tensor& got);
+
 }  // namespace opgauge
