@@ -123,7 +123,11 @@ std::optional<Domain> integer_range(const Problem& problem, int input) {
     }
   }
   if (!range) return std::nullopt;
-  const DType dtype = problem.inputs.at(input).value().layout.dtype;
+  const Operand& operand = problem.inputs.at(input).value();
+  if (range->high < range->low && element_count(operand.layout.shape) > 0) {
+    fail("'{}' can hold no valid value, as what it points into is empty", operand.name);
+  }
+  const DType dtype = operand.layout.dtype;
   const double low = std::clamp(range->low, lowest_of(dtype), largest_of(dtype));
   return Domain{low, std::clamp(range->high, low, largest_of(dtype))};
 }

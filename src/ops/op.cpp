@@ -6,8 +6,11 @@ namespace {
 
 // False if rounding errors reach a node that cannot say what they do to its results.
 bool can_carry_errors(const Problem& problem) {
+  if (problem.nodes.size() == 1) return true;
+  const std::vector<bool> is_folded = shape_deciding_values(problem);
   std::set<int> inexact;
   for (const Node& node : problem.nodes) {
+    if (node.requests(0) && is_folded[node.outputs[0]]) continue;
     const Definition& definition = definition_of(node);
     const bool inherits =
         !definition.reads_only_layouts &&

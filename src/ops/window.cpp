@@ -84,6 +84,9 @@ Window transposed_window(const Node& node, const Shape& x, const Shape& kernel) 
   if (wanted) checked_settings("output_shape", *wanted, rank, 0);
   for (std::size_t axis = 0; axis < rank; ++axis) {
     const std::int64_t stride = window.strides[axis];
+    if (extra[axis] >= std::max(stride, window.dilations[axis])) {
+      fail("'output_padding' along axis {} must be below the stride or the dilation", axis + 2);
+    }
     const std::int64_t whole = (window.output[axis] - 1) * stride + extra[axis] +
                                (kernel[axis] - 1) * window.dilations[axis] + 1;
     std::int64_t& before = window.pads_before[axis];

@@ -135,13 +135,17 @@ void References::set_check(const Case& the_case, Trial& trial) {
   };
 }
 
-void References::set_measurement(const Case& the_case, Trial& trial, Conditions conditions) {
-  if (has(the_case.problem, Facet::budget) || !judges_.can_compute(the_case.problem)) return;
+void References::set_measurement(const Case& the_case, Trial& trial, const Conditions& conditions) {
+  // The op's own budget leaves no room for the errors of a reference that is not opgauge's.
+  const Problem& problem = the_case.problem;
+  const bool has_other_judge =
+      !is_strict(problem) && (!options_.reference.empty() || judges_.has_own_reference(problem));
+  if ((has(problem, Facet::budget) && !has_other_judge) || !judges_.can_compute(problem)) return;
   if (!sensitivity_) {
     sensitivity_ =
-        std::make_shared<Sensitivity>(the_case.problem, trial.inputs, trial.expected,
-                                      [this](const Problem& problem, const Tensors& inputs) {
-                                        return judges_.try_to_compute(problem, inputs);
+        std::make_shared<Sensitivity>(problem, trial.inputs, trial.expected,
+                                      [this](const Problem& retyped, const Tensors& inputs) {
+                                        return judges_.try_to_compute(retyped, inputs);
                                       });
   }
   std::vector<std::size_t> slots;
@@ -149,8 +153,6 @@ void References::set_measurement(const Case& the_case, Trial& trial, Conditions 
     const bool is_stated = slot < trial.allowed_errors.size() && trial.allowed_errors[slot];
     if (trial.expected[slot] && !is_stated) slots.push_back(slot);
   }
-  if (!conditions.is_probe && has_constant_input(trial.inputs))
-    conditions.strain = Strain::coherent;
   trial.measured = std::make_shared<MeasuredBudget>(sensitivity_, trial.inputs, trial.expected,
                                                     slots, conditions, trial.judge == "golden");
 }
@@ -170,7 +172,10 @@ void References::set_open_answers(const Problem& problem, Trial& trial) {
 }
 
 // Gives the time spent moving the expected outputs to the validator's device.
-double References::set_criteria(const Case& the_case, Trial& trial, const Conditions& conditions) {
+double References::set_criteria(const Case& the_case, Trial& trial, Conditions conditions) {
+  if (!conditions.is_probe && !is_strict(the_case.problem) && has_constant_input(trial.inputs)) {
+    conditions.strain = Strain::coherent;
+  }
   trial.criteria =
       criteria_for(the_case, trial.inputs, trial.expected, trial.allowed_errors, conditions.strain);
   set_measurement(the_case, trial, conditions);

@@ -31,9 +31,9 @@ class References {
   Trial read_stored(const Case& the_case, Tensors inputs);
   double hold_on_device(const Tensors& expected);
   void set_check(const Case& the_case, Trial& trial);
-  void set_measurement(const Case& the_case, Trial& trial, Conditions conditions);
+  void set_measurement(const Case& the_case, Trial& trial, const Conditions& conditions);
   void set_open_answers(const Problem& problem, Trial& trial);
-  double set_criteria(const Case& the_case, Trial& trial, const Conditions& conditions);
+  double set_criteria(const Case& the_case, Trial& trial, Conditions conditions);
 
   const RunOptions& options_;
   Judges judges_;

@@ -25,16 +25,17 @@ Stages::Value angle_table(Stages& stages, std::size_t slot, const Shape& x, std:
     table = stages.apply("Gather", {table, stages.input(3)});
   }
   const Shape own = stages.shape(table);
-  if ((own[0] != x[0] && own[0] != 1) || own[1] != x[1] || own[2] < pairs) {
+  if ((own[0] != x[0] && own[0] != 1) || own[1] != x[1] || own[2] != pairs) {
     fail("the caches give {} angles, and {} are needed", format_shape(own),
          format_shape(Shape{x[0], x[1], pairs}));
   }
-  return stages.reshape(stages.slice(table, 2, 0, pairs), {own[0], own[1], 1, pairs});
+  return stages.reshape(table, {own[0], own[1], 1, pairs});
 }
 
 Stages::Values compose_rotary(Stages& stages) {
   require_floating(stages.operands, {0});
   require_same_dtype(stages.operands, {0, 1, 2});
+  require_shape(stages.operands, 2, stages.shape(stages.input(1)));
   const auto [x, order] = by_position(stages);
   Shape shape = stages.shape(x);
   const std::int64_t size = shape[3];

@@ -50,8 +50,7 @@ Whole whole_power(Whole base, Whole exponent) {
 }
 
 // With the divisor's sign.
-template <class Number>
-Number floored(Number remainder, Number divisor) {
+Whole floored(Whole remainder, Whole divisor) {
   return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
 }
 
@@ -106,7 +105,7 @@ constexpr auto binary_table = std::to_array<Binary>({
     {"Div",   numbers, R(a / b), W(b == 0 ? 0 : a / b), quotient_error, Match::budget},
     {"Pow",   numbers, R(std::pow(a, b)), W(whole_power(a, b)), power_error, Match::budget},
     {"PRelu", numbers, R(a < 0 ? a * b : a), W(a < 0 ? wrapping_product(a, b) : a), slope_error, Match::budget},
-    {"Mod",   numbers, R(mode ? std::fmod(a, b) : floored(std::fmod(a, b), b)), W(b == 0 ? 0 : mode ? a % b : floored(a % b, b))},
+    {"Mod",   numbers, R(std::fmod(a, b)), W(b == 0 ? 0 : mode ? a % b : floored(a % b, b))},
     {"Max",   numbers, R(a > b || std::isnan(a) ? a : b), W(std::max(a, b)), choice_error},
     {"Min",   numbers, R(a < b || std::isnan(a) ? a : b), W(std::min(a, b)), choice_error},
     {"Equal",          numbers_and_bools, BOTH(a == b), nullptr, Match::value, true},
@@ -155,7 +154,9 @@ Layout binary_layout(const Binary& row, const Node& node, const Operands& inputs
   }
   if (row.takes == numbers || is_complex(first.dtype)) require_numeric(inputs);
   if (row.name != "Pow") require_all_alike(inputs);
-  mode_of(row, node);
+  if (!mode_of(row, node) && row.name == "Mod" && is_floating(first.dtype)) {
+    fail("on floating-point values it needs fmod=1");
+  }
   Shape shape = first.shape;
   for (std::size_t slot = 1; slot < inputs.size(); ++slot) {
     shape = broadcast_shapes(shape, lined_up(node, first.shape, layout_at(inputs, slot).shape));

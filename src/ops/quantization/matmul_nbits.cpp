@@ -50,8 +50,9 @@ struct NBitsGeometry {
 
   // Older models hold these tensors flat.
   static void require_count(const Operands& inputs, std::size_t slot, const Shape& shape) {
-    if (has_input(inputs, slot) &&
-        element_count(layout_at(inputs, slot).shape) != element_count(shape)) {
+    if (!has_input(inputs, slot)) return;
+    const Shape& own = layout_at(inputs, slot).shape;
+    if (own.size() >= shape.size() || element_count(own) != element_count(shape)) {
       require_shape(inputs, slot, shape);
     }
   }

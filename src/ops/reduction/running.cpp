@@ -53,24 +53,29 @@ struct RunningValue {
   }
 };
 
+// One accumulator is the plain way here, so each partial sum is rounded. Those roundings are
+// independent, unless the terms share a sign.
 struct RunningSumError {
   const Call& call;
   Summation terms = {};
-  double largest = 0;  // of the partial sums, each of which is rounded
-  double count = 0;
+  double magnitudes = 0;
+  double partial_sums = 0;
+  double partial_squares = 0;
 
   void take(std::int64_t i) {
     terms.add(call.input(0).get(i), call.error_at(0, i));
-    largest = std::fmax(largest, std::abs(terms.sum()));
-    ++count;
+    magnitudes += std::abs(call.input(0).get(i));
+    partial_sums += std::abs(terms.sum());
+    partial_squares += terms.sum() * terms.sum();
   }
   void give(Tensor& errors, std::int64_t i) const {
     const Arithmetic arithmetic = call.on(call.input(0).dtype());
+    const double lean = magnitudes > 0 ? std::abs(terms.sum()) / magnitudes : 0;
     // A kernel may get an exclusive sum by taking the element off the inclusive one.
     const double own = std::abs(call.input(0).get(i));
-    errors.set(i, terms.allowed_error(arithmetic) +
-                      working_roundoff(arithmetic) * 2 *
-                          (std::sqrt(count) * largest + (std::isfinite(own) ? own : 0)));
+    const double roundings =
+        3 * std::sqrt(partial_squares) + lean * partial_sums + (std::isfinite(own) ? 2 * own : 0);
+    errors.set(i, terms.allowed_error(arithmetic) + working_roundoff(arithmetic) * roundings);
   }
 };
 
