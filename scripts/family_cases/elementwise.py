@@ -31,7 +31,7 @@ BINARY = {
     "Sum": FLOATS,
     "Mean": FLOATS,
     **dict.fromkeys(["Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"], NUMBERS),
-    **dict.fromkeys(["And", "Or", "Xor"], ["bool"]),
+    **{op: ["bool"] for op in ("And", "Or", "Xor")},
     **dict.fromkeys(["BitwiseAnd", "BitwiseOr", "BitwiseXor"], INTEGERS),
 }
 

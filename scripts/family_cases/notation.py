@@ -46,7 +46,7 @@ def case(
         swept = {"dtype": dtype} | swept
     else:
         inputs = {key: {"dtype": dtype} | tensor for key, tensor in inputs.items()}
-    optional = {
+    optional: Json = {
         "opset": opset,
         "attrs": attributes,
         "outputs": {output: {} for output in outputs},

@@ -164,7 +164,7 @@ TEST(Budget, IsExactWhereNothingRounds) {
 
 TEST(Budget, OfAnUnknownOpScalesWithTheOutput) {
   const Tensors values = {floats({2}, {0, 2e-20})};
-  const Budget budget = error_budgets(problem_of("Acos", values), values, values)[0];
+  const Budget budget = error_budgets(problem_of("Det", values), values, values)[0];
   EXPECT_NEAR(budget.allowed_error.value().get(0), 32 * 0x1p-23 * 2e-20, 1e-30);
 }
 

@@ -12,7 +12,6 @@
 
 namespace opgauge {
 
-using Attributes = decltype(Node::attributes);
 using Doubles = std::vector<double>;
 
 inline Tensor floats(Shape shape, const Doubles& values, DType dtype = DType::float32) {

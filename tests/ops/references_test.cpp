@@ -114,7 +114,7 @@ TEST(Ops, NameTheCauseOfARefusal) {
       {"Softmax", {one}, {}, "must be floating-point"},
       {"LayerNormalization", {image, row}, {}, "do not broadcast"},
       {"BatchNormalization", {image, row, row, row, row}, {}, "each of 2 channels"},
-      {"BatchNormalization", {image, row, row, row, row}, {{"training_mode", 1}}, "training"},
+      {"BatchNormalization", {image, row, row, row, row}, {{"spatial", 0}}, "not covered"},
       {"Attention", {image, counting({1, 3, 4, 4}), image}, {}, "do not fit together"},
       {"Attention", {image, image, image, std::nullopt, image}, {}, "go together"},
   };
@@ -153,7 +153,7 @@ TEST(Redraw, KeepsShapesMasksAndDomains) {
     EXPECT_THAT(fresh[4].value().to_doubles(), testing::Each(testing::Gt(0)));
     EXPECT_EQ(redraw(problem_of("Attention", attention), attention, 5).value()[3].value().data(),
               attention[3].value().data());
-    EXPECT_FALSE(redraw(problem_of("Reshape", {integers({1, 2})}), {integers({1, 2})}, 5));
+    EXPECT_FALSE(redraw(problem_of("Col2Im", {integers({1, 2})}), {integers({1, 2})}, 5));
   }
 }
 

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.parser
 import pytest
 from onnx import helper
 
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 CASES = Path(__file__).resolve().parents[2] / "cases"
-KNOWN_OPS = {folder.name.removeprefix("ai.onnx.") for folder in CASES.glob("ai.onnx.*")}
+KNOWN_OPS = {folder.name for folder in CASES.glob("ai.onnx.*")}
 
 
 def cases_in(folder):
@@ -18,24 +19,26 @@ def cases_in(folder):
     return [case for file in files for case in json.loads(file.read_text())["cases"]]
 
 
-def test_the_reference_passes_onnxs_single_node_tests(opgauge, tmp_path):
-    graphs = {path.parent.name: onnx.load(path).graph for path in DATA.glob("node/*/model.onnx")}
-    tests = {n for n, g in graphs.items() if len(g.node) == 1 and g.node[0].op_type in KNOWN_OPS}
-    training = {name for name in tests if "training_mode" in name}
-    assert (len(tests), len(training)) == (207, 2), "these tests need onnx 1.22"
-
+def test_the_reference_passes_onnxs_node_tests(opgauge):
+    assert len(list(DATA.glob("node/*/model.onnx"))) == 1765, "these tests need onnx 1.22"
     imported = opgauge("import", "onnx", DATA / "node", "--output", "out")
     assert imported.code == 0
-    for name in training:
-        assert f"declined {name}: training mode" in imported.stdout
     assert "declined test_equal_string: opgauge has no dtype STRING" in imported.stdout
     assert opgauge("list", "out").code == 0
 
-    folders = [tmp_path / "out" / f"ai.onnx.{op}" for op in KNOWN_OPS]
-    run = opgauge("test", *folders, "--engine", "reference-cpu")
+    run = opgauge("test", "out", "--engine", "reference-cpu", "--verification-mode", "golden")
+    known = [case for case in run.cases.values() if set(case["op"].split("+")) <= KNOWN_OPS]
+    failed = {case["name"]: case["reason"] for case in known if case["status"] != "passed"}
+    assert all("in training it is random" in reason for reason in failed.values()), failed
+    assert len(known) - len(failed) >= 1484
+    assert run.code == 0
+
+
+@pytest.mark.parametrize("folder", ["pytorch-converted", "pytorch-operator"])
+def test_the_reference_passes_onnxs_tests_of_early_opsets(opgauge, folder):
+    assert opgauge("import", "onnx", DATA / folder, "--output", "out").code == 0
+    run = opgauge("test", "out", "--engine", "reference-cpu", "--verification-mode", "golden")
     assert {n: c["reason"] for n, c in run.cases.items() if c["status"] != "passed"} == {}
-    assert set(run.cases) == tests - training
-    assert {case["reference"] for case in run.cases.values()} == {"golden"}
 
 
 @pytest.mark.parametrize(
@@ -97,6 +100,33 @@ def test_shape_arithmetic_is_worked_out(opgauge, tmp_path, model_with_a_batch):
     assert cases["ai.onnx.Relu"]["name"] == "net-3-5x6-2times"
     run = opgauge("test", "out", "--engine", "onnxruntime", "--reference", "onnxruntime")
     assert [case["status"] for case in run.results["cases"]] == ["passed"] * 3
+
+
+def save_model(folder, opset, text):
+    path = folder / "model.onnx"
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 7, opset_import: ["": {opset}]> {text}'), path)
+    return path
+
+
+def test_shape_arithmetic_is_worked_out_at_an_early_opset(opgauge, tmp_path):
+    text = """g (float[n, 4] x) => (float[4, m] y) <int64 first = {0}, int64[1] rest = {-1}> {
+        shape = Shape(x)  rows = Gather(shape, first)  listed = Unsqueeze<axes = [0]>(rows)
+        wanted = Concat<axis = 0>(rest, listed)  turned = Reshape(x, wanted)  y = Relu(turned) }"""
+    model = save_model(tmp_path, 11, text)
+    imported = opgauge("import", "onnx", model, "--output", "out", "--dim", "n=3")
+    assert "0 declined" in imported.stdout
+    relu, _ = cases_in(tmp_path / "out")
+    assert relu["inputs"]["X"]["shape"] == [4, 3]
+
+
+def test_a_lost_shape_is_reported_once_and_a_lost_model_fails(opgauge, tmp_path):
+    text = """g (float[4] x) => (int64[1, m] y) {
+        places = NonZero(x)  a = Abs(places)  b = Neg(a)  y = Abs(b) }"""
+    imported = opgauge("import", "onnx", save_model(tmp_path, 17, text), "--output", "out")
+    (line,) = [line for line in imported.stdout.splitlines() if line.startswith("declined")]
+    assert line.endswith("from NonZero 'NonZero at 0' on; 2 more for the same cause")
+    assert (imported.code, len(cases_in(tmp_path / "out"))) == (1, 1)
+    assert "most of the model is lost: 3 of 4 nodes" in imported.stderr
 
 
 def test_bad_input_gets_a_message_and_nothing_is_lost(opgauge, tmp_path, model_with_a_batch):

@@ -127,8 +127,9 @@ class _Values:
         from onnx.reference import ReferenceEvaluator  # slow to load, and seldom needed
 
         # Given a bare node, the evaluator would take it for one of the latest opset.
-        ports = ([onnx.ValueInfoProto(name=n) for n in names] for names in (inputs, node.output))
-        graph = onnx.helper.make_graph([node], "folded", *ports)
+        sources = [onnx.ValueInfoProto(name=name) for name in inputs]
+        targets = [onnx.ValueInfoProto(name=name) for name in node.output]
+        graph = onnx.helper.make_graph([node], "folded", sources, targets)
         try:
             evaluator = ReferenceEvaluator(graph, opsets={node.domain: opset_of(self.model, node)})
             results = evaluator.run(None, inputs)

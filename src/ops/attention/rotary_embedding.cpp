@@ -69,10 +69,13 @@ Stages::Values compose_rotary(Stages& stages) {
 }  // namespace
 
 Definition rotary_embedding_definition() {
+  const auto angles = [](const char* name) {
+    return OperandSchema{.names = {name}, .limits = Domain{-1, 1}, .finite_only = true};
+  };
   return composite(
       {.schema = onnx_op("RotaryEmbedding",
-                         {finite_operand("X"), finite_operand("cos_cache"),
-                          finite_operand("sin_cache"), with_role("position_ids", Role::bounded)}),
+                         {finite_operand("X"), angles("cos_cache"), angles("sin_cache"),
+                          with_role("position_ids", Role::bounded)}),
        .integer_range =
            [](const Node&, const Operands& inputs, std::size_t) {
              return Domain{0, static_cast<double>(layout_at(inputs, 1).shape[0]) - 1};
