@@ -10,6 +10,7 @@ from opgauge.engine import Decline, Descriptor, Engine, Node, Problem, Within
 if TYPE_CHECKING:
     from opgauge._capture import Capture, capture
     from opgauge._case_tests import case_tests
+    from opgauge._check.checking import check
     from opgauge._command import Error
     from opgauge._results import BaselineResult, CaseResult, Failure, Results
     from opgauge._running import bench, test
@@ -30,6 +31,7 @@ __all__ = [
     "bench",
     "capture",
     "case_tests",
+    "check",
     "test",
 ]
 
@@ -44,6 +46,7 @@ _HOMES = {
     "bench": "_running",
     "capture": "_capture",
     "case_tests": "_case_tests",
+    "check": "_check.checking",
     "test": "_running",
 }
 

@@ -6,49 +6,28 @@ import sys
 from pathlib import Path
 
 from opgauge._command import Error
+from opgauge._pickling import pickled
 from opgauge.engine import Engine
 
 _LOADER = """\
 \"\"\"An engine that was pickled by opgauge.\"\"\"
-import pickle, sys
+import sys
+from opgauge._pickling import unpickled
 
 if sys.version_info[:2] != {version!r}:
     raise RuntimeError("an Engine object needs Python {version[0]}.{version[1]}; use a file")
 sys.path += {search_path!r}
-engine = pickle.loads({pickled!r})
+engine = unpickled({pickled!r})
 """
 
 
 def _pickled(engine: Engine) -> bytes:
-    try:
-        import cloudpickle
-    except ImportError:
-        command = f"{sys.executable} -m pip install cloudpickle"
-        raise Error(f"an Engine object needs cloudpickle; name its file, or: {command}") from None
-
-    # The kernels' own modules may be out of a worker's reach, as a test module is.
     registered = (*engine.variants, *engine.references, *engine.checks, *engine.draws)
-    functions = [variant.function for variant in registered]
-    names = {getattr(function, "__globals__", {}).get("__name__", "") for function in functions}
-    names -= cloudpickle.list_registry_pickle_by_value()
-    own = [
-        module
-        for name in names
-        if (module := sys.modules.get(name))
-        and "-packages/" not in str(getattr(module, "__file__", ""))
-    ]
     try:
-        for module in own:
-            cloudpickle.register_pickle_by_value(module)
-        return bytes(cloudpickle.dumps(engine))
-    except Exception:  # whatever an object's __reduce__ raises
-        pass  # Such as a loaded library: the worker may still be able to import its module.
-    finally:
-        for module in own:
-            cloudpickle.unregister_pickle_by_value(module)
-    try:
-        return bytes(cloudpickle.dumps(engine))
-    except Exception as error:
+        return pickled(engine, [variant.function for variant in registered])
+    except Error:
+        raise
+    except Exception as error:  # whatever an object's __reduce__ raises
         raise Error(
             f"engine '{engine.name}' cannot be sent to a worker: {error}; "
             "create that object in an @engine.prepare function, or put the engine in a file"

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from opgauge import _dtypes, _hooks
+from opgauge._allocations import Overrun
 from opgauge._job import Job, WrongAnswer
 from opgauge._memory import packs_elements
 from opgauge.engine import Decline, Descriptor, Engine, Node, Problem, Variant
@@ -54,7 +55,7 @@ def explain(error: BaseException) -> tuple[str, str, str]:
 def _status_and_reason(error: BaseException, frames: traceback.StackSummary) -> tuple[str, str]:
     if isinstance(error, Decline):
         return "declined", str(error) or "declined with no reason"
-    if isinstance(error, WrongAnswer):
+    if isinstance(error, (WrongAnswer, Overrun)):
         return "wrong", str(error)
     if isinstance(error, (LoadError, _hooks.BadInputs)):
         return "error", str(error)
@@ -139,8 +140,8 @@ def _hook_for(hooks: list[Variant], problem: Problem) -> Variant:
 
 class HostedEngine:
     def __init__(self, location: str, name: str) -> None:
-        """`name` may end in #references or #references-first, as src/run/reference.cpp sets."""
-        name, role = re.split("#(?=references(?:-first)?$)|$", name, maxsplit=1)
+        """`name` may end in #references, #references-first or #compiled, as src/run sets."""
+        name, role = re.split("#(?=references(?:-first)?$|compiled$)|$", name, maxsplit=1)
         engines = _import_engines(location)
         if not engines:
             raise LoadError(f'{location} has no engine; add engine = opgauge.Engine("name")')
@@ -150,10 +151,14 @@ class HostedEngine:
             raise LoadError(f"{location} has no engine '{name}'; known: {known}")
         engine = self._engine = chosen[0]
         self._name, self._variants = engine.name, engine.variants
-        if role == "references" or (role and engine.references):
+        if role == "compiled":
+            self._name = "torch.compile"
+            chosen_variants = engine.variants if engine.framework else engine.references
+            self._variants = [dataclasses.replace(one, compiles=True) for one in chosen_variants]
+        elif role == "references" or (role and engine.references):
             judged = {reference.op for reference in engine.references}
             others = [v for v in engine.variants if v.op not in judged and role != "references"]
-            self._name, self._variants = f"{engine.name}.reference", engine.references + others
+            self._name, self._variants = engine.reference_name, engine.references + others
 
     def describe(self) -> str:
         engine = self._engine

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import importlib
 import json
 import sys
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from opgauge import _dtypes
+from opgauge._allocations import guarded_allocations
 from opgauge._case_data import storable
 from opgauge._hooks import copy_of
 from opgauge._memory import Memory, describe_arrays
@@ -36,12 +38,25 @@ def _rounded(value: Any, output: Descriptor | None) -> Any:
     return value.to(getattr(sys.modules["torch"], output.dtype, value.dtype))
 
 
+def _compiler_for(variant: Variant) -> Callable[[Any], Any]:
+    if not variant.compiles:
+        return lambda function: function
+    if variant.tensors != "torch":
+        raise Decline("torch.compile takes only a reference on torch tensors")
+    torch = importlib.import_module("torch")
+    # Each case would else count as a recompilation, and after a few it gives up.
+    torch.compiler.reset()
+    return functools.partial(torch.compile, dynamic=False)
+
+
 class Job:
     def __init__(
         self, variant: Variant, problem: Problem, threads: int, addresses: Sequence[int] = ()
     ) -> None:
         """`addresses` are the inputs', if some of them are constant."""
-        self._is_reference = variant.is_reference
+        self._is_reference = variant.is_reference and not variant.is_direct
+        self._guards_allocations = variant.tensors == "torch"
+        self._guarded_memory: list[Any] = []
         self._is_torch_reference = variant.is_reference and variant.tensors == "torch"
         self._memory = Memory(variant.tensors, variant.device, variant.packed, variant.alignment)
         for descriptor in (*problem.inputs, *problem.outputs):
@@ -63,6 +78,7 @@ class Job:
         self._attributes = dict(problem.nodes[0].attributes) if len(problem.nodes) == 1 else {}
         requested = tuple(output is not None for output in problem.outputs)
         self._offered = {"outputs": requested, "threads": threads, "problem": problem}
+        compile_kernel = self._offered["_compile"] = _compiler_for(variant)
 
         self._kernel = variant.function
         self._keywords = self._keywords_for(variant.function, takes_all_attributes=True)
@@ -72,6 +88,8 @@ class Job:
             if not callable(self._kernel):
                 raise TypeError(f"{variant.name} must return the kernel, not {self._kernel!r}")
             self._keywords = self._keywords_for(self._kernel, takes_all_attributes=False)
+        if variant.compiles and "_compile" not in parameters_of(variant.function):
+            self._kernel = compile_kernel(self._kernel)
 
         self._inputs: list[Any] = []
         self._buffers: list[Any] = []
@@ -123,6 +141,13 @@ class Job:
         if self._is_reference:
             self._plain_call = functools.partial(self._call_reference, self._plain_call)
         self.call = self._call_and_copy if self._copied_slots else self._plain_call
+
+    def call_with_guarded_allocations(self) -> Any:
+        if not self._guards_allocations:
+            return self.call()
+        self._guarded_memory = []
+        with guarded_allocations(self._guarded_memory):
+            return self.call()
 
     def _call_reference(self, call: Callable[[], Any]) -> tuple[Any, ...]:
         result, outputs = call(), self._problem.outputs

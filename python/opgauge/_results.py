@@ -97,6 +97,9 @@ class CaseResult(_Outcome):
     roof_share: float | None = field(repr=False)
     baselines: tuple[BaselineResult, ...] = field(repr=False)
     document: Mapping[str, Any] = field(repr=False)
+    # These two come from `opgauge.check`.
+    called_ops: tuple[str, ...] | None = field(default=None, repr=False)
+    backward: CaseResult | None = field(default=None, repr=False)
 
     @property
     def failed(self) -> bool:
@@ -118,6 +121,7 @@ def case_result(case: Mapping[str, Any]) -> CaseResult:
         sweep=case.get("sweep") or {},
         failure=Failure(**_members(Failure, {"worst": (), **failure})) if failure else None,
         document=case,
+        backward=case_result(case["backward"]) if case.get("backward") else None,
     )
     return CaseResult(**members)
 

@@ -75,6 +75,8 @@ class Variant:
     alignment: int = 0
     precision: str | None = None
     packed: bool = False
+    is_direct: bool = False  # a reference that gives a tuple of finished outputs, as a kernel does
+    compiles: bool = False  # runs under torch.compile
 
 
 class Engine:
@@ -86,6 +88,7 @@ class Engine:
         self.name = name
         self.version = str(version)
         self.framework = framework
+        self.reference_name = f"{name}.reference"
         self.variants: list[Variant] = []
         self.references: list[Variant] = []
         self.checks: list[Variant] = []

@@ -11,6 +11,9 @@ from typing import Any
 import numpy as np
 
 from opgauge import _testing
+from opgauge._case_data import storable
+from opgauge._dtypes import dtype_name
+from opgauge._trees import is_tensor, results_of
 
 __all__ = ["Measurement", "assert_same", "has_cpu_feature", "measure"]
 
@@ -44,20 +47,24 @@ class Measurement:
 
 
 def assert_same(got: Any, want: Any) -> None:
-    """Shapes and dtypes must agree, and values too: floats to 32 ulp of the largest finite one."""
-    if isinstance(want, (tuple, list)):
-        assert len(got) == len(want), f"{len(got)} outputs, where {len(want)} were expected"
-        for one_got, one_want in zip(got, want):
-            assert_same(one_got, one_want)
-        return
-    got, want = np.asarray(got), np.asarray(want)
-    assert (got.dtype, got.shape) == (want.dtype, want.shape), (
-        f"got {got.dtype}{list(got.shape)}, want {want.dtype}{list(want.shape)}"
-    )
+    """Shapes and dtypes must agree, and values too: floats to 32 ulp of the largest finite one, or
+    in bfloat16 to 4."""
+    gots, wants = results_of(got), results_of(want)
+    assert gots.keys() == wants.keys(), f"{len(gots)} outputs, where {len(wants)} were expected"
+    for path, one in wants.items():
+        _assert_same_tensor(*(v if is_tensor(v) else np.asarray(v) for v in (gots[path], one)))
+
+
+def _assert_same_tensor(got: Any, want: Any) -> None:
+    forms = [f"{dtype_name(one.dtype)}{list(one.shape)}" for one in (got, want)]
+    assert forms[0] == forms[1], f"got {forms[0]}, want {forms[1]}"
+    is_bfloat16 = dtype_name(want.dtype) == "bfloat16"
+    got, want = storable(got), storable(want)
     if want.dtype.kind in "fc":
         largest = float(np.abs(want[np.isfinite(want)]).max(initial=0))
-        allowed = 32 * float(np.finfo(want.dtype).eps) * largest
-        np.testing.assert_allclose(got, want, rtol=0, atol=allowed)
+        # 32 ulp of a bfloat16 would be a quarter of it.
+        share = 4 * 2**-7 if is_bfloat16 else 32 * float(np.finfo(want.dtype).eps)
+        np.testing.assert_allclose(got, want, rtol=0, atol=share * largest)
     else:
         np.testing.assert_array_equal(got, want)
 

@@ -49,6 +49,17 @@ FailureRecord Verifier::in_call(FailureRecord record, const Trial& trial,
   return record;
 }
 
+namespace {
+
+bool holds_no_number(const std::optional<Tensor>& values) {
+  for (std::int64_t i = 0; values && i < values->size(); ++i) {
+    if (!std::isfinite(values->get(i))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
 // Whether the answer is right for the case's own values in some inputs, and new ones in the rest.
 std::string Verifier::find_stale_inputs(const Trial& trial, const Tensors& outputs) {
   constexpr std::size_t most_suspects = 4;
@@ -76,6 +87,8 @@ std::string Verifier::find_stale_inputs(const Trial& trial, const Tensors& outpu
     }
     const auto stale = references_.ask_about_draw(case_, std::move(mixed));
     if (!stale || !stale->compare(case_.problem, outputs).mismatch.empty()) continue;
+    // Where elements go unjudged, any answer fits.
+    if (std::ranges::any_of(outputs, holds_no_number)) continue;
     // On a probe's values a measured budget can be wide enough to fit a wrong explanation.
     const auto is_measured = [](const Criterion& one) { return one.measured_error.has_value(); };
     if (!trial.regime.empty() && std::ranges::any_of(stale->criteria, is_measured)) continue;
@@ -99,7 +112,7 @@ std::string Verifier::diagnose(const Trial& trial, const CallResult& answer,
   const auto is_right = [&](const Trial& asked, const Tensors& outputs) {
     return asked.compare(case_.problem, outputs).mismatch.empty();
   };
-  const auto [placement, poison, surroundings, restore, scrub] = staging;
+  const auto [placement, poison, surroundings, restore, scrub, guards_allocations] = staging;
   const std::size_t slot = comparison.slot;
   const std::uint64_t digest = digest_of(answer.outputs);
   const bool is_drawn = digest_of(trial.inputs) != digest_of(own_->inputs);
@@ -135,6 +148,9 @@ std::string Verifier::diagnose(const Trial& trial, const CallResult& answer,
              "input";
     }
     if (follows({placement, 0, surroundings}, passes)) {
+      if (guards_allocations && is_right(trial, outputs_with({placement, poison, surroundings}))) {
+        return "leaves elements of a tensor from its own torch.empty unwritten, or reads them";
+      }
       return "relies on zeroed outputs or workspace";
     }
     if (placement != Placement::aligned && !unwritten &&

@@ -220,8 +220,9 @@ Trial Verifier::verify() {
 
   // New values at the old addresses.
   if (fresh) ask_drawn(*fresh, {.poison = second_poison}, on_drawn_inputs);
-  if (digest_of(ask(own, {.poison = second_poison}, "").outputs) != own_digest_ && !own.check &&
-      !is_random(problem, own.inputs)) {
+  if (digest_of(ask(own, {.poison = second_poison, .guards_allocations = true}, "").outputs) !=
+          own_digest_ &&
+      !own.check && !is_random(problem, own.inputs)) {
     result_.warnings.emplace_back("its results differ from call to call, within the error budget");
   }
   if (reweighted) ask_drawn(*reweighted, {}, "prepared again for freshly drawn constant inputs: ");

@@ -20,6 +20,8 @@ class Kernel {
   virtual void bind(Binding& /*binding*/) {}
   // The timed call.
   virtual void execute(Binding& binding) = 0;
+  // The next call is a checked one, in which memory that the kernel allocates may be guarded.
+  virtual void guard_next_allocations() {}
   // Outside the timing: tells the binding where the last call's outputs are.
   virtual void collect(Binding& /*binding*/) {}
   // After collect: the errors that a reference allows for its outputs, if it states any.

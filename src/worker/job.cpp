@@ -142,6 +142,7 @@ CallResult Job::call(const Tensors& inputs, const Staging& staging) {
   // A guarded buffer is mapped anew for each new shape, and only new inputs would pay for that.
   binding_->allocate_per_call(staging.scrub != Scrub::nothing && has_unshaped_outputs(problem_));
   if (staging.restore != Restore::never) binding_->keep_originals();
+  if (staging.guards_allocations) kernel_->guard_next_allocations();
   const double milliseconds = without_preemption([this] { return timer_->call_once(); });
   Tensors outputs = checked_outputs();
   if (staging.restore == Restore::changes) binding_->narrow_restoring();

@@ -56,6 +56,7 @@ struct Staging {
   std::uint8_t surroundings = poison;  // the bytes around the inputs' elements
   Restore restore = Restore::never;
   Scrub scrub = Scrub::nothing;
+  bool guards_allocations = false;  // those that a PyTorch kernel makes itself
 };
 
 struct DeviceDescription {

@@ -32,7 +32,7 @@ void from_json(const Json& json, Problem& problem);
   }
 
 OPGAUGE_WIRE_FORM(TimingSettings, mode, cold_cache, threads, guards, is_reference)
-OPGAUGE_WIRE_FORM(Staging, placement, poison, surroundings, restore, scrub)
+OPGAUGE_WIRE_FORM(Staging, placement, poison, surroundings, restore, scrub, guards_allocations)
 OPGAUGE_WIRE_FORM(Contrast, suspect_ms, control_ms)
 OPGAUGE_WIRE_FORM(DeviceDescription, kind, vendor, architecture, name, is_host_cpu)
 OPGAUGE_WIRE_FORM(VariantDescription, op, name, device, cpu_features, alignment, precision, packing)

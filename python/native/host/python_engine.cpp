@@ -111,13 +111,18 @@ class PythonKernel : public Kernel {
     collected_.reset();
     result_.reset();
     unconverted_.reset();
-    result_ = checked(PyObject_CallObject(call_.get(), nullptr));
+    result_ =
+        checked(std::exchange(guards_allocations_, false)
+                    ? PyObject_CallMethod(job_.get(), "call_with_guarded_allocations", nullptr)
+                    : PyObject_CallObject(call_.get(), nullptr));
     // An object that is not a plain buffer may put off its work until it is read.
     if (!is_plain(result_.get(), true)) {
       unconverted_ = std::move(result_);
       result_ = checked(PyObject_CallMethod(job_.get(), "materialize", "(O)", unconverted_.get()));
     }
   }
+
+  void guard_next_allocations() override { guards_allocations_ = true; }
 
   void collect(Binding& binding) override {
     binding.release_outputs();
@@ -176,6 +181,7 @@ class PythonKernel : public Kernel {
   Object result_;
   Object collected_;
   int generation_ = -1;
+  bool guards_allocations_ = false;
 };
 
 class PythonEngine : public Engine {
