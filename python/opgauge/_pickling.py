@@ -77,8 +77,8 @@ def _unwrapped(function: Any) -> Any:
     return function
 
 
-def _find_op(path: str) -> Any:
-    found = importlib.import_module("torch").ops
+def _find_in_torch(path: str) -> Any:
+    found: Any = importlib.import_module("torch")
     for part in path.split("."):
         found = getattr(found, part)
     return found
@@ -98,9 +98,37 @@ def _is_own_extension(module: Any) -> bool:
     return str(getattr(module, "__file__", "")).endswith(".so") and is_users(module)
 
 
+def _compile_again(function: Any, settings: dict[str, Any]) -> Any:
+    return importlib.import_module("torch").compile(function, **settings)
+
+
+def _compilation_of(function: Any) -> tuple[Any, dict[str, Any]] | None:
+    """For what torch.compile returned: the function and the settings that it was given."""
+    if getattr(function, "_torchdynamo_wrapper_id", None) != id(function):
+        return None
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
+    context = cells["self"].cell_contents if "self" in cells else None
+    if type(context).__name__ != "OptimizeContext":
+        return None
+    backend = context.callback  # type: ignore[union-attr]
+    while hasattr(backend, "_torchdynamo_orig_backend"):
+        backend = backend._torchdynamo_orig_backend
+    settings = {"dynamic": backend.dynamic}
+    if hasattr(backend, "config"):
+        settings["options"] = backend.config or None
+    else:
+        is_named = backend.compiler_name in importlib.import_module("torch").compiler.list_backends(
+            None
+        )
+        settings["backend"] = backend.compiler_name if is_named else backend.compiler_fn
+    return function._torchdynamo_orig_callable, settings
+
+
 def _reduction_of(value: Any) -> Any:
     kind = type(value)
     if isinstance(value, types.ModuleType):
+        if kind is not types.ModuleType and kind.__module__.startswith("torch."):
+            return _find_in_torch, (value.__name__.removeprefix("torch."),)
         return (
             (_load_extension, (value.__name__, value.__file__))
             if _is_own_extension(value)
@@ -114,13 +142,15 @@ def _reduction_of(value: Any) -> Any:
         "InterpretedFunction",
     ):
         return sys.modules["triton"].jit, (value.fn,)
+    if kind is types.FunctionType and (compiled := _compilation_of(value)):
+        return _compile_again, compiled
     if kind.__name__ == "CustomOpDef":
         state = {name: getattr(value, name) for name in _OP_FUNCTIONS}
         state["kernels"] = {device: _unwrapped(one) for device, one in value._backend_fns.items()}
         definition = (value._qualname, value._schema, _placeholder)
         return _define_custom_op, definition, state, None, None, _register_functions
     if kind.__module__ == "torch._ops" and kind.__name__ in ("OpOverload", "OpOverloadPacket"):
-        return _find_op, (str(value),)
+        return _find_in_torch, (f"ops.{value}",)
     return None
 
 

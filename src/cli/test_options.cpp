@@ -57,7 +57,7 @@ void declare_flags(CLI::App& command, TypedOptions& options) {
       "A .c, .cpp, .cu, .py or .so file, or a built-in name; default: tuned");
   add("--test-engine", run.engine.name, "NAME", "Which engine, if that file holds several");
   add("--baseline", run.baselines, "A,B",
-      "Engines to beat, or none; default: auto, every installed framework")
+      "Engines to beat, torch.compile, or none; default: auto, every installed framework")
       ->delimiter(',');
   add("--python", run.worker.python, "PATH", "The interpreter for Python engines");
   add("--timeout", run.worker.timeout_s, "SECONDS",

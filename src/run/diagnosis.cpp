@@ -93,8 +93,9 @@ std::string Verifier::find_stale_inputs(const Trial& trial, const Tensors& outpu
     const auto is_measured = [](const Criterion& one) { return one.measured_error.has_value(); };
     if (!trial.regime.empty() && std::ranges::any_of(stale->criteria, is_measured)) continue;
     if (operands[slots.front()]->is_weight) {
-      return fmt::format("still uses the earlier values of '{}', though it was prepared again",
-                         fmt::join(names, "', '"));
+      return fmt::format(
+          "still uses the earlier values of '{}', though it was prepared again, or ignores it",
+          fmt::join(names, "', '"));
     }
     return fmt::format(
         "keeps '{}' from an earlier call; weights that are packed once need "
@@ -118,6 +119,10 @@ std::string Verifier::diagnose(const Trial& trial, const CallResult& answer,
   const bool is_drawn = digest_of(trial.inputs) != digest_of(own_->inputs);
   const bool unwritten = !comparison.worst.empty() &&
                          holds_fill(*answer.outputs[slot], comparison.worst, staging.poison);
+  if (guards_allocations && answer.own_outputs && !comparison.worst.empty() &&
+      holds_fill(*answer.outputs[slot], comparison.worst, 0xff)) {
+    return "left elements of a tensor from its own torch.empty unwritten";
+  }
   const auto passes = [&](const Tensors& outputs) { return is_right(trial, outputs); };
   const auto differs = [&](const Tensors& outputs) { return digest_of(outputs) != digest; };
   bool varies = false;
@@ -148,9 +153,6 @@ std::string Verifier::diagnose(const Trial& trial, const CallResult& answer,
              "input";
     }
     if (follows({placement, 0, surroundings}, passes)) {
-      if (guards_allocations && is_right(trial, outputs_with({placement, poison, surroundings}))) {
-        return "leaves elements of a tensor from its own torch.empty unwritten, or reads them";
-      }
       return "relies on zeroed outputs or workspace";
     }
     if (placement != Placement::aligned && !unwritten &&

@@ -6,6 +6,7 @@ import functools
 import importlib
 import json
 import operator
+import os
 import pathlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -190,6 +191,7 @@ def _noting_ops(kernel: Call, file: pathlib.Path) -> Call:
         calls += 1
         if calls != 2:
             return kernel(*inputs)
+        os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or it reports its own start and end
         with importlib.import_module("torch.autograd.profiler").profile() as profile:
             results = kernel(*inputs)
 
