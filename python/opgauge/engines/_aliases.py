@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import opgauge
-from opgauge.engines._nodes import MOVING, Kernel, as_tuple, takes_out
+from opgauge.engines._nodes import VIEWING, Kernel, as_tuple, takes_out
 
 # Each element of these comes from the inputs' elements at its own place.
 _ELEMENTWISE = ("Abs", "Add", "Clip", "Div", "Mul", "Neg", "Relu", "Sigmoid", "Sub", "Tanh")
-# ONNX Runtime skips their copy of the first input where that is the output's memory already.
+# Each framework skips their copy of the first input where that is the output's memory already.
 _UPDATING = ("ScatterElements", "ScatterND", "TensorScatter")
 
 
@@ -18,7 +18,7 @@ def can_write_in_place(problem: opgauge.Problem, *, may_fuse: bool = False) -> b
     *earlier, last = problem.nodes
     op, first_output = last.op.removeprefix("ai.onnx."), len(problem.inputs)
     # A node that is fused with the last one, or that only makes a view, reads while that writes.
-    read_late = {n for node in earlier if may_fuse or node.op in MOVING for n in node.inputs}
+    read_late = {n for node in earlier if may_fuse or node.op in VIEWING for n in node.inputs}
     return all(
         first_output + slot in last.outputs
         and output.alias not in read_late

@@ -1,52 +1,16 @@
-"""ONNX's arguments in the terms that NumPy and PyTorch share."""
+"""Windows, attention and rotation in the terms that NumPy and PyTorch share."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 import opgauge
 from opgauge.engines._nodes import Step
-
-
-def permutation(step: Step) -> tuple[int, ...]:
-    return tuple(step.get("perm", reversed(range(len(step[0].shape)))))
-
-
-def expanded_shape(step: Step) -> tuple[int, ...]:
-    return tuple(np.broadcast_shapes(step[0].shape, tuple(step.integers(1))))
-
-
-def sliced_ranges(step: Step) -> list[range]:
-    """The indices that Slice keeps along each axis."""
-    kept = [range(extent) for extent in step[0].shape]
-    starts = step.integers(1)
-    axes = step.integers(3, range(len(starts)))
-    for axis, start, end, stride in zip(
-        axes, starts, step.integers(2), step.integers(4, [1] * len(starts))
-    ):
-        # Going backward, ONNX clamps a start before the first element to it; Python does not.
-        kept[axis] = kept[axis][max(start, -len(kept[axis])) : end : stride]
-    return kept
-
-
-def as_slice(kept: range) -> slice:
-    if len(kept) <= 1:
-        return slice(kept.start, kept.start + 1) if kept else slice(0, 0)
-    return slice(kept.start, kept.stop if kept.stop >= 0 else None, kept.step)
-
-
-def trailing_axes(step: Step, default: int = -1) -> tuple[int, ...]:
-    rank = len(step[0].shape)
-    return tuple(range(step.get("axis", default) % rank, rank))
-
-
-def inference_only(step: Step) -> None:
-    if step.get("training_mode", 0):
-        raise opgauge.Decline("training mode is not mapped")
 
 
 @dataclass(frozen=True)
@@ -85,6 +49,44 @@ def window_of(step: Step, kernel: Sequence[int]) -> Window:
     return Window(list(kernel), strides, dilations, pads[:rank], pads[rank:], overhang, output)
 
 
+def transposed_window(step: Step) -> Window:
+    """`before` and `after` are cut from what the taps reach; a negative `after` adds to it."""
+    extents, kernel = step[0].shape[2:], step[1].shape[2:]
+    rank = len(kernel)
+    strides = list(step.get("strides", [1] * rank))
+    dilations = list(step.get("dilations", [1] * rank))
+    pads = list(step.get("pads", [0] * 2 * rank))
+    mode = step.get("auto_pad", "NOTSET")
+    wanted = step.get("output_shape")
+    if wanted is None and mode.startswith("SAME"):
+        wanted = [extent * stride for extent, stride in zip(extents, strides)]
+    before, after, output = pads[:rank], [], []
+    for axis, extra in enumerate(step.get("output_padding", [0] * rank)):
+        reach = (extents[axis] - 1) * strides[axis] + (kernel[axis] - 1) * dilations[axis] + 1
+        if wanted is None:
+            output.append(reach + extra - before[axis] - pads[rank + axis])
+        else:
+            output.append(wanted[axis - rank])
+            total = max(0, reach + extra - output[axis])
+            before[axis] = total // 2 if mode == "SAME_UPPER" else total - total // 2
+        after.append(reach - before[axis] - output[axis])
+    return Window(kernel, strides, dilations, before, after, [0] * rank, output)
+
+
+def unpooled_shape(step: Step) -> tuple[int, ...]:
+    batch, channels, *extents = step[0].shape
+    kernel, rank = step.get("kernel_shape"), len(extents)
+    strides, pads = step.get("strides", [1] * rank), step.get("pads", [0] * 2 * rank)
+    plane = [
+        (extent - 1) * strides[axis] + kernel[axis] - pads[axis] - pads[rank + axis]
+        for axis, extent in enumerate(extents)
+    ]
+    shape = [batch, channels, *plane]
+    if step.integers(2, shape) != shape:
+        raise opgauge.Decline("ONNX leaves open where indices point in a larger output")
+    return tuple(shape)
+
+
 @dataclass(frozen=True)
 class AttentionSizes:
     packed: bool  # q, k, v and y are [batch, sequence, heads * size]
@@ -114,3 +116,41 @@ def attention_sizes(step: Step) -> AttentionSizes:
         scale=step.get("scale", 1 / math.sqrt(max(1, q[-1] // query_heads if packed else q[-1]))),
         missing_mask_keys=0 if mask_keys == 1 and step.opset < 24 else keys - mask_keys,
     )
+
+
+def visible_keys(step: Step, sizes: AttentionSizes) -> Any:
+    """[queries, keys]: what the causal mask and the window leave. None if that is all."""
+    left = step.get("left_window_size", -1)
+    right = 0 if step.get("is_causal", 0) else step.get("right_window_size", -1)
+    if left < 0 and right < 0:
+        return None
+    reach = sizes.queries + sizes.keys  # no window hides anything beyond this
+    left, right = (reach if size < 0 else min(size, reach) for size in (left, right))
+    visible = np.tri(sizes.queries, sizes.keys, sizes.past + right, dtype=bool)
+    visible &= ~np.tri(sizes.queries, sizes.keys, sizes.past - left - 1, dtype=bool)
+    return None if visible.all() else visible
+
+
+@dataclass(frozen=True)
+class Rotation:
+    """Indices into `shape`, which is RotaryEmbedding's input with the heads apart."""
+
+    shape: tuple[int, ...]
+    first: Any  # of each pair
+    second: Any
+    unturned: Any
+    angles: Any  # lines up [batch, sequence, angle] with the pairs
+
+
+def rotation_of(step: Step) -> Rotation:
+    shape = step[0].shape
+    is_packed = len(shape) == 3
+    if is_packed:
+        shape = (*shape[:2], step.get("num_heads"), shape[2] // step.get("num_heads"))
+    turned = step.get("rotary_embedding_dim", 0) or shape[3]
+    pairs, whole = slice(turned // 2), slice(None)
+    first, second = pairs, slice(turned // 2, turned)
+    if step.get("interleaved", 0):
+        first, second = slice(0, turned, 2), slice(1, turned, 2)
+    angles = (whole, whole, None, pairs) if is_packed else (whole, None, whole, pairs)
+    return Rotation(shape, (..., first), (..., second), (..., slice(turned, None)), angles)

@@ -7,20 +7,32 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 import opgauge
 
 Kernel = Callable[..., Any]
 
-# These do no arithmetic, and give a view where their result only feeds other nodes.
-MOVING = ("ai.onnx.Expand", "ai.onnx.Slice", "ai.onnx.Transpose")
+
+def onnx_ops(names: str) -> frozenset[str]:
+    return frozenset(f"ai.onnx.{name}" for name in names.split())
+
+
+# These may give a view where their result only feeds other nodes.
+VIEWING = onnx_ops(
+    "BitCast Cast CastLike CenterCropPad Clip DepthToSpace Dropout Einsum Expand Flatten GatherND "
+    "Identity Max Mean Min Pad Reshape Slice SpaceToDepth Split Squeeze Sum Transpose Unsqueeze"
+)
+_READING_ONLY_SHAPES = onnx_ops("EyeLike Shape Size")
+_SIZED_BY_DATA = onnx_ops("Compress NonZero Unique")
 
 
 @dataclass(frozen=True)
 class Operand:
     shape: tuple[int, ...]
     dtype: str
-    values: list[int] | None = None  # of a shape-like input
-    weights: Any = None  # of a constant one, as the framework's own tensor
+    # The framework's own tensor, if it is known ahead: weights, a shape or a stored setting.
+    weights: Any = None
     strides: tuple[int, ...] = ()
 
 
@@ -38,6 +50,10 @@ class Step:
     def get(self, name: str, default: Any = None) -> Any:
         return self.attributes.get(name, default)
 
+    def real(self, name: str, default: float) -> float:
+        """ONNX keeps real attributes as float32, which decides where a threshold lies."""
+        return float(np.float32(self.get(name, default)))
+
     def has(self, slot: int) -> bool:
         return slot < len(self.operands) and self.operands[slot] is not None
 
@@ -53,21 +69,46 @@ class Step:
         assert operand is not None
         return operand
 
-    def integers(self, slot: int, default: Sequence[int] = ()) -> list[int]:
-        if not self.has(slot):
-            return list(default)
-        values = self[slot].values
-        if values is None:
+    def numbers(self, slot: int) -> list[Any]:
+        if self.weights(slot) is None:
             raise opgauge.Decline(f"input {slot} of {self.op} is not known ahead")
-        return values
+        return list(self.weights(slot).reshape(-1).tolist())
+
+    def integers(self, slot: int, default: Sequence[int] = ()) -> list[int]:
+        return list(map(int, self.numbers(slot) if self.has(slot) else default))
+
+    def listed(self, name: str, slot: int) -> list[int]:
+        """Integers that early opsets hold in an attribute, and later ones in an input."""
+        if name not in self.attributes:
+            return self.integers(slot)
+        return list(map(int, np.atleast_1d(self.get(name))))
+
+    def scalar(self, slot: int) -> Any:
+        """None unless the operand is one number, known ahead."""
+        is_known = self.weights(slot) is not None and set(self[slot].shape) <= {1}
+        return self.numbers(slot)[0] if is_known else None
+
+    def axis(self, default: int) -> int:
+        """The attribute, counted from the first input's first axis."""
+        return int(self.get("axis", default)) % len(self[0].shape)
+
+    def ahead(self, slots: Sequence[int], work: Kernel) -> Kernel:
+        """`work`, which takes those operands; or what it gives, if they are constant."""
+        if any(self.has(slot) and self.weights(slot) is None for slot in slots):
+            return work
+        done = work(*map(self.weights, slots))
+        return lambda *_: done
+
+
+Builder = Callable[[Step], Kernel]
 
 
 @dataclass(frozen=True)
 class Framework:
     name: str
-    builders: Mapping[str, Callable[[Step], Kernel]]  # by the op's name without "ai.onnx."
-    # Runs a kernel on stand-ins for the step's inputs, and describes its results.
-    rehearse: Callable[[Kernel, Step], Sequence[Operand | None]]
+    builders: Mapping[str, Builder]  # by the op's name without "ai.onnx."
+    tensor: Callable[[Any], Any]  # its own, from a NumPy array
+    filled: Callable[[Sequence[int], str, int], Any]  # from a shape, a dtype and a value
     # Whether the last node needs a rehearsal too, to learn if its dtypes are supported.
     rehearses_last: bool
 
@@ -76,17 +117,32 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
     return results if isinstance(results, tuple) else (results,)
 
 
-def _describe(descriptor: opgauge.Descriptor) -> Operand:
-    operand = Operand(tuple(descriptor.shape), descriptor.dtype, strides=descriptor.strides)
-    if descriptor.constant:
-        return replace(operand, weights=descriptor.data)
-    if descriptor.data is not None:
-        return replace(operand, values=descriptor.data.reshape(-1).tolist())
-    return operand
+def _describe(framework: Framework, descriptor: opgauge.Descriptor) -> Operand:
+    data = descriptor.data
+    if data is not None and not descriptor.constant:
+        data = framework.tensor(data)
+    return Operand(tuple(descriptor.shape), descriptor.dtype, data, descriptor.strides)
 
 
 def _as_weights(tensor: Any) -> Operand:
     return Operand(tuple(tensor.shape), str(tensor.dtype).removeprefix("torch."), weights=tensor)
+
+
+def _rehearse(framework: Framework, kernel: Kernel, step: Step) -> list[Operand | None]:
+    """Runs a kernel on stand-ins for the inputs that are not known, and describes its results."""
+
+    def stand_in(operand: Operand) -> Any:
+        if operand.weights is not None:
+            return operand.weights
+        shape: Sequence[int] = operand.shape
+        if step.op == "ai.onnx.Unique":
+            # Its support depends on the dtype alone, and equal rows are its slowest input.
+            shape = [min(extent, 2) for extent in shape]
+        # Zero is in range as an index, but is no divisor.
+        return framework.filled(shape, operand.dtype, int(step.op in onnx_ops("Div Mod")))
+
+    results = as_tuple(kernel(*(operand and stand_in(operand) for operand in step.operands)))
+    return [None if result is None else _as_weights(result) for result in results]
 
 
 def _fold_batch_normalizations(
@@ -122,7 +178,9 @@ def _fold_batch_normalizations(
 
 
 def prepare_nodes(framework: Framework, problem: opgauge.Problem) -> Kernel:
-    known = {number: _describe(d) for number, d in enumerate(problem.inputs) if d is not None}
+    known = {
+        number: _describe(framework, d) for number, d in enumerate(problem.inputs) if d is not None
+    }
     finals = range(len(problem.inputs), len(problem.inputs) + len(problem.outputs))
     nodes = _fold_batch_normalizations(problem.nodes, known, finals)
     steps = []
@@ -135,16 +193,19 @@ def prepare_nodes(framework: Framework, problem: opgauge.Problem) -> Kernel:
         requested = [number >= 0 for number in node.outputs]
         step = Step(node.op, node.opset, node.attributes, operands, requested, is_final)
         kernel = build(step)
-        results: Sequence[Operand | None] = ()
-        if framework.rehearses_last or node is not nodes[-1]:
-            results = framework.rehearse(kernel, step)
-        if is_final or any(o and o.weights is None and o.values is None for o in operands):
+        # What comes of weights and shapes alone is worked out ahead.
+        is_known = node.op in _READING_ONLY_SHAPES or all(
+            operand.weights is not None for operand in filter(None, operands)
+        )
+        is_read = any(n >= 0 and n in other.inputs for n in node.outputs for other in nodes)
+        if is_read and not is_known and node.op in _SIZED_BY_DATA:
+            raise opgauge.Decline(f"the shape that {node.op} gives is not known ahead")
+        if is_final or not is_known:
             steps.append((kernel, node.inputs, node.outputs))
-        else:
-            # What comes of weights alone is worked out ahead.
-            ahead = as_tuple(kernel(*(operand and operand.weights for operand in operands)))
-            results = [None if value is None else _as_weights(value) for value in ahead]
-        known.update((n, result) for n, result in zip(node.outputs, results) if result and n >= 0)
+        if is_read or framework.rehearses_last:
+            for number, result in zip(node.outputs, _rehearse(framework, kernel, step)):
+                if result and number >= 0:
+                    known[number] = result if is_known else replace(result, weights=None)
     if len(problem.nodes) == 1:
         return steps[0][0]
     weights = {n: operand.weights for n, operand in known.items() if operand.weights is not None}

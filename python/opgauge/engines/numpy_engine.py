@@ -2,36 +2,41 @@
 
 from __future__ import annotations
 
+import warnings
+
 import numpy as np
 
 import opgauge
-from opgauge import _dtypes
 from opgauge.engines._aliases import updating_aliases
-from opgauge.engines._nodes import MOVING, Framework, Kernel, Operand, Step, as_tuple, prepare_nodes
+from opgauge.engines._nodes import Framework, Kernel, onnx_ops, prepare_nodes
 from opgauge.engines._numpy_ops import BUILDERS
+from opgauge.engines._numpy_ops.common import native_dtype
 
 engine = opgauge.Engine("numpy", version=np.__version__, framework=True)
 
 # Infinities and NaN are ordinary test values here.
 np.seterr(all="ignore")
+warnings.filterwarnings("ignore", "Mean of empty slice")
 
+# These look at no element, and so take those of ml_dtypes too.
+_ONLY_MOVING = onnx_ops(
+    "Compress Concat Constant DepthToSpace Expand Flatten Gather GatherElements GatherND Identity "
+    "Reshape ReverseSequence Shape Size Slice SpaceToDepth Split Squeeze TensorScatter Tile "
+    "Transpose Unsqueeze Where"
+)
 
-def _rehearse(kernel: Kernel, step: Step) -> list[Operand | None]:
-    inputs = [operand and np.zeros(operand.shape, operand.dtype) for operand in step.operands]
-    return [
-        None if result is None else Operand(result.shape, result.dtype.name)
-        for result in as_tuple(kernel(*inputs))
-    ]
-
-
-_NUMPY = Framework("NumPy", BUILDERS, _rehearse, rehearses_last=False)
+_NUMPY = Framework(
+    "NumPy",
+    BUILDERS,
+    tensor=np.asarray,
+    filled=lambda shape, dtype, value: np.full(shape, value, dtype),
+    rehearses_last=False,
+)
 
 
 @engine.prepare("*")
 def prepare(*_: object, problem: opgauge.Problem) -> Kernel:
-    only_moves = all(node.op in MOVING for node in problem.nodes)
-    for descriptor in filter(None, problem.inputs):
-        # ml_dtypes has arithmetic too, but that is not NumPy's.
-        if not only_moves and not _dtypes.table()[descriptor.dtype].is_in_numpy:
-            raise opgauge.Decline(f"NumPy has no {descriptor.dtype}")
+    if not all(node.op in _ONLY_MOVING for node in problem.nodes):
+        for descriptor in filter(None, (*problem.inputs, *problem.outputs)):
+            native_dtype(descriptor.dtype)
     return updating_aliases(prepare_nodes(_NUMPY, problem), problem)

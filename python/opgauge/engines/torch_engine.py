@@ -2,41 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import torch
 
 import opgauge
-from opgauge import _dtypes
 from opgauge.engines._aliases import updating_aliases
-from opgauge.engines._nodes import Framework, Kernel, Operand, Step, as_tuple, prepare_nodes
+from opgauge.engines._nodes import Framework, Kernel, prepare_nodes
 from opgauge.engines._torch_ops import BUILDERS
+from opgauge.engines._torch_ops.common import dtype_of, tensor_of
 
 engine = opgauge.Engine("torch", version=str(torch.__version__), framework=True)
 
 torch.set_grad_enabled(False)
 
 
-def _rehearse(kernel: Kernel, step: Step) -> list[Operand | None]:
-    def stand_in(operand: Operand) -> Any:
-        # Unique's support depends on the dtype alone, and equal rows are its slowest input.
-        shape = [min(n, 2) for n in operand.shape] if step.op == "ai.onnx.Unique" else operand.shape
-        return torch.zeros(shape, dtype=getattr(torch, operand.dtype))
-
-    results = as_tuple(kernel(*(operand and stand_in(operand) for operand in step.operands)))
-    return [
-        None if result is None else Operand(tuple(result.shape), str(result.dtype).split(".")[1])
-        for result in results
-    ]
-
-
-_PYTORCH = Framework("PyTorch", BUILDERS, _rehearse, rehearses_last=True)
+_PYTORCH = Framework(
+    "PyTorch",
+    BUILDERS,
+    tensor=tensor_of,
+    filled=lambda shape, dtype, value: torch.full(shape, value, dtype=dtype_of(dtype)),
+    rehearses_last=True,
+)
 
 
 def _prepare(problem: opgauge.Problem) -> Kernel:
     for descriptor in filter(None, problem.inputs):
-        if _dtypes.is_sub_byte(descriptor.dtype):
-            raise opgauge.Decline(f"PyTorch has no kernels for single {descriptor.dtype} elements")
+        dtype_of(descriptor.dtype)
     try:
         return updating_aliases(prepare_nodes(_PYTORCH, problem), problem)
     except (RuntimeError, ValueError, IndexError) as refusal:
