@@ -24,7 +24,6 @@ VIEWING = onnx_ops(
     "Identity Max Mean Min Pad Reshape Slice SpaceToDepth Split Squeeze Sum Transpose Unsqueeze"
 )
 _READING_ONLY_SHAPES = onnx_ops("EyeLike Shape Size")
-_SIZED_BY_DATA = onnx_ops("Compress NonZero Unique")
 
 
 @dataclass(frozen=True)
@@ -198,8 +197,6 @@ def prepare_nodes(framework: Framework, problem: opgauge.Problem) -> Kernel:
             operand.weights is not None for operand in filter(None, operands)
         )
         is_read = any(n >= 0 and n in other.inputs for n in node.outputs for other in nodes)
-        if is_read and not is_known and node.op in _SIZED_BY_DATA:
-            raise opgauge.Decline(f"the shape that {node.op} gives is not known ahead")
         if is_final or not is_known:
             steps.append((kernel, node.inputs, node.outputs))
         if is_read or framework.rehearses_last:

@@ -7,10 +7,7 @@ import numpy as np
 import opgauge
 from opgauge.engines import _geometry as geometry
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._numpy_ops.common import (
-    Array,
-    working_dtype,
-)
+from opgauge.engines._numpy_ops.common import Array, working_dtype
 from opgauge.engines._numpy_ops.normalization import softmax
 
 

@@ -6,13 +6,7 @@ import numpy as np
 
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._numpy_ops.common import (
-    Array,
-    copy_of,
-    deliver,
-    native_dtype,
-    scratch,
-)
+from opgauge.engines._numpy_ops.common import Array, copy_of, deliver, native_dtype, scratch
 
 
 def cast(step: Step) -> Kernel:

@@ -10,13 +10,7 @@ import numpy as np
 import opgauge
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._numpy_ops.common import (
-    Array,
-    copy_of,
-    deliver,
-    scratch,
-    working_dtype,
-)
+from opgauge.engines._numpy_ops.common import Array, copy_of, deliver, scratch, working_dtype
 
 
 def _unary(function: Kernel) -> Builder:

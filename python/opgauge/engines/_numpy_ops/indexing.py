@@ -11,10 +11,7 @@ import numpy as np
 
 from opgauge.engines import _placement as placement
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._numpy_ops.common import (
-    Array,
-    deliver,
-)
+from opgauge.engines._numpy_ops.common import Array, deliver
 
 _MERGES = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
 

@@ -13,11 +13,7 @@ import numpy as np
 from opgauge.engines import _placement as placement
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step, as_tuple
-from opgauge.engines._numpy_ops.common import (
-    copy_of,
-    deliver,
-    native_dtype,
-)
+from opgauge.engines._numpy_ops.common import copy_of, deliver, native_dtype
 
 
 def transpose(step: Step) -> Kernel:
@@ -90,9 +86,11 @@ def pad(step: Step) -> Kernel:
 
 
 def triangle(step: Step) -> Kernel:
-    kept = np.tri(*step[0].shape[-2:], placement.diagonal(step), dtype=bool)
+    (rows, columns), diagonal = step[0].shape[-2:], placement.diagonal(step)
     if step.get("upper", 1):
-        kept = ~np.tri(*step[0].shape[-2:], placement.diagonal(step) - 1, dtype=bool)
+        kept = ~np.tri(rows, columns, diagonal - 1, dtype=bool)
+    else:
+        kept = np.tri(rows, columns, diagonal, dtype=bool)
     zero = np.zeros((), step[0].dtype)
     return lambda x, *_: np.where(kept, x, zero)
 

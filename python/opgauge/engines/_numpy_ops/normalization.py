@@ -11,12 +11,7 @@ import numpy as np
 import opgauge
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._numpy_ops.common import (
-    Array,
-    deliver,
-    scratch,
-    working_dtype,
-)
+from opgauge.engines._numpy_ops.common import Array, deliver, scratch, working_dtype
 
 
 def softmax(x: Array, axes: tuple[int, ...], out: Array = None) -> Array:

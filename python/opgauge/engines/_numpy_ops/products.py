@@ -7,12 +7,7 @@ import numpy as np
 import opgauge
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._numpy_ops.common import (
-    Array,
-    deliver,
-    scratch,
-    working_dtype,
-)
+from opgauge.engines._numpy_ops.common import Array, deliver, scratch, working_dtype
 
 
 def matmul(step: Step) -> Kernel:

@@ -10,13 +10,7 @@ import numpy as np
 from opgauge.engines import _placement as placement
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._numpy_ops.common import (
-    Array,
-    deliver,
-    lowest_of,
-    scratch,
-    working_dtype,
-)
+from opgauge.engines._numpy_ops.common import Array, deliver, lowest_of, scratch, working_dtype
 
 
 def _reduction(function: Kernel, *, is_real: bool = False) -> Builder:
@@ -43,7 +37,9 @@ def _extreme(function: np.ufunc) -> Builder:
         start = np.array(lowest_of(step[0].dtype), step[0].dtype)
         if function is np.minimum:
             start = -start if settings.is_floating(step[0].dtype) else ~start
-        return lambda x, *_, out=None: np.asarray(function.reduce(x, axes, None, out, keeps, start))
+        return lambda x, *_, out=None: np.asarray(
+            function.reduce(x, axes, out=out, keepdims=keeps, initial=start)
+        )
 
     return build
 

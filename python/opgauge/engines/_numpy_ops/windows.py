@@ -13,12 +13,7 @@ import numpy as np
 import opgauge
 from opgauge.engines import _geometry as geometry
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._numpy_ops.common import (
-    Array,
-    deliver,
-    lowest_of,
-    working_dtype,
-)
+from opgauge.engines._numpy_ops.common import Array, deliver, lowest_of, working_dtype
 
 
 def _tap_indices(window: geometry.Window, positions: Sequence[int]) -> list[Any]:
@@ -79,7 +74,7 @@ def conv_transpose(step: Step) -> Kernel:
         sums = np.zeros((batch, filters, *reach), working)
         for tap, index in enumerate(indices):
             sums[index] += products[:, :, tap]
-        y = sums[(..., *kept)]
+        y = sums[(slice(None), slice(None), *kept)]
         if bias is not None:
             y = np.add(y, bias.reshape(-1, *[1] * len(plane)), out)
         return deliver(y, dtype, out)

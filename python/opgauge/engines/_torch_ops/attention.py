@@ -10,10 +10,7 @@ from torch.nn import functional
 import opgauge
 from opgauge.engines import _geometry as geometry
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._torch_ops.common import (
-    Tensor,
-    tensor_of,
-)
+from opgauge.engines._torch_ops.common import Tensor, tensor_of
 
 
 def attention(step: Step) -> Kernel:

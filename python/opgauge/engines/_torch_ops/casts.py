@@ -9,11 +9,7 @@ import torch
 import opgauge
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._torch_ops.common import (
-    Tensor,
-    copy_of,
-    dtype_of,
-)
+from opgauge.engines._torch_ops.common import Tensor, copy_of, dtype_of
 
 
 def _limits(step: Step, name: str) -> tuple[float, float] | None:

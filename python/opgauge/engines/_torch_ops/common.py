@@ -40,3 +40,8 @@ def copy_of(step: Step, view: Callable[[Tensor], Tensor]) -> Kernel:
     return lambda x, *_, out=None: (
         view(x).clone(memory_format=torch.contiguous_format) if out is None else out.copy_(view(x))
     )
+
+
+def wide_dtype(dtype: Any) -> Any:
+    """For an intermediate that may leave float16's range though the result does not."""
+    return torch.float32 if dtype == torch.float16 else dtype

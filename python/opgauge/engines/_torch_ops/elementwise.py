@@ -11,11 +11,7 @@ from torch.nn import functional
 import opgauge
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._torch_ops.common import (
-    Tensor,
-    copy_of,
-    dtype_of,
-)
+from opgauge.engines._torch_ops.common import Tensor, copy_of, dtype_of
 
 # The functions behind torch.nn.functional, which unlike those take `out`.
 _native = torch._C._nn

@@ -8,10 +8,7 @@ import torch
 
 from opgauge.engines import _placement as placement
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._torch_ops.common import (
-    Tensor,
-    current_device,
-)
+from opgauge.engines._torch_ops.common import Tensor, current_device
 
 _MERGES = {"add": "sum", "mul": "prod", "max": "amax", "min": "amin"}
 

@@ -11,10 +11,7 @@ from torch.nn import functional
 import opgauge
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._torch_ops.common import (
-    Tensor,
-    dtype_of,
-)
+from opgauge.engines._torch_ops.common import Tensor, wide_dtype
 
 
 def _over_softmax_axes(function: Kernel) -> Builder:
@@ -109,11 +106,10 @@ def group_normalization(step: Step) -> Kernel:
 
 def mean_variance_normalization(step: Step) -> Kernel:
     axes = tuple(step.get("axes", (0, 2, 3)))
-    working = torch.promote_types(dtype_of(step[0].dtype), torch.float32)  # which holds 1e-9
 
     def kernel(x: Tensor, *, out: Tensor = None) -> Tensor:
         deviation, mean = torch.std_mean(x, axes, correction=0, keepdim=True)
-        return torch.sub(x, mean, out=out).div_(deviation.to(working).add_(1e-9))
+        return torch.sub(x, mean, out=out).div_(deviation.to(wide_dtype(x.dtype)).add_(1e-9))
 
     return kernel
 
@@ -123,8 +119,8 @@ def lp_normalization(step: Step) -> Kernel:
 
     # As functional.normalize, whose floor under the norm would shrink small values.
     def kernel(x: Tensor, *, out: Tensor = None) -> Tensor:
-        norm = torch.linalg.vector_norm(x, order, axis, keepdim=True)
-        return torch.div(x, norm.masked_fill_(norm == 0, 1), out=out)
+        norm = torch.linalg.vector_norm(x, order, axis, keepdim=True, dtype=wide_dtype(x.dtype))
+        return torch.div(x, norm.masked_fill_(norm == 0, 1), out=out).to(x.dtype)
 
     return kernel
 

@@ -7,10 +7,7 @@ import torch
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step
 from opgauge.engines._torch_ops import weights
-from opgauge.engines._torch_ops.common import (
-    Tensor,
-    dtype_of,
-)
+from opgauge.engines._torch_ops.common import Tensor, dtype_of
 
 
 def matmul(step: Step) -> Kernel:

@@ -9,10 +9,7 @@ import torch
 from opgauge.engines import _placement as placement
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._torch_ops.common import (
-    Tensor,
-    dtype_of,
-)
+from opgauge.engines._torch_ops.common import Tensor, dtype_of, wide_dtype
 
 
 def _reduction(function: Kernel, *, is_real: bool = False) -> Builder:
@@ -42,6 +39,10 @@ def _sum(x: Tensor, axes: Sequence[int], keeps: bool, out: Tensor) -> Tensor:
     return torch.sum(x, axes, keeps, dtype=x.dtype, out=out)
 
 
+def _log_sum(x: Tensor, axes: Sequence[int], keeps: bool, out: Tensor) -> Tensor:
+    return torch.log(torch.sum(x, axes, keeps, dtype=wide_dtype(x.dtype)), out=out).to(x.dtype)
+
+
 def _product(x: Tensor, axes: Sequence[int], keeps: bool, out: Tensor) -> Tensor:
     for axis in reversed(axes[1:]):  # torch.prod takes one
         x = torch.prod(x, axis, keeps, dtype=x.dtype)
@@ -55,7 +56,7 @@ def _norm(order: float) -> Kernel:
 def reduce_l1(step: Step) -> Kernel:
     if settings.is_floating(step[0].dtype):
         return _reduction(_norm(1))(step)
-    return _reduction(lambda x, *where, out: _sum(x.abs(), *where, out=out))(step)
+    return _reduction(lambda x, axes, keeps, out: _sum(x.abs(), axes, keeps, out))(step)
 
 
 def _running(function: Kernel, identity: int) -> Builder:
@@ -144,15 +145,13 @@ BUILDERS: dict[str, Builder] = {
     "Hardmax": hardmax,
     "ReduceL1": reduce_l1,
     "ReduceL2": _reduction(_norm(2), is_real=True),
-    "ReduceLogSum": _reduction(
-        lambda x, *where, out: _sum(x, *where, out=out).log_(), is_real=True
-    ),
+    "ReduceLogSum": _reduction(_log_sum, is_real=True),
     "ReduceLogSumExp": _reduction(torch.logsumexp, is_real=True),
     "ReduceMax": _reduction(torch.amax),
     "ReduceMean": _reduction(torch.mean, is_real=True),
     "ReduceMin": _reduction(torch.amin),
     "ReduceProd": _reduction(_product),
     "ReduceSum": _reduction(_sum),
-    "ReduceSumSquare": _reduction(lambda x, *where, out: _sum(x.square(), *where, out=out)),
+    "ReduceSumSquare": _reduction(lambda x, axes, keeps, out: _sum(x.square(), axes, keeps, out)),
     "TopK": top_k,
 }

@@ -11,10 +11,7 @@ import opgauge
 from opgauge.engines import _geometry as geometry
 from opgauge.engines._nodes import Builder, Kernel, Step
 from opgauge.engines._torch_ops import weights
-from opgauge.engines._torch_ops.common import (
-    Tensor,
-    pad_list,
-)
+from opgauge.engines._torch_ops.common import Tensor, pad_list
 
 
 def _spatial_function(pattern: str, window: geometry.Window) -> Any:
