@@ -54,7 +54,10 @@ ANSWERED = {
     ),
     "divides-towards-zero": case("Div", {"a": stored([-7, 7, -6]), "b": stored([2, -2, 3])}),
     "negative-powers": case("Pow", {"x": stored([2, -1, 1, 3]), "y": stored([-1, -3, -2, 2])}),
-    "sign-of-nan": case("Sign", {"input": stored(["NaN", -2, 0], "float32")}),
+    "threshold-between-values": case(
+        "Shrink", {"input": stored([0.30005], "float16")}, {"lambd": 0.3}
+    ),
+    "mean-of-large-values": case("Mean", dict.fromkeys("ab", stored([60000], "float16"))),
     "no-axes": case("ReduceL1", {"data": CUBE}, {"noop_with_empty_axes": 1}),
     "largest-ties": case("TopK", {"x": TIES, "k": stored([3])}),
     "smallest-ties": case("TopK", {"x": TIES, "k": stored([14])}, {"largest": 0}),

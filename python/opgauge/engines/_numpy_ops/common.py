@@ -45,6 +45,10 @@ def scratch(out: Array, dtype: str) -> Array:
     return out if out is not None and out.dtype == dtype else None
 
 
+def buffer_for(out: Array, shape: tuple[int, ...], dtype: str) -> Array:
+    return np.empty(shape, dtype) if scratch(out, dtype) is None else out
+
+
 def copy_of(step: Step, view: Callable[[Array], Array]) -> Kernel:
     if not step.is_final:
         return lambda x, *_: view(x)

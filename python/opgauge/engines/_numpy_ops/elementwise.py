@@ -10,7 +10,13 @@ import numpy as np
 import opgauge
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._numpy_ops.common import Array, copy_of, deliver, scratch, working_dtype
+from opgauge.engines._numpy_ops.common import (
+    Array,
+    buffer_for,
+    copy_of,
+    deliver,
+    working_dtype,
+)
 
 
 def _unary(function: Kernel) -> Builder:
@@ -32,8 +38,7 @@ def _formula(function: Kernel) -> Builder:
         working = working_dtype(step) if settings.is_floating(dtype) else "float64"
 
         def kernel(x: Array, *, out: Array = None) -> Array:
-            y = scratch(out, working)
-            y = np.empty(x.shape, working) if y is None else y
+            y = buffer_for(out, x.shape, working)
             return deliver(function(x.astype(working, copy=False), y, *values), dtype, out)
 
         return kernel
@@ -157,7 +162,7 @@ def _variadic(function: Kernel) -> Builder:
         shape, dtype = settings.broadcast_shape(step), step[0].dtype
 
         def kernel(total: Array, *others: Array, out: Array = None) -> Array:
-            out = np.empty(shape, dtype) if out is None else out
+            out = buffer_for(out, shape, dtype)
             for other in others:
                 total = function(total, other, out=out)
             return out
@@ -168,13 +173,15 @@ def _variadic(function: Kernel) -> Builder:
 
 
 def mean(step: Step) -> Kernel:
-    add, count = _variadic(np.add)(step), len(step.operands)
     if not settings.is_floating(step[0].dtype):
         raise opgauge.Decline("a Mean of integers is not mapped")
+    shape, dtype, working = settings.broadcast_shape(step), step[0].dtype, working_dtype(step)
 
-    def kernel(*terms: Array, out: Array = None) -> Array:
-        total = add(*terms, out=out)
-        return np.divide(total, count, total) if count > 1 else total
+    def kernel(total: Array, *others: Array, out: Array = None) -> Array:
+        y = buffer_for(out, shape, working)
+        for other in others:
+            total = np.add(total, other, y, dtype=working)
+        return deliver(np.divide(total, len(step.operands), y), dtype, out)
 
     return kernel
 

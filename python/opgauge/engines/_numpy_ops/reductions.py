@@ -10,7 +10,14 @@ import numpy as np
 from opgauge.engines import _placement as placement
 from opgauge.engines import _settings as settings
 from opgauge.engines._nodes import Builder, Kernel, Step
-from opgauge.engines._numpy_ops.common import Array, deliver, lowest_of, scratch, working_dtype
+from opgauge.engines._numpy_ops.common import (
+    Array,
+    buffer_for,
+    deliver,
+    lowest_of,
+    scratch,
+    working_dtype,
+)
 
 
 def _reduction(function: Kernel, *, is_real: bool = False) -> Builder:
@@ -78,8 +85,7 @@ def _running(function: np.ufunc) -> Builder:
         )
 
         def kernel(x: Array, _: Array, *, out: Array = None) -> Array:
-            y = scratch(out, working)
-            y = np.empty(x.shape, working) if y is None else y
+            y = buffer_for(out, x.shape, working)
             y[order][skipped] = function.identity
             function.accumulate(x[order][read], axis, working, y[order][written])
             return deliver(y, dtype, out)

@@ -58,10 +58,17 @@ def hard_sigmoid(step: Step) -> Kernel:
 
 
 def shrink(step: Step) -> Kernel:
-    threshold, bias = settings.activation_settings(step)
     if not settings.is_floating(step[0].dtype):
         raise opgauge.Decline("PyTorch shrinks no integers")
-    # hardshrink and softshrink keep a NaN, for which ONNX's comparisons give zero.
+    threshold, bias = settings.activation_settings(step)
+    if 0 < threshold == bias:
+        return lambda x, *, out=None: _native.softshrink(x, threshold, out=out)
+    # PyTorch would round the threshold to the dtype, and perhaps up to a value that passes it.
+    nearest = torch.tensor(threshold, dtype=dtype_of(step[0].dtype))
+    if nearest.item() > threshold:
+        threshold = nearest.nextafter(nearest.new_tensor(-torch.inf)).item()
+    if threshold >= 0 and bias == 0:
+        return lambda x, *, out=None: torch.hardshrink(x, threshold, out=out)
     return lambda x: torch.where(x < -threshold, x + bias, torch.where(x > threshold, x - bias, 0))
 
 
@@ -138,6 +145,10 @@ def _variadic(function: Kernel) -> Builder:
 
 
 def mean(step: Step) -> Kernel:
+    if step[0].dtype == "float16":  # whose sum may overflow
+        return lambda *terms, out=None: torch.mean(
+            torch.stack(torch.broadcast_tensors(*terms)), 0, out=out
+        )
     add, count = _variadic(torch.add)(step), len(step.operands)
     return add if count == 1 else lambda *terms, out=None: add(*terms, out=out).div_(count)
 
