@@ -65,6 +65,11 @@ ANSWERED = {
     "scatter-in-place": case(
         "ScatterElements", SCATTERED, {"reduction": "add"}, outputs={"output": {"alias": "data"}}
     ),
+    "rows-added-twice": case(
+        "ScatterND",
+        {"data": CUBE, "indices": stored([-1, 2], shape=[2, 1]), "updates": tensor([2, 3, 3])},
+        {"reduction": "add"},
+    ),
     "narrow-index-output": case("ArgMax", {"data": CUBE}, outputs={"reduced": {"dtype": "uint32"}}),
     "linear-layer": case(
         "Gemm",

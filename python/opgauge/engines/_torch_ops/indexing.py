@@ -82,12 +82,18 @@ def scatter_elements(step: Step) -> Kernel:
 
 def scatter_tuples(step: Step) -> Kernel:
     index, merge = placement.tuple_index(step, torch.arange), _MERGES.get(step.get("reduction"))
+    *outer, width = step[1].shape
+    if merge == "sum" and width == 1:  # index_put_ would add element by element
+        slices = (math.prod(outer), *step[0].shape[1:])
+        resolved = step.ahead([1], lambda at: _from_the_start(at.reshape(-1), step[0].shape[0]))
+        return lambda data, indices, updates, *, out=None: _to_update(data, out).index_add_(
+            0, resolved(indices), updates.reshape(slices)
+        )
     if merge in (None, "sum"):
         return lambda data, indices, updates, *, out=None: _to_update(data, out).index_put_(
             index(indices.long()), updates, accumulate=merge is not None
         )
     # index_put_ only adds, so the indexed axes become one for scatter_reduce_.
-    *outer, width = step[1].shape
     indexed, length = step[0].shape[:width], math.prod(step[0].shape[width:])
     numbers = torch.arange(math.prod(indexed)).view(indexed)
     rows = (math.prod(outer), length)
