@@ -1,12 +1,13 @@
 """The framework engines, and through them the references and budgets, on the cases in cases/."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 CASES = Path(__file__).resolve().parents[2] / "cases"
 EDGE_FILES = [
-    *(file for file in sorted(CASES.glob("ai.onnx.*/test.json")) if "Unique" not in str(file)),
+    *(file for file in sorted(CASES.glob("*.*.*/test.json")) if "Unique" not in str(file)),
     CASES / "fused" / "test.json",
 ]
 ALL_OUTPUTS = {"y": {}, "indices": {}, "inverse_indices": {}, "counts": {}}
@@ -18,6 +19,16 @@ OWN_FAULTS = {
         for mode in ("upper", "lower")
         for step in ("dense", "strided")
     }
+}
+# These keep an intermediate in float16, where a probe's large values overflow.
+OVERFLOWING = {
+    "onnxruntime": {"Attention"},
+    "torch": {"ConvTranspose", "LpPool", "NegativeLogLikelihoodLoss"},
+}
+QUANTIZED = {"ConvInteger", "MatMulNBits", "QLinearConv", "QLinearMatMul"}
+LACKING = {
+    "numpy": QUANTIZED | {"BiasGelu", "BiasSplitGelu", "Erf", "Gelu"},
+    "torch": QUANTIZED,
 }
 
 
@@ -40,16 +51,15 @@ def failures(run):
 def test_frameworks_pass_every_edge_case_that_they_accept(opgauge, framework):
     run = opgauge("test", *EDGE_FILES, *framework)
     failed = failures(run)
-    if framework[1] == "onnxruntime":
-        # It keeps Attention's scores in float16, where large ones overflow.
-        overflows = [name for name in failed if "Attention" in name and name.endswith("-float16")]
-        assert all("on a probe" in failed[name] and "got NaN" in failed[name] for name in overflows)
-        failed = {name: reason for name, reason in failed.items() if name not in overflows}
+    for name in list(failed):
+        if name.split(".")[2] in OVERFLOWING.get(framework[1], ()) and name.endswith("-float16"):
+            assert re.search("on a probe.*got (NaN|-?inf)", failed.pop(name))
     assert set(failed) == OWN_FAULTS.get(framework[1], set()), failed
     assert all("shape" in reason for reason in failed.values())
     cases = run.results["cases"]
     passed = [case["op"] for case in cases if case["status"] == "passed"]
-    assert set(passed) == {case["op"] for case in cases}
+    never_passed = {case["op"].split(".")[2] for case in cases if case["op"] not in passed}
+    assert never_passed == LACKING.get(framework[1], set())
     assert len(passed) > 0.85 * len(cases)
 
 
