@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import faulthandler
 import importlib
@@ -106,10 +107,14 @@ def _descriptor(wire: dict[str, Any] | None) -> Descriptor | None:
     if wire is None:
         return None
     dense = Descriptor.dense(wire["name"], wire["dtype"], wire["shape"])
+    data = None
+    # A torch kernel needs no ml_dtypes, and still gets such a setting in its call.
+    with contextlib.suppress(Decline):
+        data = _stored_values(wire) if "constant" in wire else None
     return dataclasses.replace(
         dense,
         strides=tuple(wire["strides"]) or dense.strides,
-        data=_stored_values(wire) if "constant" in wire else None,
+        data=data,
         constant=wire.get("is_weight", False),
         alias=wire.get("alias"),
     )

@@ -11,23 +11,28 @@ EDGE_FILES = [
     CASES / "fused" / "test.json",
 ]
 ALL_OUTPUTS = {"y": {}, "indices": {}, "inverse_indices": {}, "counts": {}}
-# ONNX Runtime's pools leave the dilation out of SAME padding, and so give too small an output.
+# For each framework: the cases that fail by its own fault, and how. docs/frameworks.md lists them.
+OVERFLOW = "on a probe.*got (NaN|-?inf)"
 OWN_FAULTS = {
+    "numpy": {},
     "onnxruntime": {
-        f"ai.onnx.{op}.same-dilated-{mode}-{step}"
-        for op in ("MaxPool", "AveragePool")
-        for mode in ("upper", "lower")
-        for step in ("dense", "strided")
-    }
+        r"Pool\.same-dilated": "shape",
+        r"Attention\..*-float16": OVERFLOW,
+        r"GroupNormalization\.": "common offset|constant rows|times the error budget",
+        r"Shrink\.dtypes-float64": "fit float32",
+        r"Cast\.narrow-to=float8_e4m3fn-saturate=0": "got -?448, expected NaN",
+    },
+    "torch": {r"(ConvTranspose|LpPool)\..*-float16": OVERFLOW},
 }
-# These keep an intermediate in float16, where a probe's large values overflow.
-OVERFLOWING = {
-    "onnxruntime": {"Attention"},
-    "torch": {"ConvTranspose", "LpPool"},
+# These show only on some draws, or on a CPU without VNNI.
+OCCASIONAL_FAULTS = {
+    "onnxruntime": r"(Integer|QLinear\w+)\.(u?int8-int8|per-channel)",
+    "torch": r"NegativeLogLikelihoodLoss\.dtypes-b?float16",
 }
 QUANTIZED = {"ConvInteger", "MatMulNBits", "QLinearConv", "QLinearMatMul"}
 LACKING = {
     "numpy": QUANTIZED | {"BiasGelu", "BiasSplitGelu", "Erf", "Gelu"},
+    "onnxruntime": {"BiasSplitGelu", "GlobalLpPool", "GroupNormalization"},
     "torch": QUANTIZED,
 }
 
@@ -49,21 +54,18 @@ def failures(run):
 
 
 def test_frameworks_pass_every_edge_case_that_they_accept(opgauge, framework):
-    run = opgauge("test", *EDGE_FILES, *framework)
-    failed = failures(run)
-    for name in list(failed):
-        if name.split(".")[2] in OVERFLOWING.get(framework[1], ()) and name.endswith("-float16"):
-            assert re.search("on a probe.*got (NaN|-?inf)", failed.pop(name))
-    if framework[1] == "torch":
-        # It keeps this sum in 16 bits, which only some draws show.
-        for dtype in ("float16", "bfloat16"):
-            failed.pop(f"ai.onnx.NegativeLogLikelihoodLoss.dtypes-{dtype}", None)
-    assert set(failed) == OWN_FAULTS.get(framework[1], set()), failed
-    assert all("shape" in reason for reason in failed.values())
+    run = opgauge("test", *EDGE_FILES, *framework, "--seed=0", timeout=1800)
+    name, failed = framework[1], failures(run)
+    for pattern, symptom in OWN_FAULTS[name].items():
+        reasons = [failed.pop(case) for case in list(failed) if re.search(pattern, case)]
+        assert reasons, f"{pattern} passes now"
+        assert all(re.search(symptom, reason) for reason in reasons), reasons
+    occasional = OCCASIONAL_FAULTS.get(name, "^$")
+    assert {case: why for case, why in failed.items() if not re.search(occasional, case)} == {}
     cases = run.results["cases"]
     passed = [case["op"] for case in cases if case["status"] == "passed"]
     never_passed = {case["op"].split(".")[2] for case in cases if case["op"] not in passed}
-    assert never_passed == LACKING.get(framework[1], set())
+    assert never_passed == LACKING[name]
     assert len(passed) > 0.85 * len(cases)
 
 

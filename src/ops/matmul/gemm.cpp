@@ -3,6 +3,7 @@
 
 #include "core/error.hpp"
 #include "ops/arguments.hpp"
+#include "ops/exact.hpp"
 #include "ops/matmul/matmul.hpp"
 #include "ops/products.hpp"
 #include "ops/tabulate.hpp"
@@ -61,8 +62,9 @@ Tensors evaluate_gemm(const Call& call) {
                       rounded_to(DType::float64, plain.input(1)));
   const double alpha = gemm_factor(call.node, "alpha");
   const Broadcast bias(scaled(call.inputs[2], gemm_factor(call.node, "beta")), sums.shape());
-  return {tabulate(call.input(0).dtype(), sums.shape(),
-                   [&](std::int64_t i) { return alpha * sums.get(i) + bias(i); })};
+  Tensor y = Tensor::uninitialized(call.input(0).dtype(), sums.shape());
+  for (std::int64_t i = 0; i < y.size(); ++i) set_exactly(y, i, alpha * sums.get(i) + bias(i));
+  return {y};
 }
 
 Tensors gemm_budget(const Call& call, const Tensors& outputs) {

@@ -184,10 +184,10 @@ class Reducer {
       growth *= std::max(factor, 1.0);
       decay *= std::min(factor, 1.0);
     }
-    const DType held_in = x_.dtype() == DType::float64 ? DType::float64 : DType::float32;
+    // PyTorch keeps a 16-bit product in 16 bits.
+    const DType held_in = arithmetic.dtype;
     if (growth > largest_of(held_in)) return HUGE_VAL;
     const double flushed = decay < least_normal_of(held_in) ? least_normal_of(held_in) * growth : 0;
-    // PyTorch keeps a 16-bit product in 16 bits.
     const double stored =
         2 * std::sqrt(static_cast<double>(lane.size())) * storage_roundoff(arithmetic);
     return size * std::expm1(relative + stored) + flushed;
