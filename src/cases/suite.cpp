@@ -5,6 +5,7 @@
 
 #include "cases/bundle/bundle.hpp"
 #include "cases/native/case_file.hpp"
+#include "cases/native/node_reader.hpp"
 #include "cases/shapes/shape_file.hpp"
 #include "core/text.hpp"
 
@@ -20,6 +21,14 @@ bool holds_cases(const Field& root) {
     return member.key() == "cases" || (member.is_list() && member.key().size() > 3 &&
                                        suggestion(member.key(), {"cases"}).ends_with('?'));
   });
+}
+
+// webgpu-kernels keeps these two beside its cases.
+bool describes_a_kernel(const fs::path& file) {
+  std::error_code ignored;
+  const std::string folder = fs::weakly_canonical(file, ignored).parent_path().filename().string();
+  return (file.filename() == "manifest.json" || file.filename() == "metadata.json") &&
+         (folder == "webgpu" || is_named_like_an_op(folder));
 }
 
 class SuiteLoader {
@@ -110,7 +119,7 @@ class SuiteLoader {
       } else if (named || file.filename() == "bench.json" || file.filename() == "test.json") {
         root.fail(
             R"(this is no case file; one looks like {{"op": "ai.onnx.Abs", "cases": [...]}})");
-      } else {
+      } else if (!describes_a_kernel(file)) {
         root.warn("this is no case file, so it is left out");
       }
       append(suite_.warnings, document.warnings());

@@ -10,6 +10,22 @@
 #include "worker/digest.hpp"
 
 namespace opgauge {
+namespace {
+
+// Stored values often repeat, and so their roundings can form a pattern.
+bool only_tolerance_refuses(const Problem& problem, const Trial& trial, const Tensors& outputs) {
+  if (trial.judge != "golden") return false;
+  std::vector<Criterion> criteria = trial.criteria;
+  bool had_tolerance = false;
+  for (Criterion& criterion : criteria) {
+    had_tolerance = had_tolerance || criterion.tolerance;
+    criterion.tolerance.reset();
+  }
+  return had_tolerance &&
+         compare_outputs(problem, outputs, trial.expected, criteria).mismatch.empty();
+}
+
+}  // namespace
 
 Failure Verifier::wrong_answer(const Trial& trial, const CallResult& answer,
                                const OutputsComparison& comparison, const Staging& staging,
@@ -22,7 +38,9 @@ Failure Verifier::wrong_answer(const Trial& trial, const CallResult& answer,
                                    comparison.mismatch, explanation.text());
   FailureRecord record = in_call(explanation.record, trial, staging);
   record.cause = std::move(cause);
-  if (!may_call || !explanation.may_be_rounding) return {Status::wrong, reason, record};
+  const bool may_be_rounding =
+      explanation.may_be_rounding || only_tolerance_refuses(case_.problem, trial, answer.outputs);
+  if (!may_call || !may_be_rounding) return {Status::wrong, reason, record};
   if (const auto miss = find_near_miss(trial, answer.outputs, comparison)) {
     reason += fmt::format(
         "\nnear miss: the likely cause is {}. If that is meant, it passes with {} in the case",

@@ -69,8 +69,12 @@ class Remedies {
     Case by_budget = case_;
     for (Expectation& expectation : by_budget.expectations) expectation.tolerance.reset();
     if (has_tolerance_) {
-      offer({"a tolerance that is tighter than the op's own error budget", "no tolerance",
-             by_budget});
+      const bool is_stored = trial_.judge == "golden";
+      offer({fmt::format("a tolerance that is tighter than the op's own error budget{}",
+                         is_stored
+                             ? ", and so pins the one order of rounding that gave the stored values"
+                             : ""),
+             "no tolerance", by_budget});
     }
     for (const Precision precision : precisions_below(want_.dtype())) {
       if (precision == case_.problem.precision) continue;

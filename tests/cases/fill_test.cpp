@@ -72,6 +72,65 @@ TEST(Fill, UniformCoversItsRange) {
   EXPECT_NEAR(*reals.rbegin(), 1.995, 0.005);
 }
 
+std::set<double> values_among_2000(const std::string& keys) {
+  const auto values = generated(R"("shape": [2000], )" + keys).to_doubles();
+  return {values.begin(), values.end()};
+}
+
+TEST(Fill, WebgpuKernelsGeneratorsCoverTheirRanges) {
+  for (const std::string dtype : {"int8", "float32"}) {
+    EXPECT_THAT(
+        values_among_2000(R"("dist": "randint", "min": -2, "max": 1, "dtype": ")" + dtype + '"'),
+        ElementsAre(-2, -1, 0));
+  }
+  EXPECT_THAT(values_among_2000(R"("dtype": "bool", "dist": "randint", "max": 1)"),
+              ElementsAre(0, 1));
+  EXPECT_THAT(values_among_2000(R"("dtype": "int8", "min": 126, "max": 128)"),
+              ElementsAre(126, 127));
+  EXPECT_THAT(
+      values_among_2000(R"("dtype": "int8", "dist": "uniform", "scale": 2, "signed": true)"),
+      ElementsAre(-2, -1, 0, 1));
+  EXPECT_THAT(values_among_2000(R"("dtype": "int8", "scale": 1, "offset": 5)"), ElementsAre(4, 5));
+  EXPECT_THAT(values_among_2000(R"("dtype": "float16", "dist": "negativeInfinity")"),
+              ElementsAre(-INFINITY));
+  const auto bytes = values_among_2000(R"("dtype": "uint32", "dist": "q4pair")");
+  EXPECT_GT(bytes.size(), 250);
+  EXPECT_LE(*bytes.rbegin(), 255);
+  EXPECT_THAT(
+      generated(R"("dtype": "int8", "shape": [4], "dist": "linearMod", "mod": 3, "offset": -1)")
+          .to_integers(),
+      ElementsAre(2, 0, 1, 2));
+}
+
+TEST(Fill, ARunOfNanEndsWithTheTensor) {
+  const std::string ones = R"("dtype": "float32", "shape": [4], "dist": "constant", "value": 1, )";
+  const auto nan = testing::IsNan();
+  EXPECT_THAT(generated(ones + R"("nanStart": 1, "nanCount": 2)").to_doubles(),
+              ElementsAre(1, nan, nan, 1));
+  EXPECT_THAT(generated(ones + R"("nanStart": 3, "nanCount": 9)").to_doubles(),
+              ElementsAre(1, 1, 1, nan));
+}
+
+TEST(Fill, AKeyThatMayChangeTheValuesIsNeverIgnored) {
+  for (const auto& [keys, message] : std::vector<std::pair<std::string, std::string>>{
+           {R"("dtype": "float32", "dist": "normal", "infStart": 1)", "x.infStart: the key"},
+           {R"("dtype": "float32", "data": {"kind": "normal", "fill": "NaN"})",
+            "x.data.fill: the key"},
+           {R"("dtype": "float32", "data": {"kind": "normal"}, "scale": 2)", "x.scale: the key"},
+           {R"("dtype": "float32", "nanStart": 1)", "x.nanStart: the key"},
+           {R"("dtype": "float32", "dist": "normal", "nanStart": 4)", "has no element 4"},
+           {R"("dtype": "int32", "dist": "normal", "nanCount": 1)", "int32 has no NaN"},
+           {R"("dtype": "int32", "dist": "negativeInfinity")", "int32 has no infinity"},
+           {R"("dtype": "uint8", "dist": "randint", "max": 257)", "0 to 256 does not fit uint8"},
+           {R"("dtype": "uint8", "dist": "randint", "min": 3, "max": 3)", "must lie above"},
+           {R"("dtype": "float32", "dist": "q4pair")", "makes bytes"}}) {
+    EXPECT_THAT(case_with_input(R"("shape": [4], )" + keys).invalid_reason, HasSubstr(message));
+  }
+  EXPECT_EQ(case_with_input(R"("dtype": "float32", "shape": [4], "dist": "normal", "note": "wide")")
+                .invalid_reason,
+            "");
+}
+
 TEST(Fill, ASeedOfItsOwnBeatsTheRuns) {
   const Case free = case_with_input(R"("dtype": "float32", "shape": [9])");
   const Case seeded = case_with_input(R"("dtype": "float32", "shape": [9], "seed": 5)");

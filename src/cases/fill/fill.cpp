@@ -19,7 +19,7 @@ struct Generator {
   std::uint64_t seed;
 
   void operator()(const fills::Uniform& uniform) const {
-    const bool floored = !is_floating(tensor.dtype());
+    const bool floored = uniform.whole_numbers || !is_floating(tensor.dtype());
     fill_with_reals(tensor, by_index([=, seed = seed](std::int64_t i) {
                       const double value = uniform.offset + uniform.scale * random_unit(seed, i);
                       return floored ? std::floor(value) : value;
@@ -64,8 +64,8 @@ struct Generator {
 
   void operator()(const fills::LinearMod& linear) const {
     const auto make = [linear](std::int64_t first, auto block) {
-      auto value = static_cast<std::uint64_t>(static_cast<__uint128_t>(first) * linear.step %
-                                              linear.modulus);
+      auto value = static_cast<std::uint64_t>(
+          (static_cast<__uint128_t>(first) * linear.step + linear.start) % linear.modulus);
       const std::uint64_t room = linear.modulus - linear.step;
       for (auto& element : block) {
         element = value;
@@ -146,6 +146,10 @@ Tensor generate(const Fill& fill, const Layout& layout, std::uint64_t seed) {
       fill.recipe);
   if (fill.inverse_square) turn_into_variances(values);
   if (fill.domain) keep_to_domain(values, *fill.domain, fill.is_exact());
+  for (std::int64_t i = fill.nan_start; i < values.size() && i - fill.nan_start < fill.nan_count;
+       ++i) {
+    values.set(i, std::numeric_limits<double>::quiet_NaN());
+  }
   return values;
 }
 

@@ -15,6 +15,7 @@ namespace fills {
 struct Uniform {
   double offset = 0;
   double scale = 1;
+  bool whole_numbers = false;  // even in a floating-point dtype
 };
 
 struct UniformIntegers {
@@ -41,6 +42,7 @@ struct Linspace {
 struct LinearMod {
   std::uint64_t step = 1;  // below the modulus
   std::uint64_t modulus = 1;
+  std::uint64_t start = 0;  // below it too
 };
 
 struct Wave {
@@ -85,6 +87,9 @@ struct Fill {
   std::optional<Domain> domain;
   // The case names no generator, so the range is opgauge's choice and binds nothing.
   bool is_default = false;
+  // A run of elements that become NaN, as far as the tensor reaches.
+  std::int64_t nan_start = 0;
+  std::int64_t nan_count = 0;
 
   // True if any tool that reads the recipe would make the same values.
   bool is_exact() const;

@@ -67,7 +67,7 @@ SkipNative read_skip_native(const Field& field) {
 }
 
 void read_requirements(Case& the_case, const Field& field, const SuiteOptions& options) {
-  field.warn_of_other_keys({"cpu_features", "device"});
+  field.warn_of_other_keys({"cpu_features", "device", "features", "limits"});
   if (const auto features = field.find("cpu_features")) {
     for (const std::string& list : features->words()) {
       for (const std::string& name : split(list, ',')) {
@@ -111,6 +111,14 @@ std::string read_preset(const Field& field) {
   return preset == "none" ? "" : preset;
 }
 
+// The usual one, unless ONNX lacks the op there.
+int default_opset(const std::string& op) {
+  if (op == "ai.onnx.Upsample") return 9;
+  if (op == "ai.onnx.Scatter") return 10;
+  const OpSchema* schema = find_schema(onnx_op_name(op));
+  return std::max(Node{}.opset, schema != nullptr ? schema->since : 0);
+}
+
 class CaseFileReader {
  public:
   CaseFileReader(Document& document, const std::filesystem::path& suite_folder,
@@ -120,7 +128,7 @@ class CaseFileReader {
   std::vector<Case> read() && {
     root_.warn_of_other_keys({"cases", "op", "fixtureArrays", "opset", "tags", "requires",
                               "skip_native", "version", "provenance", "tunables", "tunableSpace",
-                              "skipGpu", "allowNaN", "$schema", "precision"});
+                              "skipGpu", "allowNaN", "$schema", "precision", "usageCase"});
     if (const auto version = root_.find("version"); version && version->integer() != 1) {
       version->fail("this opgauge reads version 1 of the case format; update it");
     }
@@ -233,7 +241,7 @@ class CaseFileReader {
   }
 
   void read_computation(Case& the_case, const Field& field) const {
-    const int opset = read_opset(field, read_opset(root_, Node{}.opset));
+    const int opset = read_opset(field, read_opset(root_, default_opset(the_case.op)));
     read_problem_as_meant(the_case, field, opset);
     for (const Field* owner : {&root_, &field}) {
       if (const auto precision = owner->find("precision")) {

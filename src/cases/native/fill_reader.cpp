@@ -5,57 +5,12 @@
 #include <nlohmann/json.hpp>
 
 #include "cases/limits.hpp"
+#include "cases/native/generator_keys.hpp"
 #include "cases/npy.hpp"
 #include "core/text.hpp"
 
 namespace opgauge {
 namespace {
-
-// Each generator, and its settings.
-const std::map<std::string_view, std::vector<std::string_view>>& generator_settings() {
-  static const std::map<std::string_view, std::vector<std::string_view>> table = {
-      {"values", {"values"}},
-      {"constant", {"value"}},
-      {"cycle", {"values"}},
-      {"linspace", {"start", "end"}},
-      {"linearMod", {"mod", "step"}},
-      {"fillFloat32", {"sinStep", "cosStep", "scale", "offset"}},
-      {"uniform", {"scale", "offset", "min", "max"}},
-      {"normal", {"scale", "offset"}},
-      {"uniformBits", {}},
-      {"distinct", {"count", "repeats", "order", "axis", "sharedPrefix", "min", "max"}},
-      {"zipf", {"count", "repeats", "exponent", "axis", "sharedPrefix", "min", "max"}},
-      {"file", {"path"}},
-      {"empty", {}},
-  };
-  return table;
-}
-
-std::string_view read_generator_kind(const Field& field) {
-  const std::string wanted = lower_case(trim(field.string()));
-  std::vector<std::string> kinds;
-  for (const auto& [kind, settings] : generator_settings()) {
-    if (lower_case(kind) == wanted) return kind;
-    kinds.emplace_back(kind);
-  }
-  field.fail("unknown generator '{}'{}", field.string(), suggestion(field.string(), kinds));
-}
-
-std::pair<__int128_t, __int128_t> integer_limits(DType dtype) {
-  const __int128_t count = static_cast<__int128_t>(ValueRange::whole(dtype).last()) + 1;
-  const __int128_t low = is_signed_integer(dtype) ? -count / 2 : 0;
-  return {low, low + count - 1};
-}
-
-__int128_t read_integer_element(const Field& field, DType dtype) {
-  const auto [low, high] = integer_limits(dtype);
-  const __int128_t value = field.wide_integer();
-  if (value >= low && value <= high) return value;
-  // JavaScript, which has only doubles, writes the largest 64-bit integers rounded up.
-  if (static_cast<double>(value) == static_cast<double>(high)) return high;
-  field.fail("{} does not fit {}, which holds {} to {}", field.excerpt(), name_of(dtype), low,
-             high);
-}
 
 std::pair<double, double> read_real_bounds(const Field& settings, DType dtype) {
   const auto bound = [&](std::string_view key) {
@@ -73,26 +28,59 @@ std::pair<double, double> read_real_bounds(const Field& settings, DType dtype) {
   return bounds;
 }
 
-}  // namespace
-
-Tensor read_values(const Field& field, DType dtype) {
-  const auto count = static_cast<std::int64_t>(field.is_list() ? field.size() : 1);
-  Tensor tensor = Tensor::uninitialized(dtype, {count});
-  for (std::int64_t i = 0; i < count; ++i) {
-    const Field item = field.is_list() ? field.item(i) : field;
-    if (is_complex(dtype) && item.is_list()) {
-      if (item.size() != 2) item.fail("a complex number is written as [real, imaginary]");
-      for (const int part : {0, 1}) tensor.parts().set(2 * i + part, item.item(part).number());
-    } else if (is_inexact(dtype)) {
-      tensor.set(i, item.number());
-    } else if (dtype == DType::boolean) {
-      tensor.set_integer(i, item.wide_integer() != 0 ? 1 : 0);
-    } else {
-      tensor.set_integer(i, static_cast<std::int64_t>(read_integer_element(item, dtype)));
-    }
-  }
-  return tensor;
+fills::Cycle minus_infinity(const Field& settings, DType dtype) {
+  const Tensor value = Tensor::from_doubles(dtype, {1}, std::array{-HUGE_VAL});
+  if (!std::isinf(value.get(0))) settings.fail("{} has no infinity", name_of(dtype));
+  return {value};
 }
+
+// From `min` up to `max`, which is left out.
+decltype(Fill::recipe) random_whole_numbers(const Field& settings, DType dtype) {
+  const auto low = settings.find("min");
+  const Field high = settings.at("max");
+  const __int128_t first = low ? low->wide_integer() : 0;
+  // Bools from 0 to 1 are surely meant to take both values.
+  const __int128_t end =
+      dtype == DType::boolean && high.wide_integer() == 1 ? 2 : high.wide_integer();
+  if (end <= first) high.fail("'randint' leaves 'max' out, so it must lie above 'min'");
+  const bool is_real = is_floating(dtype);
+  const bool fits =
+      is_real ? static_cast<double>(first) >= lowest_of(dtype) &&
+                    static_cast<double>(end - 1) <= largest_of(dtype)
+              : first >= integer_limits(dtype).first && end - 1 <= integer_limits(dtype).second;
+  if (!fits) settings.fail("{} to {} does not fit {}", first, end - 1, name_of(dtype));
+  if (is_real)
+    return fills::Uniform{static_cast<double>(first), static_cast<double>(end - first), true};
+  return fills::UniformIntegers{
+      ValueRange::integers(static_cast<std::int64_t>(first), static_cast<std::int64_t>(end - 1))};
+}
+
+fills::UniformIntegers nibble_pairs(const Field& settings, DType dtype) {
+  if (!is_integer(dtype) || is_sub_byte(dtype)) {
+    settings.fail("'q4pair' makes bytes, which {} does not hold", name_of(dtype));
+  }
+  return {dtype == DType::int8 ? ValueRange::whole(dtype) : ValueRange::integers(0, 255)};
+}
+
+void read_nan_run(const Field& settings, const Layout& layout, Fill& fill) {
+  const auto start = settings.find("nanStart");
+  const auto count = settings.find("nanCount");
+  if (!start && !count) return;
+  fill.nan_start = start ? start->integer() : 0;
+  fill.nan_count = count ? count->integer() : 1;
+  if (count && fill.nan_count < 0) count->fail("it cannot be negative");
+  if (fill.nan_count == 0) return;
+  const Field& blamed = start ? *start : *count;
+  if (!is_inexact(layout.dtype) ||
+      !std::isnan(Tensor::from_doubles(layout.dtype, {1}, std::array{std::nan("")}).get(0))) {
+    blamed.fail("{} has no NaN", name_of(layout.dtype));
+  }
+  if (fill.nan_start < 0 || (layout.is_known() && fill.nan_start >= element_count(layout.shape))) {
+    blamed.fail("shape {} has no element {}", format_shape(layout.shape), fill.nan_start);
+  }
+}
+
+}  // namespace
 
 FillReader::FillReader(const Field& tensor, std::vector<std::string_view> tensor_keys,
                        std::filesystem::path suite_folder)
@@ -104,20 +92,21 @@ FillReader::FillReader(const Field& tensor, std::vector<std::string_view> tensor
   if (const auto data = tensor.find("data")) {
     if (!kind_.empty()) tensor.fail("both 'dist' and 'data' say what the values are; keep one");
     if (!data->is_object()) data->fail(R"(write it as {{"kind": "values", "values": [...]}})");
-    tensor.warn_of_other_keys(tensor_keys);
+    check_tensor_keys(tensor, tensor_keys, false);
     tensor_keys = {"kind", "seed"};
     settings_ = *data;
     kind_ = read_generator_kind(data->at("kind"));
     if (auto seed = data->find("seed")) seed_ = std::move(seed);
   } else if (kind_.empty() && (tensor.find("min") || tensor.find("max"))) {
     kind_ = "uniform";
+  } else if (!tensor.find("dist") && (tensor.find("scale") || tensor.find("offset"))) {
+    kind_ = "uniform";
+    signed_by_default_ = true;  // as the values of a tensor with no generator are
   }
   if (kind_ == "empty") kind_ = {};
-  if (!kind_.empty()) {
-    const auto& settings = generator_settings().at(kind_);
-    tensor_keys.insert(tensor_keys.end(), settings.begin(), settings.end());
-  }
-  settings_.warn_of_other_keys(tensor_keys);
+  const auto settings = settings_of_generator(kind_);
+  tensor_keys.insert(tensor_keys.end(), settings.begin(), settings.end());
+  check_tensor_keys(settings_, tensor_keys, !kind_.empty());
 }
 
 std::optional<std::int64_t> FillReader::listed_count() const {
@@ -136,6 +125,7 @@ std::optional<Fill> FillReader::read(const Layout& layout,
   if (kind_.empty()) return std::nullopt;
   Fill fill{recipe(layout, default_axis)};
   if (seed_) fill.seed = static_cast<std::uint64_t>(seed_->wide_integer());
+  read_nan_run(settings_, layout, fill);
   return fill;
 }
 
@@ -195,6 +185,9 @@ decltype(Fill::recipe) FillReader::recipe(const Layout& layout,
                            settings_.at("end").finite_number()};
   }
   if (kind_ == "linearMod") return linear_mod(dtype);
+  if (kind_ == "negativeInfinity") return minus_infinity(settings_, layout.dtype);
+  if (kind_ == "randint") return random_whole_numbers(settings_, dtype);
+  if (kind_ == "q4pair") return nibble_pairs(settings_, dtype);
   if (kind_ == "uniformBits") return fills::RandomBits{};
   if (kind_ == "distinct" || kind_ == "zipf") return keys(layout, axis);
 
@@ -204,7 +197,16 @@ decltype(Fill::recipe) FillReader::recipe(const Layout& layout,
   if (kind_ == "fillFloat32") {
     return fills::Wave{number_or("sinStep", 0.17), number_or("cosStep", 0.31), offset, scale};
   }
-  if (!settings_.find("min") && !settings_.find("max")) return fills::Uniform{offset, scale};
+  if (!settings_.find("min") && !settings_.find("max")) {
+    const auto is_signed = settings_.find("signed");
+    if (is_signed ? is_signed->boolean() : signed_by_default_) {
+      return fills::Uniform{offset - scale, 2 * scale};
+    }
+    if (!is_floating(dtype) && offset == 0 && scale == 1) {
+      settings_.warn("'uniform' with no range gives only zeros here; add 'min' and 'max'");
+    }
+    return fills::Uniform{offset, scale};
+  }
   if (settings_.find("offset") || settings_.find("scale")) {
     settings_.warn("'min' and 'max' set the range, so 'offset' and 'scale' are ignored");
   }
@@ -223,9 +225,12 @@ fills::LinearMod FillReader::linear_mod(DType dtype) const {
   if (!is_floating(dtype) && modulus - 1 > integer_limits(dtype).second) {
     field.warn(fmt::format("values that do not fit {} wrap around", name_of(dtype)));
   }
-  const auto step = settings_.find("step");
-  const __int128_t residue = ((step ? step->wide_integer() : 1) % modulus + modulus) % modulus;
-  return {static_cast<std::uint64_t>(residue), static_cast<std::uint64_t>(modulus)};
+  const auto residue = [&](std::string_view key, __int128_t otherwise) {
+    const auto number = settings_.find(key);
+    const __int128_t value = number ? number->wide_integer() : otherwise;
+    return static_cast<std::uint64_t>((value % modulus + modulus) % modulus);
+  };
+  return {residue("step", 1), static_cast<std::uint64_t>(modulus), residue("offset", 0)};
 }
 
 ValueRange FillReader::range(DType dtype) const {
@@ -235,7 +240,8 @@ ValueRange FillReader::range(DType dtype) const {
   if (!is_floating(dtype)) {
     auto [first, last] = integer_limits(dtype);
     if (low) first = read_integer_element(*low, dtype);
-    if (high) last = read_integer_element(*high, dtype);
+    // webgpu-kernels' files exclude their maximum, so theirs may lie one past the dtype's.
+    if (high && high->wide_integer() != last + 1) last = read_integer_element(*high, dtype);
     if (first > last) settings_.fail("'min' is above 'max'; swap them");
     return ValueRange::integers(static_cast<std::int64_t>(first), static_cast<std::int64_t>(last));
   }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "cases/fill/fill.hpp"
-#include "cases/json/document.hpp"
+#include "cases/native/value_reader.hpp"
 
 namespace opgauge {
 
 class FillReader {
  public:
-  // Warns of keys that belong neither to the generator nor to `tensor_keys`.
+  // Keys that belong neither to the generator nor to `tensor_keys` go to check_tensor_keys.
   FillReader(const Field& tensor, std::vector<std::string_view> tensor_keys,
              std::filesystem::path suite_folder);
 
@@ -35,10 +35,8 @@ class FillReader {
   Field settings_;  // the tensor, or its `data`
   std::optional<Field> seed_;
   std::string_view kind_;
+  bool signed_by_default_ = false;
   std::filesystem::path suite_folder_;
 };
-
-// A list, or one value. Throws Error for a value that the dtype cannot hold.
-Tensor read_values(const Field& field, DType dtype);
 
 }  // namespace opgauge

@@ -22,9 +22,11 @@ void put_tensor(Slots& slots, std::size_t slot, const Field& tensor) {
   tensor.fail("{} has no such tensor{}", schema.name, suggestion(tensor.key(), names));
 }
 
-// webgpu-kernels writes some names with a T for tensor, as in zeroPointsT.
+// webgpu-kernels writes some names with a T for tensor, as in zeroPointsT, and has one
+// of its own for the last output of the skipping norms.
 std::optional<std::size_t> named_slot(const std::vector<OperandSchema>& operands,
                                       std::string_view name) {
+  if (name == "residualT") return find_operand(operands, "input_skip_bias_sum");
   const auto slot = find_operand(operands, name);
   if (slot || !name.ends_with('T')) return slot;
   return find_operand(operands, name.substr(0, name.size() - 1));

@@ -74,6 +74,10 @@ class ProblemReader {
       const auto& slot = wiring.inputs[index];
       if (slot && slot->supplied)
         read_supplied_input(index, *slot->supplied, slot->name, wiring.output_dtype);
+      if (slot && slot->implied)
+        set_constant_input(
+            index, slot->name,
+            Tensor::from_integers(DType::int64, {std::ssize(*slot->implied)}, *slot->implied));
     }
     for (std::size_t index = 0; index < wiring.outputs.size(); ++index) {
       if (const auto& slot = wiring.outputs[index]) declare_output(index, *slot);
@@ -158,6 +162,10 @@ class ProblemReader {
     Tensor values = read_values(
         entry, schema.role == Role::shape ? DType::int64 : schema.dtype.value_or(of_data));
     if (schema.is_scalar && values.size() == 1) values = values.reshaped({});
+    set_constant_input(index, name, values);
+  }
+
+  void set_constant_input(std::size_t index, const std::string& name, const Tensor& values) {
     if (values.size() > 0) case_.fills[index] = {fills::Cycle{values}};
     problem_.inputs[index] = Operand{name, {values.dtype(), values.shape()}, values};
   }
@@ -168,11 +176,24 @@ class ProblemReader {
     for (std::size_t index = 0; index < problem_.inputs.size(); ++index) {
       Fill& fill = case_.fills[index];
       const auto& input = problem_.inputs[index];
+      if (input && index > 0 && !fill.is_default) leave_out_excluded_maximum(index);
       if (!input || !fill.is_default || fill.domain) continue;
       if (const auto range = integer_range(problem_, static_cast<int>(index))) {
         fill.recipe = default_fill(problem_, index, input->layout, range).recipe;
         fill.is_default = false;
       }
+    }
+  }
+
+  // webgpu-kernels' files draw the indices of n places with "min": 0 and "max": n.
+  void leave_out_excluded_maximum(std::size_t index) {
+    auto* uniform = std::get_if<fills::UniformIntegers>(&case_.fills[index].recipe);
+    if (uniform == nullptr || !is_integer(problem_.inputs[index].value().layout.dtype)) return;
+    const auto range = integer_range(problem_, static_cast<int>(index));
+    const auto first = static_cast<std::int64_t>(uniform->range.bits(0));
+    const auto last = static_cast<std::int64_t>(uniform->range.bits(uniform->range.last()));
+    if (range && range->low == 0 && first < last && static_cast<double>(last - 1) == range->high) {
+      uniform->range = ValueRange::integers(first, last - 1);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cases/native/implied_inputs.hpp"
 #include "cases/native/node_reader.hpp"
 #include "cases/native/operand_slots.hpp"
 #include "cases/native/tensor_reader.hpp"
@@ -97,6 +98,7 @@ Wiring wire_single_node(const Field& the_case, Node node) {
       read_attribute(node, entry, wiring.output_dtype);
     }
   }
+  imply_inputs(wiring, node);
   if (outputs.empty()) wiring.outputs = unlisted_outputs(node, wiring.inputs);
   node.inputs = number_slots(wiring.inputs, 0);
   node.outputs = number_slots(wiring.outputs, wiring.inputs.size());

@@ -10,6 +10,7 @@ struct Slot {
   std::string name;
   std::optional<Field> tensor;    // its entry in `inputs` or `outputs`
   std::optional<Field> supplied;  // or the entry of `attrs` or `args` that gives its values
+  std::optional<Shape> implied;   // or the values that the outputs' shapes imply
 };
 
 struct Wiring {
