@@ -13,7 +13,6 @@
 #include "cases/shapes/shape_recipes.hpp"
 #include "cases/text_file.hpp"
 #include "core/text.hpp"
-#include "ops/op.hpp"
 
 namespace opgauge {
 namespace {
@@ -107,14 +106,45 @@ std::vector<Case> read_shape_cases(const Field& entry, const ShapeRecipe& recipe
       }
     }
   }
-  const OpSchema* schema = find_schema(recipe.op);
-  const bool takes_keys = schema != nullptr && schema->inputs.front().role == Role::key;
-  if (dtypes.empty()) dtypes = {takes_keys ? "int32" : "float32"};
-  for (const DType dtype : parse_dtypes(dtypes))
-    the_case["sweep"]["dtype"].push_back(name_of(dtype));
+  if (dtypes.empty()) dtypes.emplace_back(name_of(recipe.dtype));
+  const auto read_in = [&](const auto& wanted) {
+    Json swept = the_case;
+    for (const DType dtype : wanted) swept["sweep"]["dtype"].push_back(name_of(dtype));
+    Document made(field, {{"cases", Json::array({std::move(swept)})}});
+    return read_case_file(made, {}, options);
+  };
+  std::vector<Case> cases = read_in(parse_dtypes(dtypes));
+  // Not every op of a class takes every dtype.
+  const auto is_invalid = [](const Case& one) { return !one.invalid_reason.empty(); };
+  if (recipe.named_by == ShapeRecipe::Naming::benchmark_class &&
+      std::ranges::any_of(cases, is_invalid) &&
+      std::ranges::none_of(read_in(std::array{recipe.dtype}), is_invalid)) {
+    std::erase_if(cases, is_invalid);
+  }
+  return cases;
+}
 
-  Document made(field, {{"cases", Json::array({std::move(the_case)})}});
-  return read_case_file(made, {}, options);
+void read_shape_entry(std::vector<Case>& cases, const Field& entry, const ShapeRecipe& recipe,
+                      const SuiteOptions& options) {
+  const auto add = [&](const Field& field, auto read) {
+    Case bad{.op = recipe.op,
+             .name = field.path(),
+             .file = field.document().file(),
+             .place = field.place()};
+    record_failure(bad, read);
+    if (!bad.invalid_reason.empty()) cases.push_back(std::move(bad));
+  };
+  add(entry, [&] {
+    if (entry.is_object()) entry.warn_of_other_keys({"shapes", "shape_desc", "attrs", "dtypes"});
+    const Field shapes = entry.is_object() ? entry.at("shapes") : entry;
+    if (shapes.size() == 0) shapes.warn("the list is empty");
+    for (const Field& field : shapes.items()) {
+      add(field, [&] {
+        std::ranges::move(read_shape_cases(entry, recipe, field, options),
+                          std::back_inserter(cases));
+      });
+    }
+  });
 }
 
 }  // namespace
@@ -123,32 +153,17 @@ Suite read_shape_file(const SuiteOptions& options) {
   parse_dtypes(options.dtypes);
   const auto document = read_yaml_or_json(options.shape_file);
   document->reject_duplicate_keys();
+  const std::vector<Field> entries = document->root().members();
+  std::vector<std::string> names;
+  std::ranges::transform(entries, std::back_inserter(names), &Field::key);
+  auto recipes = resolve_entries(names);
   Suite suite;
   std::vector<std::string> others;
-  for (const Field& entry : document->root().members()) {
-    const auto recipe = find_shape_recipe(entry.key());
-    if (!recipe) {
-      others.push_back(entry.key());
-      continue;
+  for (const Field& entry : entries) {
+    if (!recipes.contains(entry.key())) others.push_back(entry.key());
+    for (const ShapeRecipe& recipe : recipes[entry.key()]) {
+      read_shape_entry(suite.cases, entry, recipe, options);
     }
-    const auto add = [&](const Field& field, auto read) {
-      Case bad{
-          .op = recipe->op, .name = field.path(), .file = document->file(), .place = field.place()};
-      record_failure(bad, read);
-      if (!bad.invalid_reason.empty()) suite.cases.push_back(std::move(bad));
-    };
-    add(entry, [&] {
-      if (entry.is_object()) entry.warn_of_other_keys({"shapes", "shape_desc", "attrs", "dtypes"});
-      const Field shapes = entry.is_object() ? entry.at("shapes") : entry;
-      if (shapes.size() == 0) shapes.warn("the list is empty");
-      for (const Field& field : shapes.items()) {
-        add(field, [&] {
-          for (Case& the_case : read_shape_cases(entry, *recipe, field, options)) {
-            suite.cases.push_back(std::move(the_case));
-          }
-        });
-      }
-    });
   }
   suite.warnings = document->warnings();
   if (others.empty()) return suite;

@@ -2,96 +2,202 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cases/native/node_reader.hpp"
 #include "core/error.hpp"
-#include "core/text.hpp"
+#include "ops/op.hpp"
 
 namespace opgauge {
 namespace {
 
-void expect_numbers(bool holds, std::string_view op, std::string_view meaning) {
-  if (!holds) fail("for {}, a shape is {}, or a list of its inputs' shapes", op, meaning);
-}
+// Each function gives the shapes of the op's inputs, or none if the op is not among its own.
+class Convention {
+ public:
+  using Shapes = std::vector<Shape>;
 
-// The shapes of the op's inputs. May set attributes.
-std::vector<Shape> conventional_inputs(std::string_view op, const Shape& s, Json& attributes) {
-  const std::size_t rank = s.size();
-  if (op == "Add" || op == "Mul") return {s, s};
-  if (op == "MatMul") {
-    expect_numbers(rank == 3 || rank == 4, op, "[M, N, K] or [B, M, N, K]");
-    if (rank == 3) return {{s[0], s[2]}, {s[2], s[1]}};
-    return {{s[0], s[1], s[3]}, {s[0], s[3], s[2]}};
+  Convention(const ShapeRecipe& recipe, const Shape& numbers, Json& attributes)
+      : recipe_(recipe),
+        op_(recipe.op.substr(recipe.op.rfind('.') + 1)),
+        s_(numbers),
+        rank_(std::ssize(numbers)),
+        attributes_(attributes) {}
+
+  Shapes inputs(const OpSchema& schema) {
+    for (const auto family : {&Convention::products, &Convention::windows, &Convention::norms,
+                              &Convention::along_an_axis, &Convention::moves}) {
+      if (Shapes shapes = (this->*family)(); !shapes.empty()) return shapes;
+    }
+    return elementwise(schema);
   }
-  if (op == "Conv") {
-    expect_numbers(rank == 10 && s[9] > 0, op,
-                   "[N, Cin, H, W, Cout, KH, KW, stride, padding, groups]");
-    attributes = {{"strides", Shape(2, s[7])}, {"pads", Shape(4, s[8])}, {"group", s[9]}};
-    return {{s[0], s[1], s[2], s[3]}, {s[4], s[1] / s[9], s[5], s[6]}};
+
+ private:
+  void expect(bool holds, std::string_view meaning) const {
+    if (!holds) fail("for {}, a shape is {}, or a list of its inputs' shapes", op_, meaning);
   }
-  if (op == "Attention") {
-    expect_numbers(rank == 4, op, "[batch, heads, length, head size]");
-    return {s, s, s};
+  bool is(std::string_view form) const { return recipe_.form == form; }
+  bool is_by_class() const { return recipe_.named_by == ShapeRecipe::Naming::benchmark_class; }
+  // FlagGems works along axis 1 wherever there is one.
+  std::int64_t second_axis() const { return rank_ > 1 ? 1 : 0; }
+
+  Shapes products() {
+    if (is("mv")) {
+      expect(rank_ == 2, "[M, K]");
+      return {s_, Shape{s_[1]}};
+    }
+    if (op_ == "MatMul" || op_ == "Gemm") {
+      expect(rank_ == 3 || rank_ == 4, "[M, N, K] or [B, M, N, K]");
+      const auto [m, n, k] = std::tuple(s_[rank_ - 3], s_[rank_ - 2], s_[rank_ - 1]);
+      if (op_ == "Gemm") return {{m, k}, {k, n}, {m, n}};
+      return rank_ == 3 ? Shapes{{m, k}, {k, n}} : Shapes{{s_[0], m, k}, {s_[0], k, n}};
+    }
+    if (op_ != "Attention") return {};
+    expect(rank_ == 4, "[batch, heads, length, head size]");
+    return {s_, s_, s_};
   }
-  if (op == "BatchNormalization") {
-    expect_numbers(rank >= 2, op, "[N, C, ...]");
-    return {s, {s[1]}, {s[1]}, {s[1]}, {s[1]}};
+
+  Shapes windows() {
+    if (op_ == "MaxPool" || op_ == "AveragePool") {
+      expect(rank_ >= 3, "[N, C, ...] with at least one more extent");
+      attributes_ = {{"kernel_shape", Shape(rank_ - 2, 2)}, {"strides", Shape(rank_ - 2, 2)}};
+      return {s_};
+    }
+    if (is("convdepthwise2d")) {
+      expect(rank_ == 9, "[N, C, H, W, KH, KW, stride, padding, dilation]");
+      attributes_ = {{"strides", Shape(2, s_[6])},
+                     {"pads", Shape(4, s_[7])},
+                     {"dilations", Shape(2, s_[8])},
+                     {"group", s_[1]}};
+      return {{s_[0], s_[1], s_[2], s_[3]}, {s_[1], 1, s_[4], s_[5]}};
+    }
+    if (op_ != "Conv" && op_ != "ConvTranspose") return {};
+    expect(
+        rank_ >= 8 && rank_ <= 12 && rank_ % 2 == 0 && s_.back() > 0,
+        "[N, Cin, H, W, Cout, KH, KW, stride, padding, groups] or the like in 1 or 3 dimensions");
+    const std::int64_t axes = (rank_ - 6) / 2;
+    const std::int64_t groups = s_.back();
+    attributes_ = {{"strides", Shape(axes, s_[rank_ - 3])},
+                   {"pads", Shape(2 * axes, s_[rank_ - 2])},
+                   {"group", groups}};
+    const auto channels_out = s_.begin() + 2 + axes;
+    Shape weights =
+        op_ == "Conv" ? Shape{*channels_out, s_[1] / groups} : Shape{s_[1], *channels_out / groups};
+    weights.insert(weights.end(), channels_out + 1, channels_out + 1 + axes);
+    return {Shape(s_.begin(), channels_out), weights};
   }
-  if (op == "LayerNormalization" || op == "RMSNormalization") {
-    expect_numbers(rank >= 1, op, "[..., width]");
-    return std::vector<Shape>{s, {s.back()}};
+
+  Shapes norms() {
+    if (is("batchnorm") || is("groupnorm") || is("instancenorm")) {
+      expect(rank_ >= 2, "[N, C, ...]");
+      if (is("groupnorm")) attributes_["num_groups"] = s_[1] % 2 == 0 ? s_[1] / 2 : s_[1];
+      Shapes shapes(is("batchnorm") ? 5 : 3, Shape{s_[1]});
+      shapes.front() = s_;
+      return shapes;
+    }
+    if (!op_.ends_with("Normalization") || recipe_.form.empty()) return {};
+    expect(rank_ >= 1, "[..., width]");
+    const Shape width = {s_.back()};
+    if (is("skiplayernorm")) return {s_, s_, width, width};
+    if (is("fusedaddrmsnorm")) return {s_, s_, width};
+    if (!is("layernorm") || !is_by_class()) return {s_, width};
+    attributes_["axis"] = second_axis();
+    return {s_, Shape(s_.begin() + second_axis(), s_.end())};
   }
-  if (op.ends_with("Pool")) {
-    expect_numbers(rank >= 3, op, "[N, C, ...] with at least one more extent");
-    attributes = {{"kernel_shape", Shape(rank - 2, 2)}, {"strides", Shape(rank - 2, 2)}};
+
+  Shapes along_an_axis() {
+    const bool is_pytorchs = recipe_.named_by != ShapeRecipe::Naming::onnx;
+    if (op_.starts_with("Reduce") && is_pytorchs) {
+      attributes_["keepdims"] = 0;
+      if (!is("vectornorm")) attributes_["axes"] = Shape{second_axis()};
+    } else if (op_.starts_with("Arg") && is_pytorchs) {
+      attributes_ = {{"axis", second_axis()}, {"keepdims", 0}};
+    } else if (is("cumsum") || is("cumprod") || (is("softmax") && is_by_class())) {
+      attributes_["axis"] = second_axis();
+    } else if (is("sort")) {
+      expect(rank_ >= 1, "[..., width]");
+      attributes_ = {{"K", Shape{s_.back()}}, {"largest", 0}};
+    } else if (op_.ends_with("Loss")) {
+      expect(rank_ >= 2, "[N, C, ...]");
+      Shape labels = s_;
+      labels.erase(labels.begin() + 1);
+      return {s_, labels};
+    } else {
+      return {};
+    }
+    return {s_};
   }
-  return {s};
+
+  Shapes moves() {
+    if (op_ == "Gather" || op_ == "GatherElements") {
+      expect(rank_ >= 1, "[rows, ...]");
+      if (op_ == "Gather") return {s_, Shape{is("indexselect") ? s_[0] / 10 : s_[0]}};
+      attributes_["axis"] = -1;
+      Shape indices = s_;
+      indices.back() += std::min(s_.back(), INT64_MAX - s_.back());
+      return {s_, indices};
+    }
+    if (op_ == "Concat") {
+      attributes_["axis"] = is("hstack") ? second_axis() : 0;
+      return {s_, s_, s_};
+    }
+    if (op_ == "Tile") {
+      attributes_["repeats"] = Shape(rank_, 1);
+      if (rank_ > 0) attributes_["repeats"][0] = 2;
+      return {s_};
+    }
+    if (!is("pixelshuffle") || recipe_.named_by == ShapeRecipe::Naming::onnx) return {};
+    expect(rank_ == 5, "[N, C, H, W, factor]");
+    attributes_ = {{"blocksize", s_.back()}, {"mode", "CRD"}};
+    return {Shape(s_.begin(), s_.end() - 1)};
+  }
+
+  Shapes elementwise(const OpSchema& schema) {
+    if (is("tril")) attributes_["upper"] = 0;
+    if (is("softshrink")) attributes_["bias"] = 0.5;
+    if (op_ == "Clip") attributes_ = {{"min", -0.5}, {"max", 0.5}};
+    if (op_ == "BitShift") attributes_["direction"] = is("bitwiseleftshift") ? "LEFT" : "RIGHT";
+    if (recipe_.form.empty()) return {s_};
+    if (schema.inputs.front().variadic) return {s_, s_};
+    const auto is_data = [](const OperandSchema& input) {
+      return !input.optional && input.role != Role::shape;
+    };
+    return Shapes(std::ranges::count_if(schema.inputs, is_data), s_);
+  }
+
+  const ShapeRecipe& recipe_;
+  std::string op_;
+  const Shape& s_;
+  std::int64_t rank_;
+  Json& attributes_;
+};
+
+// That of an input which does not follow the case's.
+std::optional<DType> own_dtype_of(const OperandSchema& input) {
+  const std::string& name = input.names.front();
+  if (name == "indices" || name == "target" || name == "labels") return DType::int64;
+  return name == "condition" ? DType::boolean : input.dtype;
 }
 
 }  // namespace
 
-std::optional<ShapeRecipe> find_shape_recipe(const std::string& entry_name) {
-  static const std::map<std::string, std::string> other_names = {
-      {"unique2", "Unique"},
-      {"uniquedim", "Unique"},
-      {"mm", "MatMul"},
-      {"bmm", "MatMul"},
-      {"blasbenchmark", "MatMul"},
-      {"conv2d", "Conv"},
-      {"convbenchmark", "Conv"},
-      {"scaleddotproductattention", "Attention"},
-      {"attentionbenchmark", "Attention"},
-      {"batchnorm", "BatchNormalization"},
-      {"layernorm", "LayerNormalization"},
-      {"rmsnorm", "RMSNormalization"},
-      {"maxpool2d", "MaxPool"},
-      {"avgpool2d", "AveragePool"},
-      {"permute", "Transpose"},
-  };
-  std::string form = lower_case(entry_name);
-  if (form.starts_with("aten::")) form.erase(0, 6);
-  std::erase(form, '_');
-  const auto other = other_names.find(form);
-  const std::string op = full_op_name(other == other_names.end() ? form : other->second);
-  if (find_schema(op) != nullptr && find_schema(op)->is_strict) return ShapeRecipe{op, form};
-  if (is_named_like_an_op(entry_name)) return ShapeRecipe{entry_name, form};
-  return std::nullopt;
-}
-
 Json case_for_shapes(const ShapeRecipe& recipe, const std::vector<Shape>& shapes) {
   const OpSchema* schema = find_schema(recipe.op);
-  const std::string short_op = recipe.op.substr(recipe.op.rfind('.') + 1);
   Json the_case = {{"op", recipe.op}, {"attrs", Json::object()}, {"bench", {{"primary", true}}}};
   const std::vector<Shape> inputs =
       shapes.size() == 1 && schema != nullptr
-          ? conventional_inputs(short_op, shapes[0], the_case["attrs"])
+          ? Convention(recipe, shapes[0], the_case["attrs"]).inputs(*schema)
           : shapes;
-  if (schema != nullptr && inputs.size() > schema->inputs.size()) {
-    fail("{} takes at most {} inputs", recipe.op, schema->inputs.size());
-  }
   for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
-    const std::string name =
-        schema != nullptr ? schema->inputs[slot].names.front() : fmt::format("input{}", slot);
-    the_case["inputs"][name]["shape"] = inputs[slot];
+    const OperandSchema* input = schema != nullptr ? operand_at(schema->inputs, slot) : nullptr;
+    if (schema != nullptr && input == nullptr) fail("{} takes at most {} inputs", recipe.op, slot);
+    const bool is_named = input != nullptr && !input->variadic;
+    Json& tensor =
+        the_case["inputs"][is_named ? input->names.front() : fmt::format("input{}", slot)];
+    tensor["shape"] = inputs[slot];
+    if (const auto dtype = is_named ? own_dtype_of(*input) : std::nullopt) {
+      // Logical ops follow the case's, so that a dtype in its name is one that it has.
+      if (*dtype != recipe.dtype) tensor["dtype"] = name_of(*dtype);
+    }
+  }
+  if (recipe.form == "fusedaddrmsnorm") {
+    the_case["outputs"] = {{"output", Json::object()}, {"input_skip_bias_sum", Json::object()}};
   }
   if (recipe.form == "uniquedim") {
     the_case["inputs"]["x"]["dist"] = "distinct";
