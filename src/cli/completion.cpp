@@ -45,7 +45,11 @@ Candidates value_candidates(const CLI::Option& option, const std::string& typed)
     }
   } else if (kind == "OP") {
     for (const std::string& op : known_ops()) {
-      found.words.push_back(typed.starts_with("ai") ? op : op.substr(op.rfind('.') + 1));
+      // A bare name stands for ONNX's op, if another domain has one of that name too.
+      const std::string bare = op.substr(op.rfind('.') + 1);
+      const bool is_hidden = op != "ai.onnx." + bare && find_schema("ai.onnx." + bare) != nullptr;
+      const bool types_domain = typed.starts_with("ai") || typed.starts_with("com.");
+      found.words.push_back(types_domain || is_hidden ? op : bare);
     }
   }
   return found;

@@ -9,7 +9,9 @@
 #include "core/descriptor.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
-#include "starter/sections.hpp"
+#include "starter/formulas.hpp"
+#include "starter/schema_sections.hpp"
+#include "starter/starting_cases.hpp"
 
 namespace opgauge {
 namespace {
@@ -23,7 +25,9 @@ std::string without_domain(const std::string& op) {
 std::string op_suggestion(const std::string& op) {
   std::vector<std::string> names;
   for (const std::string& known : known_ops()) names.push_back(without_domain(known));
-  return suggestion(without_domain(op), names);
+  // All of them would fill a screen.
+  const std::string near = suggestion(without_domain(op), names);
+  return near.ends_with('?') ? near : "";
 }
 
 void check_own_op(const std::string& op) {
@@ -50,26 +54,40 @@ std::string file_uri(const fs::path& path) {
 
 void set_operands(Sections& sections) {
   const std::vector<std::string> inputs = split(sections.expand("inputs"), ' ');
+  if (inputs.empty()) return;  // an outline takes them from the call
   std::string parameters;
   std::vector<std::string> arguments;
   for (const std::string& input : inputs) {
-    parameters += fmt::format("const float* {}, ", input);
+    parameters += fmt::format("const @type@* {}, ", input);
     arguments.push_back(fmt::format("inputs[{}]", arguments.size()));
   }
   sections.set("first", inputs.at(0));
   sections.set("input_count", std::to_string(inputs.size()));
-  sections.set("parameters", parameters + "float* y");
+  sections.define("parameters", parameters + "@result_type@* y");
   sections.set("arguments", fmt::to_string(fmt::join(arguments, ", ")));
 }
 
 }  // namespace
 
 Project make_project(const ProjectRequest& request) {
-  const std::string op = full_op_name(request.op);
-  const bool known = find_schema(op) != nullptr && find_schema(op)->is_strict;
+  const std::string op = op_spelled_like(request.op).value_or(std::string(trim(request.op)));
+  const OpSchema* schema = find_schema(op);
+  const bool known = schema != nullptr;
   if (!known) check_own_op(op);
-  Sections sections(request.data_folder / "templates", request.language);
-  sections.read(known ? "ops/" + without_domain(op) : "own_op");
+  const fs::path templates = request.data_folder / "templates";
+  Sections sections(templates, request.language);
+  if (!known) {
+    sections.read("own_op");
+  } else if (op.starts_with("ai.onnx.") && sections.has_file("ops/" + without_domain(op))) {
+    sections.read("ops/" + without_domain(op));
+  } else {
+    const bool has_formula = read_formula(sections, templates, op);
+    set_schema_sections(sections, *schema, has_formula);
+    if (!has_formula) {
+      sections.read("any_op");
+      set_starting_cases(sections, *schema, request.data_folder / "cases" / op / "test.json");
+    }
+  }
   sections.read("languages/" + request.language);
   sections.read("project");
   sections.set("op", op);
@@ -81,8 +99,8 @@ Project make_project(const ProjectRequest& request) {
   Project project{.run_arguments = sections.expand("run"), .advice = sections.expand("advice")};
   if (!known && op.starts_with("ai.onnx.")) {
     const std::string near = op_suggestion(op);
-    project.advice += "\nFor an op of ONNX's, --reference onnxruntime serves too" +
-                      (near.ends_with('?') ? near : ".");
+    project.advice +=
+        "\nFor an op of ONNX's, --reference onnxruntime serves too" + (near.empty() ? "." : near);
   }
   for (const std::string& name : split(sections.expand("files"), ' ')) {
     project.files.push_back({name, sections.expand(name) + "\n"});

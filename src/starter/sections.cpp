@@ -40,6 +40,11 @@ void Sections::read(const std::string& name) {
   if (!like.empty()) read(like);
 }
 
+bool Sections::has_file(const std::string& name) const {
+  std::error_code ignored;
+  return std::filesystem::exists(folder_ / (name + ".txt"), ignored);
+}
+
 std::string Sections::expand(const std::string& name) const {
   if (const auto value = values_.find(name); value != values_.end()) return value->second;
   const auto section = sections_.find(name);

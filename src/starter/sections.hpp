@@ -16,8 +16,13 @@ class Sections {
   // Reads NAME.txt and those that it is like. A section that is known already stays as it is.
   void read(const std::string& name);
 
+  bool has_file(const std::string& name) const;
+
   // `text` is taken as it stands: it refers to no section.
   void set(const std::string& name, std::string text) { values_[name] = std::move(text); }
+
+  // `text` may refer to sections, and goes before any that a file gives.
+  void define(const std::string& name, const std::string& text) { sections_[name] = text; }
 
   // With every @NAME@ replaced, and no final newline.
   std::string expand(const std::string& name) const;

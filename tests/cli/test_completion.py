@@ -21,8 +21,8 @@ LINES = [
     ("opgauge bench --dtypes bf", "opgauge bench --dtypes bfloat16"),
     ("opgauge bench --no-guards ca", "opgauge bench --no-guards cases.json"),
     ("opgauge bench --threads ca", "opgauge bench --threads ca"),
-    ("opgauge init --op Sof", "opgauge init --op Softmax"),
-    ("opgauge init --op ai.onnx.Sof", "opgauge init --op ai.onnx.Softmax"),
+    ("opgauge init --op Sigm", "opgauge init --op Sigmoid"),
+    ("opgauge init --op ai.onnx.Sigm", "opgauge init --op ai.onnx.Sigmoid"),
     ("opgauge init --lang py", "opgauge init --lang python"),
     ("opgauge schema r", "opgauge schema results"),
 ]

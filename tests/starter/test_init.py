@@ -10,7 +10,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-OPS = sorted(folder.name for folder in (ROOT / "cases").glob("ai.onnx.*"))
+TEMPLATES = sorted(file.stem for file in (ROOT / "templates/ops").iterdir())
+FORMULAS = sorted(
+    op
+    for file in (ROOT / "templates/formulas").iterdir()
+    for op in re.findall(r"^(\S+)  \| ", file.read_text(), re.MULTILINE)
+)
+# One of each family, and of each kind of attribute and dtype.
+SAMPLES = ["ArgMax", "BitShift", "Gelu", "GlobalLpPool", "IsInf", "ReduceLogSumExp"]
+OPS = [f"ai.onnx.{op}" for op in TEMPLATES + SAMPLES]
 SOURCES = {"c": "kernel.c", "cpp": "kernel.cpp", "cuda": "kernel.cu", "python": "kernel.py"}
 WARNINGS = "-O0 -g0 -Wextra -Wshadow -Werror"
 STRICT = {"CFLAGS": f"-std=c99 -pedantic {WARNINGS}", "CXXFLAGS": WARNINGS}
@@ -23,8 +31,15 @@ def printed_test_command(run):
     return shlex.split(line)
 
 
-def test_these_tests_cover_every_known_op(opgauge):
-    assert sorted(opgauge("__complete", "init", "--op", "ai").stdout.split()[1:]) == OPS
+def test_every_known_op_is_completed_and_has_a_start(opgauge):
+    names = opgauge("__complete", "init", "--op", "").stdout.split()[1:]
+    assert len(names) == len(set(names))
+    assert {*TEMPLATES, "Gelu", "com.microsoft.Gelu", "MatMulNBits", "LSTM"} <= set(names)
+    for name in names:
+        assert opgauge("init", "--op", name, "--lang", "python", name).code == 0, name
+        compile((opgauge.folder / name / "kernel.py").read_text(), name, "exec")
+    listing = opgauge("list", ".")
+    assert listing.code == 0, listing.stderr
 
 
 @pytest.mark.parametrize("language", ["c", "cpp", "python"])
@@ -43,6 +58,56 @@ def test_it_passes_its_own_cases(opgauge, op, language):
     assert not re.search(r"@\w+@|\n\n\n\n", (opgauge.folder / SOURCES[language]).read_text())
 
 
+@pytest.mark.parametrize("op", sorted({*FORMULAS} - {*SAMPLES}))
+def test_each_formula_is_right_in_c(opgauge, op):
+    command = printed_test_command(opgauge("init", "--op", op))
+    run = opgauge(*command, "--filter", "*3x67", "--no-guards", env=STRICT)
+    assert run.only["verified"], run.stdout + run.stderr
+    assert not run.lasting_warnings(run.only)
+
+
+def test_each_formula_is_right_in_python(opgauge):
+    """As one engine, since starting Python takes longer than a case."""
+    source = "import math\nimport numpy as np\nimport opgauge\nengine = opgauge.Engine('all')\n"
+    for op in FORMULAS:
+        opgauge("init", "--op", op, "--lang", "python", op)
+        text = (opgauge.folder / op / "kernel.py").read_text()
+        source += text[text.index("@engine.kernel") :]
+    (opgauge.folder / "all.py").write_text(source)
+    run = opgauge("test", *FORMULAS, "--engine", "all.py", "--filter", "*3x67")
+    assert [case["verified"] for case in run.results["cases"]] == [True] * len(FORMULAS), run.stdout
+
+
+@pytest.mark.parametrize("language", ["c", "cpp", "python"])
+@pytest.mark.parametrize("op", ["ConvTranspose", "Concat"])
+def test_an_outline_fails_until_its_kernel_is_written(opgauge, op, language):
+    started = opgauge("init", "--op", op, "--lang", language)
+    assert "kernel() is yours to write" in started.stdout
+    run = opgauge(*printed_test_command(started), env=STRICT)
+    assert run.code == 1
+    assert {case["status"] for case in run.results["cases"]} <= {"error", "declined"}
+    assert "kernel() is not written yet" in run.results["cases"][0]["reason"]
+
+
+def test_an_outline_gets_the_operands_and_defaults(opgauge):
+    command = printed_test_command(opgauge("init", "--op", "TopK", "--lang", "python"))
+    body = """order = np.argsort(-x.astype(float) if largest else x, axis, kind="stable")
+    first = np.take(order, range(k[0]), axis)
+    return np.take_along_axis(x, first, axis), first"""
+    source = opgauge.folder / "kernel.py"
+    text = re.sub(r"raise RuntimeError.*", body, source.read_text())
+    source.write_text("import numpy as np\n" + text)
+    run = opgauge(*command, "--dtypes", "float32")
+    assert run.code == 0, run.stdout
+    assert all(case["verified"] for case in run.results["cases"])
+
+
+def test_an_op_with_no_built_in_cases_says_that_they_are_an_outline(opgauge):
+    assert "cases.json is an outline too" in opgauge("init", "--op", "lstm").stdout
+    (case,) = json.loads((opgauge.folder / "cases.json").read_text())["cases"]
+    assert list(case["inputs"]) == ["X", "W", "R"]
+
+
 @pytest.mark.parametrize("language", ["c", "python"])
 def test_the_reference_of_an_own_op_catches_a_wrong_kernel(opgauge, language):
     command = printed_test_command(opgauge("init", "--op", "my.domain.Op", "--lang", language))
@@ -52,7 +117,7 @@ def test_the_reference_of_an_own_op_catches_a_wrong_kernel(opgauge, language):
 
 
 @needs_nvcc
-@pytest.mark.parametrize("op", ["Attention", "Conv"])
+@pytest.mark.parametrize("op", ["Attention", "Conv", "Gelu", "ReduceLogSumExp"])
 def test_cuda_compiles_and_passes_or_says_that_there_is_no_gpu(opgauge, op):
     command = printed_test_command(opgauge("init", "--op", op, "--lang", "cuda"))
     run = opgauge(*command, env={"NVCCFLAGS": "-Werror all-warnings -arch=sm_80"})

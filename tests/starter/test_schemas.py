@@ -38,6 +38,7 @@ def test_the_command_prints_a_sound_schema(opgauge, name, schema):
 def check_case_files(*folders):
     files = [file for folder in folders for file in folder.rglob("*.json")]
     files = [file for file in files if "bundles" not in file.parts]  # hipDNN's format
+    files = [file for file in files if file.stem not in ("manifest", "metadata")]
     assert files
     for file in files:
         assert complaints(CASES, json.loads(file.read_text())) == [], file
@@ -48,11 +49,12 @@ def test_our_case_files_are_valid():
 
 
 def test_the_public_case_files_are_valid(public_data):
-    check_case_files(public_data / "webgpu-kernels")
+    check_case_files(public_data / "webgpu-kernels", public_data / "more/webgpu-kernels")
 
 
 def test_the_case_files_of_init_are_valid(opgauge):
-    for op in [*(file.stem for file in (ROOT / "templates/ops").iterdir()), "my.domain.Op"]:
+    others = ["BitShift", "ReduceSum", "Gather", "Resize", "my.domain.Op"]
+    for op in [*(file.stem for file in (ROOT / "templates/ops").iterdir()), *others]:
         assert opgauge("init", "--op", op, op).code == 0
     check_case_files(opgauge.folder)
 
@@ -72,6 +74,8 @@ MISTAKES = {
     "data with no kind": file_with({"data": {"values": [1, 2, 3, 4]}}),
     "dist and data": file_with({"dist": "normal", "data": {"kind": "normal"}}),
     "a missing setting": file_with({"dist": "linspace", "start": 0}),
+    "randint with no end": file_with({"dist": "randint"}),
+    "an unknown setting": file_with({"dist": "normal", "infStart": 1}),
     "a missing setting in data": file_with({"data": {"kind": "constant"}}),
     "a word as a value": file_with({"dist": "cycle", "values": ["one"]}),
     "a bad $ref": file_with({"dist": "cycle", "values": {"$ref": "ones"}}),
