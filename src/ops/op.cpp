@@ -27,6 +27,19 @@ void narrow_by(OperandSchema& found, const OperandSchema& other) {
   if (other.limits) found.limits = other.limits;
 }
 
+// Values that are only cast on their way to an op must still suit it.
+void narrow_by_casts(OperandSchema& found, const Problem& problem, int input) {
+  for (const Node& node : problem.nodes) {
+    if (node.op != "ai.onnx.Cast" || node.inputs != std::vector{input} || !node.requests(0) ||
+        node.outputs[0] < std::ssize(problem.inputs)) {
+      continue;
+    }
+    OperandSchema behind = schema_of_value(problem, node.outputs[0]).value_or(OperandSchema{});
+    behind.role = Role::data;
+    narrow_by(found, behind);
+  }
+}
+
 }  // namespace
 
 const OperandSchema* operand_at(const std::vector<OperandSchema>& operands, std::size_t slot) {
@@ -72,6 +85,7 @@ std::optional<OperandSchema> schema_of_value(const Problem& problem, int value) 
     }
   }
   if (value >= std::ssize(problem.inputs)) return found;
+  if (found) narrow_by_casts(*found, problem, value);
   if (found && found->role < Role::setting && problem.nodes.size() > 1 &&
       shape_deciding_values(problem).at(value)) {
     found->role = Role::setting;
