@@ -3,6 +3,7 @@
 #include "cases/loading.hpp"
 #include "core/files.hpp"
 #include "ops/graph.hpp"
+#include "ops/op.hpp"
 
 namespace opgauge {
 namespace {
@@ -91,16 +92,16 @@ TEST_F(Bundles, ABlobOfTheWrongSizeFailsOnlyWhenItIsRead) {
 TEST_F(Bundles, WhatHasNoCounterpartIsSkippedByName) {
   const std::string sdpa = "quick/Sdpa/CausalGrouped.json";
   const std::string pool = "quick/Resample/graph.template.json";
+  const std::string pointwise = "quick/Pointwise/MulAbs.json";
   for (const auto& [file, from, to, reason] : std::vector<std::array<std::string, 4>>{
-           {sdpa, "SdpaAttributes", "SdpaBackwardAttributes", "SdpaBackwardAttributes"},
+           {sdpa, "SdpaAttributes", "SoftmaxAttributes", "SoftmaxAttributes"},
            {sdpa, "\"causal_mask\"", "\"alibi_mask\"", "alibi_mask"},
-           {sdpa, "\"o_tensor", "\"stats_tensor_uid\": 0, \"o_tensor", "the port 'stats'"},
-           {sdpa, "\"float\"", "\"fp8_e4m3\"", "fp8_e4m3"},
-           {pool, "neg_inf_pad", "zero_pad", "padding_mode"},
-           {pool, "\"window\"", "\"index_tensor_uid\": 0, \"window\"", "the port 'index'"},
-           {"quick/Pointwise/MulAbs.json", "\"abs\"", "\"gelu_fwd\"", "gelu_fwd"},
-           {"quick/Pointwise/MulAbs.json", "bfloat16", "float", "float32"},
-           {"quick/RMSNorm/WithBias.json", "\"y_t", "\"inv_rms_tensor_uid\": 0, \"y_t", "inv_rms"},
+           {sdpa, "\"causal_mask\"", "\"left_bound\": 2, \"causal_mask\"", "left_bound"},
+           {sdpa, "\"o_tensor", "\"seed_tensor_uid\": 0, \"o_tensor", "the port 'seed'"},
+           {sdpa, "\"float\"", "\"fp6_e2m3\"", "fp6_e2m3"},
+           {pool, "neg_inf_pad", "edge_val_pad", "padding_mode"},
+           {pointwise, "\"abs\"", "\"mish_fwd\"", "mish_fwd"},
+           {pointwise, "\"abs\"", "\"abs\", \"elu_alpha\": 2", "elu_alpha"},
            {"quick/RMSNorm/WithBias.json", "[1, 1, 4, 5]", "[1, 3, 1, 1]", "over the last axes"}}) {
     const Case the_case = load_edited(file, from, to);
     EXPECT_EQ(the_case.invalid_reason, "");
@@ -138,19 +139,49 @@ TEST_F(Bundles, FilesThatLackTheirPartnerAreReported) {
   }
 }
 
-TEST(Bundle, AVirtualTensorOfAnotherDtypeIsSkipped) {
-  const auto skip_reason_with = [](const std::string& dtype) {
+TEST(Bundle, OnlyAVirtualTensorOfAnotherDtypeBringsCasts) {
+  const auto op_with = [](const std::string& dtype) {
     return load_text(R"({"nodes": [
         {"type": "PointwiseAttributes", "operation": "abs", "in_0_tensor_uid": 0, "out_0_tensor_uid": 1},
-        {"type": "PointwiseAttributes", "operation": "abs", "in_0_tensor_uid": 1, "out_0_tensor_uid": 2}],
+        {"type": "PointwiseAttributes", "operation": "neg", "in_0_tensor_uid": 1, "out_0_tensor_uid": 2}],
         "io_data_type": "half", "tensors": [{"uid": 0, "dims": [2]}, {"uid": 2, "dims": [2]},
         {"uid": 1, "virtual": true, "data_type": ")" +
                      dtype + R"("}]})")
         .cases.at(0)
-        .skip_reason;
+        .op;
   };
-  EXPECT_THAT(skip_reason_with("float"), HasSubstr("a virtual tensor of float32"));
-  EXPECT_EQ(skip_reason_with("half") + skip_reason_with("unset"), "");
+  EXPECT_EQ(op_with("float"), "ai.onnx.Cast+ai.onnx.Abs+ai.onnx.Neg+ai.onnx.Cast");
+  EXPECT_EQ(op_with("half"), "ai.onnx.Abs+ai.onnx.Neg");
+  EXPECT_EQ(op_with("unset"), "ai.onnx.Abs+ai.onnx.Neg");
+}
+
+TEST_F(Bundles, WeightsStayFiniteBehindACast) {
+  const Case the_case =
+      load_edited("quick/Convolution/GroupedBiasRelu.json", "\"float\"", "\"double\"");
+  ASSERT_THAT(the_case.op, testing::StartsWith("ai.onnx.Cast+ai.onnx.Conv"));
+  ASSERT_EQ(the_case.problem.inputs.at(0).value().name, "uid=1");
+  EXPECT_TRUE(schema_of_value(the_case.problem, 0).value().finite_only);
+}
+
+TEST(Bundle, ABackwardNodeWhoseShapesDisagreeIsInvalid) {
+  const auto reason_for = [](const std::string& node) {
+    return load_text(
+               R"({"io_data_type": "float", "nodes": [{"pre_padding": [0], "post_padding": [0],
+        "stride": [2], "dy_tensor_uid": 0, )" +
+               node + R"(}], "tensors": [{"uid": 0, "dims": [1, 2, 3]},
+        {"uid": 1, "dims": [2, 2, 3]}, {"uid": 2, "dims": [1, 2, 9]}]})")
+        .cases.at(0)
+        .invalid_reason;
+  };
+  EXPECT_THAT(reason_for(R"("type": "ConvolutionBwdAttributes", "dilation": [1],
+                            "w_tensor_uid": 1, "dx_tensor_uid": 2)"),
+              HasSubstr("dy is [1, 2, 3], but over dx the windows make [4]"));
+  EXPECT_THAT(reason_for(R"("type": "ConvolutionWrwAttributes", "dilation": [1],
+                            "dw_tensor_uid": 1, "x_tensor_uid": 2)"),
+              HasSubstr("[1, 2, 4]"));
+  EXPECT_THAT(reason_for(R"("type": "ResampleBwdAttributes", "window": [3], "dx_tensor_uid": 2,
+                            "resample_mode": "maxpool")"),
+              HasSubstr("has no 'index_tensor_uid'"));
 }
 
 TEST(Bundle, AnInverseVarianceMustHaveAVarianceInItsDtype) {
