@@ -213,6 +213,42 @@ def test_block_scales(store, check_stored):
     check_stored()
 
 
+@pytest.mark.parametrize(("dtype", "values"), [("int4", [1, -2]), ("fp4_e2m1", [0.5, -4])])
+def test_a_blob_holds_two_four_bit_values_to_a_byte(check_stored, tmp_path, dtype, values):
+    graph = Graph().tensor("x", [1, 2], dtype).tensor("scale", [1, 1], value=3).tensor("y", [1, 2])
+    graph.node("BlockScaleDequantize", "x scale y", block_size=[2])
+    path = graph.write(tmp_path / "quick" / "packed.json")
+    path.with_suffix(".tensor0.bin").write_bytes(bytes([0xE1]))
+    (3 * np.array(values, np.float32)).tofile(path.with_suffix(".tensor2.bin"))
+    check_stored()
+
+
+def test_rounding_a_wider_virtual_tensor_needs_a_precision(opgauge, python_engine, tmp_path):
+    graph = (
+        Graph("half").tensor("a b bias y", [32, 32]).tensor("c", [32, 32], "float", virtual=True)
+    )
+    graph.node("Matmul", "a b c")
+    graph.node("Pointwise", "in_0=c in_1=bias out_0=y", operation="add")
+    path = graph.write(tmp_path / "graph.json")
+    source = """
+        @engine.kernel("*")
+        def fused(a, b, bias, problem):
+            return ((a.astype("f4") @ b.astype("f4")).astype("{}") + bias).astype("f2")
+    """
+    keeps, rounds = (python_engine(source.format(dtype), dtype) for dtype in ("f4", "f2"))
+    assert failures(opgauge("test", path, "--engine", keeps)) == {}
+    assert failures(opgauge("test", path, "--engine", rounds), "wrong") == {}
+    (tmp_path / "half.toml").write_text('[meta]\nversion = 1\nprecision = "float16"\n')
+    assert failures(opgauge("test", path, "--engine", rounds, "--test-config", "half.toml")) == {}
+
+
+def test_a_framework_runs_a_fusion_that_needs_a_later_opset(opgauge, tmp_path):
+    graph = Graph().tensor("a b y", [8, 8]).node("Matmul", "a b c")
+    graph.node("Pointwise", "in_0=c out_0=y", operation="swish_fwd")
+    run = opgauge("test", graph.write(tmp_path / "graph.json"), "--engine", "onnxruntime")
+    assert failures(run) == {}
+
+
 def test_attention_is_not_scaled_unless_the_graph_says_so(store, check_stored):
     def attend(q, k, v):
         weights = np.exp(q @ k.swapaxes(2, 3))

@@ -66,6 +66,16 @@ std::vector<WaitingNode> survey_nodes(Graph& graph, const Field& nodes) {
   return waiting;
 }
 
+// The nodes of an ONNX model have one opset. In a later one Attention would pad a mask that it
+// should broadcast.
+void share_opset(std::vector<Node>& nodes) {
+  int latest = 0;
+  for (const Node& node : nodes) latest = std::max(latest, node.opset);
+  for (Node& node : nodes) {
+    if (node.op != "ai.onnx.Attention") node.opset = latest;
+  }
+}
+
 }  // namespace
 
 // hipDNN lists nodes in any order, and a translation needs the layouts of its virtual inputs.
@@ -84,6 +94,7 @@ void translate_nodes(Graph& graph, const Field& nodes) {
     for (const int value : ready->writes) pending.erase(value);
     waiting.erase(ready);
   }
+  share_opset(graph.nodes);
 }
 
 }  // namespace opgauge
