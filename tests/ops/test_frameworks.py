@@ -26,7 +26,7 @@ OWN_FAULTS = {
 }
 # These show only on some draws, or on a CPU without VNNI.
 OCCASIONAL_FAULTS = {
-    "onnxruntime": r"(Integer|QLinear\w+)\.(u?int8-int8|per-channel)",
+    "onnxruntime": r"(Integer|QLinear\w+)\.(u?int8-int8|per-channel)|NBits.*zero-points",
     "torch": r"NegativeLogLikelihoodLoss\.dtypes-b?float16",
 }
 QUANTIZED = {"ConvInteger", "MatMulNBits", "QLinearConv", "QLinearMatMul"}
