@@ -38,6 +38,11 @@ def main() -> int:
 
         return onnx_importer.main(sys.argv[2:])
 
+    if sys.argv[1:2] == ["check"]:
+        from opgauge._problems import command
+
+        return command.main(sys.argv[2])
+
     if sys.argv[1:] == ["fleet"]:
         from opgauge._fleet import link
 

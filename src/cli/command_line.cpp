@@ -55,6 +55,7 @@ int parse_and_run(const std::vector<std::string>& arguments) {
   add_merge_command(app);
   add_model_command(app);
   add_calibrate_command(app);
+  add_check_command(app);
   add_import_command(app);
   add_schema_command(app);
   add_completion_command(app);

@@ -17,6 +17,7 @@ void add_compare_command(CLI::App& app);
 void add_merge_command(CLI::App& app);
 void add_model_command(CLI::App& app);
 void add_calibrate_command(CLI::App& app);
+void add_check_command(CLI::App& app);
 void add_import_command(CLI::App& app);
 void add_schema_command(CLI::App& app);
 void add_completion_command(CLI::App& app);

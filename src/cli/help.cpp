@@ -80,6 +80,10 @@ const std::map<std::string, std::string_view>& examples() {
   opgauge calibrate --check
   opgauge calibrate --from measurements.csv -o device.json
 )"},
+      {"check", R"(
+  # Judge a solution to a KernelBench problem, at sizes that suit a small machine
+  opgauge check problem.py solution.py --max-elements 65536
+)"},
       {"import", R"(
   opgauge import onnx model.onnx --output cases
 )"},
