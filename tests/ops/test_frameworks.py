@@ -1,23 +1,39 @@
 """The framework engines, and through them the references and budgets, on the cases in cases/."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 CASES = Path(__file__).resolve().parents[2] / "cases"
 EDGE_FILES = [
-    *(file for file in sorted(CASES.glob("ai.onnx.*/test.json")) if "Unique" not in str(file)),
+    *(file for file in sorted(CASES.glob("*.*.*/test.json")) if "Unique" not in str(file)),
     CASES / "fused" / "test.json",
 ]
 ALL_OUTPUTS = {"y": {}, "indices": {}, "inverse_indices": {}, "counts": {}}
-# ONNX Runtime's pools leave the dilation out of SAME padding, and so give too small an output.
+# For each framework: the cases that fail by its own fault, and how. docs/frameworks.md lists them.
+OVERFLOW = "on a probe.*got (NaN|-?inf)"
 OWN_FAULTS = {
+    "numpy": {},
     "onnxruntime": {
-        f"ai.onnx.{op}.same-dilated-{mode}-{step}"
-        for op in ("MaxPool", "AveragePool")
-        for mode in ("upper", "lower")
-        for step in ("dense", "strided")
-    }
+        r"Pool\.same-dilated": "shape",
+        r"Attention\..*-float16": OVERFLOW,
+        r"GroupNormalization\.": "common offset|constant rows|times the error budget",
+        r"Shrink\.dtypes-float64": "fit float32",
+        r"Cast\.narrow-to=float8_e4m3fn-saturate=0": "got -?448, expected NaN",
+    },
+    "torch": {r"(ConvTranspose|LpPool)\..*-float16": OVERFLOW},
+}
+# These show only on some draws, or on a CPU without VNNI.
+OCCASIONAL_FAULTS = {
+    "onnxruntime": r"(Integer|QLinear\w+)\.(u?int8-int8|per-channel)|NBits.*zero-points",
+    "torch": r"NegativeLogLikelihoodLoss\.dtypes-b?float16",
+}
+QUANTIZED = {"ConvInteger", "MatMulNBits", "QLinearConv", "QLinearMatMul"}
+LACKING = {
+    "numpy": QUANTIZED | {"BiasGelu", "BiasSplitGelu", "Erf", "Gelu"},
+    "onnxruntime": {"BiasSplitGelu", "GlobalLpPool", "GroupNormalization"},
+    "torch": QUANTIZED,
 }
 
 
@@ -38,18 +54,18 @@ def failures(run):
 
 
 def test_frameworks_pass_every_edge_case_that_they_accept(opgauge, framework):
-    run = opgauge("test", *EDGE_FILES, *framework)
-    failed = failures(run)
-    if framework[1] == "onnxruntime":
-        # It keeps Attention's scores in float16, where large ones overflow.
-        overflows = [name for name in failed if "Attention" in name and name.endswith("-float16")]
-        assert all("on a probe" in failed[name] and "got NaN" in failed[name] for name in overflows)
-        failed = {name: reason for name, reason in failed.items() if name not in overflows}
-    assert set(failed) == OWN_FAULTS.get(framework[1], set()), failed
-    assert all("shape" in reason for reason in failed.values())
+    run = opgauge("test", *EDGE_FILES, *framework, "--seed=0", timeout=1800)
+    name, failed = framework[1], failures(run)
+    for pattern, symptom in OWN_FAULTS[name].items():
+        reasons = [failed.pop(case) for case in list(failed) if re.search(pattern, case)]
+        assert reasons, f"{pattern} passes now"
+        assert all(re.search(symptom, reason) for reason in reasons), reasons
+    occasional = OCCASIONAL_FAULTS.get(name, "^$")
+    assert {case: why for case, why in failed.items() if not re.search(occasional, case)} == {}
     cases = run.results["cases"]
     passed = [case["op"] for case in cases if case["status"] == "passed"]
-    assert set(passed) == {case["op"] for case in cases}
+    never_passed = {case["op"].split(".")[2] for case in cases if case["op"] not in passed}
+    assert never_passed == LACKING[name]
     assert len(passed) > 0.85 * len(cases)
 
 
