@@ -48,7 +48,7 @@ Candidates value_candidates(const CLI::Option& option, const std::string& typed)
       // A bare name stands for ONNX's op, if another domain has one of that name too.
       const std::string bare = op.substr(op.rfind('.') + 1);
       const bool is_hidden = op != "ai.onnx." + bare && find_schema("ai.onnx." + bare) != nullptr;
-      const bool types_domain = typed.starts_with("ai") || typed.starts_with("com.");
+      const bool types_domain = typed.starts_with("ai") || typed.find('.') != std::string::npos;
       found.words.push_back(types_domain || is_hidden ? op : bare);
     }
   }

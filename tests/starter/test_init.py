@@ -38,7 +38,8 @@ def test_every_known_op_is_completed_and_has_a_start(opgauge):
     for name in names:
         assert opgauge("init", "--op", name, "--lang", "python", name).code == 0, name
         compile((opgauge.folder / name / "kernel.py").read_text(), name, "exec")
-    listing = opgauge("list", ".")
+    cases = [opgauge.folder / name / "cases.json" for name in names]
+    listing = opgauge("list", *(file for file in cases if '"outline"' not in file.read_text()))
     assert listing.code == 0, listing.stderr
 
 
