@@ -18,7 +18,12 @@ from opgauge._case_data import storable
 from opgauge._hooks import copy_of
 from opgauge._memory import Memory, describe_arrays
 from opgauge._region import Region
-from opgauge._signatures import keywords_taken_by, parameters_of, without_trailing_absent
+from opgauge._signatures import (
+    keywords_taken_by,
+    parameters_of,
+    settings_taken_by_name,
+    without_trailing_absent,
+)
 from opgauge.engine import Decline, Descriptor, Problem, Variant, Within
 
 
@@ -83,8 +88,7 @@ class Job:
         self._kernel = variant.function
         self._keywords = self._keywords_for(variant.function, takes_all_attributes=True)
         if variant.prepares:
-            descriptors = self._arguments_for(variant.function, problem.inputs)
-            self._kernel = variant.function(*descriptors, **self._keywords)
+            self._kernel = self._bound(variant.function, problem.inputs)()
             if not callable(self._kernel):
                 raise TypeError(f"{variant.name} must return the kernel, not {self._kernel!r}")
             self._keywords = self._keywords_for(self._kernel, takes_all_attributes=False)
@@ -99,10 +103,18 @@ class Job:
         self.call = self._plain_call
         self.plain_types = self._memory.plain_types()
 
-    def _arguments_for(self, function: Callable[..., Any], inputs: Sequence[Any]) -> list[Any]:
+    def _bound(self, function: Callable[..., Any], inputs: Sequence[Any]) -> Callable[..., Any]:
         ops = [node.op for node in self._problem.nodes]
         is_of_onnx = len(ops) == 1 and ops[0].startswith(("ai.onnx.", "com.microsoft."))
-        return without_trailing_absent(inputs, function, self._keywords, pads=is_of_onnx)
+        by_name = settings_taken_by_name(function, self._problem.inputs) if is_of_onnx else {}
+        values = [None if slot in by_name else value for slot, value in enumerate(inputs)]
+        keywords = self._keywords | {
+            one.name: one.data.tolist()
+            for slot, one in enumerate(self._problem.inputs)
+            if one and slot in by_name
+        }
+        arguments = without_trailing_absent(values, function, keywords, pads=is_of_onnx)
+        return functools.partial(function, *arguments, **keywords)
 
     def _keywords_for(
         self, function: Callable[..., Any], *, takes_all_attributes: bool
@@ -130,8 +142,7 @@ class Job:
         )
         for slot, source in self._aliases.items():
             self._buffers[slot] = self._inputs[source]
-        inputs = self._arguments_for(self._kernel, self._inputs)
-        call = functools.partial(self._kernel, *inputs, **self._keywords)
+        call = self._bound(self._kernel, self._inputs)
         if "out" not in parameters_of(self._kernel):
             self._plain_call = call
         elif self._allocates:

@@ -20,6 +20,25 @@ def keywords_taken_by(function: Callable[..., Any], values: Mapping[str, Any]) -
     return {name: value for name, value in values.items() if takes_any or name in parameters}
 
 
+def settings_taken_by_name(function: Callable[..., Any], inputs: Sequence[Any]) -> dict[int, str]:
+    """The slots of the last inputs, if they are stored settings that it names at another place."""
+    parameters = parameters_of(function)
+    positional = [n for n, p in parameters.items() if p.kind is not p.KEYWORD_ONLY]
+    taken: dict[int, str] = {}
+    for slot, descriptor in reversed(list(enumerate(inputs))):
+        if descriptor is None:
+            continue
+        is_setting = descriptor.data is not None and not descriptor.constant
+        name = descriptor.name
+        if not is_setting or name not in parameters or positional[slot : slot + 1] == [name]:
+            break
+        # With a parameter for each slot, the function only names its inputs otherwise.
+        if name in positional and all(inputs[: slot + 1]) and slot < len(positional):
+            break
+        taken[slot] = name
+    return taken
+
+
 def without_trailing_absent(
     values: Sequence[Any], function: Callable[..., Any], keywords: Iterable[str], *, pads: bool
 ) -> list[Any]:

@@ -31,8 +31,7 @@ Candidates value_candidates(const CLI::Option& option, const std::string& typed)
   const std::string kind = value_kind(option);
   Candidates found{choices_of(option), kind == "FILE" || kind == "PATH" || kind == "DIR"};
   if (kind == "ENGINE") return engine_candidates({});
-  if (name == "--baseline")
-    return engine_candidates({"auto", "none", "reference", "torch.compile"});
+  if (name == "--baseline") return engine_candidates({"auto", "none"});
   // These are checked by their readers, which the Python package shares.
   if (name == "--preset") return {{"smoke", "stress", "model", "edge", "none"}};
   if (name == "--level") return {{"core", "comprehensive"}};

@@ -152,6 +152,17 @@ def test_onnx_judges_the_long_tail(opgauge, write_cases, python_engine, shift, s
     assert (run.only["status"], run.only["reference"]) == (status, "onnx.reference")
 
 
+def test_a_kernel_may_take_a_setting_by_its_name(opgauge, write_cases, python_engine):
+    engine = python_engine("""
+        @engine.kernel("ai.onnx.Resize")
+        def resize(x, scales, mode="nearest"):
+            assert scales == [1, 1, 2, 2]
+            return x.repeat(2, 2).repeat(2, 3)
+    """)
+    run = opgauge("test", write_cases("ai.onnx.Resize", RESIZE), "--engine", engine)
+    assert run.only["status"] == "passed"
+
+
 def test_without_onnx_the_long_tail_says_what_to_install(opgauge, write_cases, tmp_path):
     (tmp_path / "onnx.py").write_text("raise ModuleNotFoundError(name='onnx')")
     path = write_cases("ai.onnx.Resize", RESIZE)

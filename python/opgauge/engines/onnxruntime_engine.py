@@ -52,6 +52,13 @@ def _decline_missing_forms(node: opgauge.Node, model: Model) -> None:
     is_dilated = any(step != 1 for step in node.attributes.get("dilations", ()))
     if node.op == "ai.onnx.Conv" and pads_itself and is_dilated:
         raise opgauge.Decline("ONNX Runtime's Conv has no SAME padding with dilation")
+    sums = node.attributes.get("reduction") in ("add", "mul", "max", "min")
+    if (
+        node.op == "ai.onnx.ScatterND"
+        and sums
+        and "float16" in model.dtypes.get(node.inputs[0], "")
+    ):
+        raise opgauge.Decline("ONNX Runtime's ScatterND reduces no 16-bit floats")
     if node.op == "ai.onnx.Attention":
         q, mask = (model.descriptors.get(node.inputs[slot]) for slot in (0, 3))
         # It would refuse this only once it runs.
