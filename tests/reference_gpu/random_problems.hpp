@@ -206,7 +206,7 @@ class RandomProblems {
   }
 
   Problem finish(const Node& node, const Operands& inputs) {
-    Operands outputs(find_schema(node.op)->outputs.size());
+    Operands outputs(slot_count(find_schema(node)->outputs, 1));
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
       if (slot == 0 || coin()) outputs[slot] = Operand{"output " + std::to_string(slot)};
     }

@@ -12,6 +12,12 @@
 #include "worker/digest.hpp"
 
 namespace opgauge {
+
+// For comparing attributes.
+bool operator==(const Tensor& a, const Tensor& b) {
+  return digest_of({a}) == digest_of({b});
+}
+
 namespace {
 
 std::pair<Channel, Channel> linked_channels() {
@@ -25,6 +31,7 @@ std::pair<Channel, Channel> linked_channels() {
 TEST(Channel, CarriesAProblemAndTensors) {
   Node node{"ai.onnx.Thing"};
   node.attributes = {{"limit", double{-INFINITY}}, {"tenth", std::vector{0.1}}, {"axes", Shape{}}};
+  node.attributes["value"] = Tensor::from_doubles(DType::float16, {2}, std::array{-0.0, 0.1});
   const Problem problem =
       single_node_problem(node, {Operand{"x", {DType::int8, {2}, {-3}}}, std::nullopt}, {});
   const Tensors tensors = {std::nullopt, Tensor::from_integers(DType::int16, {2}, Shape{5, -6}),
