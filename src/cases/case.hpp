@@ -59,6 +59,13 @@ struct Derivation {
   bool computes(std::size_t value) const;
 };
 
+// Of a case that was captured or imported from a model.
+struct ModelUse {
+  std::optional<double> calls;
+  std::optional<double> recorded_ms;  // of those calls together
+  std::optional<double> model_ms;     // of all the model's kernels
+};
+
 struct CaseSource;
 
 struct Case {
@@ -101,6 +108,7 @@ struct Case {
   std::vector<Metric> metrics;
   Expression::Environment scalars;  // "args.NAME", "attrs.NAME" and the dims, for the metrics
 
+  ModelUse model_use;
   std::string preset;
   std::string tier;  // quick, standard, comprehensive or full; may be empty
   std::vector<std::string> tags;

@@ -8,6 +8,7 @@
 
 #include "page_assets.hpp"
 #include "report/summary.hpp"
+#include "report/whole_model.hpp"
 #include "report/wording.hpp"
 #include "results/failure_json.hpp"
 
@@ -114,6 +115,9 @@ std::string run_section(const RunResult& run, bool titled) {
     section += tile("", speedup_text(summary.best->speedup), "best: " + summary.best->name);
   }
   section += "</div>\n<ul class=\"summary\">\n";
+  if (const auto gain = model_gain(run)) {
+    section += "<li>" + escape_markup(model_gain_line(*gain)) + "</li>\n";
+  }
   for (const auto& lines : {caveat_lines(run), baseline_trouble_lines(run)}) {
     for (const std::string& line : lines) section += "<li>" + escape_markup(line) + "</li>\n";
   }

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 
+#include "report/whole_model.hpp"
 #include "report/wording.hpp"
 
 namespace opgauge::report {
@@ -117,6 +118,7 @@ std::vector<std::string> summary_lines(const RunResult& run) {
           fmt::format("{}: {} on {}", label, speedup_text(one->speedup), one->full_name));
     }
   }
+  if (const auto gain = model_gain(run)) lines.push_back(model_gain_line(*gain));
   for (std::string& line : caveat_lines(run)) lines.push_back(std::move(line));
   return lines;
 }

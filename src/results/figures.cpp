@@ -34,6 +34,9 @@ constexpr FigureRow all_figure_rows[] = {
      &Outcome::prepare_ms,
      {.remark = "prepared in", .deserves_remark = is_timed_with_constant}},
     {"calls_checked", FigureUnit::count, &CaseResult::calls_checked, {.is_exact = true}},
+    {"model_calls", FigureUnit::count, &CaseResult::model_calls, {.is_exact = true}},
+    {"recorded_ms", FigureUnit::milliseconds, &CaseResult::recorded_ms},
+    {"model_ms", FigureUnit::milliseconds, &CaseResult::model_ms},
 };
 
 // Six digits are more than any measurement holds, and keep the file small.

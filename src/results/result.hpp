@@ -84,6 +84,9 @@ struct CaseResult : Outcome {
   NamedValues<std::string> sweep;
   std::string precision;
   std::string variant;
+  Figure model_calls;
+  Figure recorded_ms;
+  Figure model_ms;
 
   bool verified = false;
   bool outputs_guarded = false;

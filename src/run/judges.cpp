@@ -42,11 +42,6 @@ Problem as_asked_of(const Judge& judge, Problem problem) {
   return problem;
 }
 
-bool is_of_onnx(const Problem& problem) {
-  return std::ranges::all_of(problem.nodes,
-                             [](const Node& node) { return node.op.starts_with("ai.onnx."); });
-}
-
 bool has_hook(const std::vector<std::string>& names, const std::string& op) {
   return std::ranges::any_of(names, [&](const std::string& name) { return names_op(name, op); });
 }
@@ -73,7 +68,11 @@ Judges::Judges(const RunOptions& options, const EngineDescription& tested)
                        options.reference.empty() ? "cpu" : options.reference)),
       gpu_(make_judge(options, {gpu_engine}, "gpu")),
       own_(make_judge(options, reference_functions_of(options.engine), "")),
-      long_tail_(make_judge(options, {std::string(onnx_reference_engine)}, "")),
+      onnx_tail_{"ai.onnx.", "onnx.reference",
+                 make_judge(options, {std::string(onnx_reference_engine)}, "")},
+      aten_tail_{
+          "aten.", "PyTorch",
+          make_judge(options, reference_functions_of({std::string(aten_reference_engine)}), "")},
       onnx_(make_judge(options, {"onnxruntime"}, "")) {
   check_engine_source(main_.worker.source());
   try {
@@ -107,42 +106,58 @@ bool Judges::has_own_reference(const Problem& problem) {
          own_functions_take(problem.op_name());
 }
 
-bool Judges::is_in_long_tail(const Problem& problem) {
-  if (has(problem, Facet::reference) || !is_of_onnx(problem) || !options_.reference.empty() ||
-      options_.verification == VerificationMode::gpu) {
-    return false;
-  }
-  if (!long_tail_fault_) {
+bool Judges::LongTail::has(const Problem& problem) const {
+  return std::ranges::all_of(problem.nodes,
+                             [&](const Node& node) { return node.op.starts_with(prefix); });
+}
+
+bool Judges::LongTail::starts() {
+  if (!fault) {
     try {
-      long_tail_.start();
-      long_tail_fault_.emplace();
+      judge.start();
+      fault.emplace();
     } catch (const Error& error) {
-      long_tail_fault_ = error.what();
+      fault = error.what();
     }
   }
-  return long_tail_fault_->empty();
+  return fault->empty();
+}
+
+Judge* Judges::long_tail_for(const Problem& problem) {
+  if (has(problem, Facet::reference) || !options_.reference.empty() ||
+      options_.verification == VerificationMode::gpu) {
+    return nullptr;
+  }
+  for (LongTail* tail : {&onnx_tail_, &aten_tail_}) {
+    if (tail->has(problem) && tail->starts()) return &tail->judge;
+  }
+  return nullptr;
 }
 
 std::string Judges::advice_for(const Problem& problem) {
   if (!options_.reference.empty() || has(problem, Facet::reference) || has_own_reference(problem)) {
     return "";
   }
-  const bool lacks_onnx = is_of_onnx(problem) && !long_tail_fault_.value_or("").empty();
+  std::string lack;
+  for (const LongTail* tail : {&onnx_tail_, &aten_tail_}) {
+    if (!tail->has(problem) || tail->fault.value_or("").empty()) continue;
+    lack = fmt::format("; {} would judge it, but {}", tail->package, tail->fault.value_or(""));
+  }
   return fmt::format(
       "{}; name another judge with --reference, such as onnxruntime, or give a Python engine an "
       "@engine.reference",
-      lacks_onnx ? "; onnx.reference would judge it, but " + long_tail_fault_.value() : "");
+      lack);
 }
 
 bool Judges::can_compute(const Problem& problem) {
   return options_.verification != VerificationMode::golden &&
          (!options_.reference.empty() || has(problem, Facet::reference) ||
-          has_own_reference(problem) || is_in_long_tail(problem));
+          has_own_reference(problem) || long_tail_for(problem) != nullptr);
 }
 
 std::vector<Judge*> Judges::for_problem(const Problem& problem) {
   if (has_own_reference(problem)) return {&own_};
-  if (is_in_long_tail(problem)) return {&long_tail_};
+  if (Judge* judge = long_tail_for(problem)) return {judge};
   if (options_.verification == VerificationMode::gpu) return {&gpu_};
   // The GPU reference must not vouch for itself.
   if (options_.verification == VerificationMode::cpu || !options_.reference.empty() ||
@@ -184,7 +199,7 @@ Tensors Judges::compute_aside(const Problem& problem, const Tensors& inputs) {
   std::vector<Judge*> judges;
   if (!options_.reference.empty()) judges.push_back(&main_);
   if (!is_strict(problem) && own_functions_take(op)) judges.push_back(&own_);
-  if (is_in_long_tail(problem)) judges.push_back(&long_tail_);
+  if (Judge* judge = long_tail_for(problem)) judges.push_back(judge);
   const bool suits_runtime = op.starts_with("ai.onnx.") || op.starts_with("com.microsoft.");
   if (suits_runtime && !has(problem, Facet::reference)) judges.push_back(&onnx_);
 
@@ -219,8 +234,11 @@ std::optional<Tensors> Judges::try_to_compute(const Problem& problem, const Tens
 
 std::optional<Followed> Judges::follow(const Problem& problem, const Tensors& inputs,
                                        const Tensors& got) {
-  if (!has_own_reference(problem) && !options_.reference.ends_with(".py")) return std::nullopt;
-  Judge& judge = has_own_reference(problem) ? own_ : main_;
+  const bool is_replayed = aten_tail_.has(problem) && long_tail_for(problem) != nullptr;
+  if (!has_own_reference(problem) && !options_.reference.ends_with(".py") && !is_replayed) {
+    return std::nullopt;
+  }
+  Judge& judge = has_own_reference(problem) ? own_ : is_replayed ? aten_tail_.judge : main_;
   Tensors tensors;
   try {
     tensors = judge.worker.follow(as_asked_of(judge, problem), inputs, got);
@@ -241,7 +259,14 @@ Judge* Judges::with_hook(const std::string& op, std::vector<std::string> EngineD
 }
 
 Judge* Judges::with_check(const std::string& op) {
-  return with_hook(op, &EngineDescription::checked_ops);
+  if (Judge* judge = with_hook(op, &EngineDescription::checked_ops)) return judge;
+  // A user's reference function may well draw the same values as the kernel does.
+  const bool may_be_random = op.starts_with(aten_tail_.prefix) && !own_functions_take(op) &&
+                             !options_.reference.ends_with(".py") &&
+                             options_.verification != VerificationMode::golden &&
+                             aten_tail_.starts();
+  return may_be_random && has_hook(aten_tail_.judge.start().checked_ops, op) ? &aten_tail_.judge
+                                                                             : nullptr;
 }
 
 Judge* Judges::with_inputs(const std::string& op) {
@@ -250,7 +275,7 @@ Judge* Judges::with_inputs(const std::string& op) {
 
 std::vector<ReferenceStartup> Judges::startups() const {
   std::vector<ReferenceStartup> started;
-  for (const Judge* judge : {&gpu_, &main_, &own_, &long_tail_}) {
+  for (const Judge* judge : {&gpu_, &main_, &own_, &onnx_tail_.judge, &aten_tail_.judge}) {
     if (judge->costs.startup_ms > 0) started.push_back(judge->costs);
   }
   return started;

@@ -46,14 +46,27 @@ class Judges {
   // The one that has such a function for the op, or null.
   Judge* with_check(const std::string& op);
   Judge* with_inputs(const std::string& op);
+  // True for PyTorch's random ops, whose check asks only for values that are possible.
+  bool checks_as_random(const std::string& op) { return with_check(op) == &aten_tail_.judge; }
 
   Judge& gpu() { return gpu_; }
   std::vector<ReferenceStartup> startups() const;
 
  private:
+  // A Python package that judges those ops of its family for which opgauge has no reference.
+  struct LongTail {
+    std::string_view prefix;  // of the ops' names
+    std::string_view package;
+    Judge judge;
+    std::optional<std::string> fault = {};  // empty text once it has started
+
+    bool has(const Problem& problem) const;
+    bool starts();
+  };
+
   bool has_separate_gpu();
-  // True if onnx.reference is installed, and is to judge it.
-  bool is_in_long_tail(const Problem& problem);
+  // The one that is installed and is to judge it, or null.
+  Judge* long_tail_for(const Problem& problem);
   bool own_functions_take(const std::string& op);
   Judge* with_hook(const std::string& op, std::vector<std::string> EngineDescription::*ops);
 
@@ -62,10 +75,10 @@ class Judges {
   Judge main_;  // the engine that --reference names, or else the CPU reference
   Judge gpu_;   // also the device's validator
   Judge own_;   // the reference functions of the engine under test
-  Judge long_tail_;
+  LongTail onnx_tail_;
+  LongTail aten_tail_;
   Judge onnx_;  // for the ONNX nodes of a derivation that nothing else computes
   std::optional<bool> has_separate_gpu_;
-  std::optional<std::string> long_tail_fault_;  // empty text once it has started
 };
 
 }  // namespace opgauge

@@ -166,7 +166,7 @@ void References::set_open_answers(const Problem& problem, Trial& trial) {
   std::string caveat;
   if (is_random(problem, trial.inputs)) {
     trial.measured.reset();  // It would take the randomness for rounding errors.
-    caveat = "it is random, so its values are not compared: they need only be possible ones";
+    caveat = random_caveat;
   }
   trial.open = std::make_shared<OpenAnswers>(trial.expected, follow, caveat);
 }

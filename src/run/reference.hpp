@@ -6,6 +6,9 @@
 
 namespace opgauge {
 
+inline constexpr std::string_view random_caveat =
+    "it is random, so its values are not compared: they need only be possible ones";
+
 class References {
  public:
   References(const RunOptions& options, const EngineDescription& tested)

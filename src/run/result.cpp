@@ -26,6 +26,9 @@ void describe_case(const Case& the_case, CaseResult& result) {
   }
   for (const Dim& dim : the_case.dims) result.dims.emplace_back(dim.name, dim.value);
   result.sweep = the_case.sweep;
+  result.model_calls = the_case.model_use.calls;
+  result.recorded_ms = the_case.model_use.recorded_ms;
+  result.model_ms = the_case.model_use.model_ms;
   if (const auto precision = the_case.problem.precision)
     result.precision = info_of(*precision).name;
 }

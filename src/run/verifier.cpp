@@ -170,6 +170,10 @@ void Verifier::note_weaknesses(const Trial& trial) {
     result_.warnings.push_back(std::move(weakness));
   }
   if (!trial.check) return;
+  if (references_.judges().checks_as_random(case_.op)) {
+    result_.warnings.emplace_back(random_caveat);
+    return;
+  }
   if (has(case_.problem, Facet::reference)) {
     result_.warnings.emplace_back("judged by an @engine.check, and not by the op's own comparison");
   }

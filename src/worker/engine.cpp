@@ -12,7 +12,8 @@ namespace opgauge {
 namespace {
 
 bool is_python_module(const std::string& name) {
-  return std::ranges::count(framework_names(), name) > 0 || name == onnx_reference_engine;
+  return std::ranges::count(framework_names(), name) > 0 || name == onnx_reference_engine ||
+         name == aten_reference_engine;
 }
 
 }  // namespace

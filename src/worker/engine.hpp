@@ -76,8 +76,9 @@ struct EngineSource {
 };
 
 std::vector<std::string> framework_names();
-// The onnx package's evaluator. It judges, and is no baseline.
+// The onnx package's evaluator, and PyTorch in float64. They judge, and are no baselines.
 inline constexpr std::string_view onnx_reference_engine = "onnx-reference";
+inline constexpr std::string_view aten_reference_engine = "aten-reference";
 
 // Throws Error, with a suggestion, unless it is a built-in engine or an existing file.
 void check_engine_source(const EngineSource& source);

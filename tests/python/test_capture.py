@@ -1,33 +1,14 @@
 """opgauge.capture on real models, which models.py runs."""
 
 import json
-import os
-import subprocess
-from pathlib import Path
 
 import opgauge
 import pytest
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory, torch_python):
-    folder = tmp_path_factory.mktemp("captured")
-    # This package alone, and none of its neighbours, which are for another interpreter.
-    script = Path(__file__).with_name("models.py")
-    load = (
-        "import importlib.util as u, runpy, sys;"
-        f"spec = u.spec_from_file_location('opgauge', {opgauge.__file__!r});"
-        "sys.modules['opgauge'] = u.module_from_spec(spec);"
-        "spec.loader.exec_module(sys.modules['opgauge']);"
-        f"runpy.run_path({str(script)!r})"
-    )
-    subprocess.run(
-        [torch_python, "-c", load],
-        cwd=folder,
-        env={**os.environ, "OPGAUGE_PYTHON": torch_python},
-        check=True,
-    )
-    return folder
+def folder(run_under_torch):
+    return run_under_torch("models.py")
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +26,7 @@ def test_the_models_results_and_gradients_keep_every_bit(facts):
 
 
 def test_each_case_means_what_the_model_computed(folder):
-    results = opgauge.test(folder / "valued", engine="reference-cpu", no_guards=True)
+    results = opgauge.test(folder / "valued", engine="reference-cpu", filter="ai.*", no_guards=True)
     assert [(case.full_name, case.reason) for case in results if not case] == []
     judged_by_the_model = [case for case in results if case.reference == "golden"]
     assert len(judged_by_the_model) >= 0.9 * len(results) > 50
@@ -89,4 +70,6 @@ def test_every_kernel_is_a_case_or_is_listed(facts):
         facts["transformer-fused"]
     )
     assert {"Unique", "Expand", "RMSNormalization", "Abs", "Mul"} <= ops_of(facts["others"])
-    assert {"aten.tanh", "aten.add (alpha is not 1)"} <= set(facts["others"]["missed"])
+    assert {"aten.tanh.default", "aten.add.Tensor"} <= ops_of(facts["others"])
+    assert "aten.native_layer_norm_backward.default" in ops_of(facts["training"])
+    assert [model["missed"] for model in facts.values() if model["missed"]] == []

@@ -8,6 +8,7 @@ import torch
 
 import opgauge
 from opgauge import _dtypes
+from opgauge._aten_replay import is_aten, prepare_replay
 from opgauge.engines._aliases import updating_aliases
 from opgauge.engines._nodes import Framework, Kernel, Operand, Step, as_tuple, prepare_nodes
 from opgauge.engines._torch_ops import BUILDERS
@@ -37,6 +38,8 @@ def _prepare(problem: opgauge.Problem) -> Kernel:
     for descriptor in filter(None, problem.inputs):
         if _dtypes.is_sub_byte(descriptor.dtype):
             raise opgauge.Decline(f"PyTorch has no kernels for single {descriptor.dtype} elements")
+    if is_aten(problem):
+        return prepare_replay(problem)
     try:
         return updating_aliases(prepare_nodes(_PYTORCH, problem), problem)
     except (RuntimeError, ValueError, IndexError) as refusal:

@@ -8,6 +8,7 @@
 #include "cases/native/derive_reader.hpp"
 #include "cases/native/dims_reader.hpp"
 #include "cases/native/metrics_reader.hpp"
+#include "cases/native/model_use.hpp"
 #include "cases/native/node_reader.hpp"
 #include "cases/native/sweep.hpp"
 #include "cases/native/tensor_reader.hpp"
@@ -177,6 +178,7 @@ class CaseFileReader {
          "sweep",    "tier",   "provenance", "tunables",     "tunableSpace", "skipGpu",
          "allowNaN", "dims",   "derive",     "precision"});
     the_case.op = read_op(field, op_);
+    if (the_case.sweep.empty()) the_case.model_use = read_model_use(field);
     if (const auto preset = field.find("preset")) the_case.preset = read_preset(*preset);
     if (const auto tier = field.find("tier")) {
       const auto& tiers = tier_names();
