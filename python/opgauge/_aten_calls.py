@@ -24,7 +24,7 @@ def base_name(kernel: Any) -> str:
 
 def find_kernel(op: str) -> Any:
     name, _, overload = op.removeprefix("aten.").partition(".")
-    packet = getattr(torch.ops.aten, name, None)
+    packet: Any = getattr(torch.ops.aten, name, None)
     overloads = packet.overloads() if hasattr(packet, "overloads") else []
     if overload not in overloads:
         known = f"; its overloads are {', '.join(overloads)}" if overloads else ""

@@ -203,7 +203,7 @@ class AtenCall:
                 )
         if not outputs:
             raise Inexpressible("it has no result")
-        node = {"op": str(self.kernel), "attrs": self.attributes}
+        node: Json = {"op": str(self.kernel), "attrs": self.attributes}
         reads = [name if name in inputs else None for name in self.inputs]
         writes = [name if name in outputs else None for name, _ in self._outputs()]
         # Only a node can leave a place empty, so that a kernel finds each tensor at its own.

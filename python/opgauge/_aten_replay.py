@@ -10,9 +10,11 @@ import torch
 
 from opgauge._aten import Tensor
 from opgauge._aten_calls import BoundCall, base_name
-from opgauge.engine import Decline, Problem
+from opgauge.engine import Decline, Descriptor, Problem
 
 MODULE_PREFIX = "aten.module."
+# Backward kernels take these for dense, as their forward kernels make them, and do not check.
+_STATISTICS = ("mean", "rstd", "save_mean", "save_invstd")
 
 
 class _Program:
@@ -53,6 +55,11 @@ class _Program:
         return [values[number] for number in self._outputs]
 
 
+def _is_row_major(tensor: Descriptor) -> bool:
+    dense = Descriptor.dense("", tensor.dtype, tensor.shape).strides
+    return all(n < 2 or a == b for n, a, b in zip(tensor.shape, tensor.strides, dense))
+
+
 def is_aten(problem: Problem) -> bool:
     return all(node.op.startswith("aten.") for node in problem.nodes)
 
@@ -63,7 +70,10 @@ def bound_call(problem: Problem, *, widens: bool = False) -> BoundCall | _Progra
     node = problem.nodes[0]
     if node.op.startswith(MODULE_PREFIX):
         return _Program(node.attributes.get("program"), len(problem.inputs), widens)
-    names = [descriptor and descriptor.name for descriptor in problem.inputs]
+    for one in filter(None, problem.inputs):
+        if "backward" in node.op and one.name in _STATISTICS and not _is_row_major(one):
+            raise Decline(f"PyTorch ignores the strides of '{one.name}'")
+    names = [descriptor.name if descriptor else None for descriptor in problem.inputs]
     return BoundCall(node.op, names, node.attributes, widens=widens)
 
 

@@ -108,7 +108,7 @@ class ModuleTrace:
             raise Inexpressible("it returns no tensor that it computes")
         names = self._names(args, kwargs)
         named = [n for key in names if (n := self._numbers.get(key)) in self._before]
-        self._order = [*named, *(n for n in self._before if n not in named)]  # type: ignore[list-item]
+        self._order = [*named, *(n for n in self._before if n not in named)]
         labels: dict[int, str] = {}
         for place, number in enumerate(self._order):
             label = names.get(id(self._values[number]), "tensor")

@@ -8,7 +8,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def run_under_torch(tmp_path_factory, torch_python):
-    """Runs a script of this folder in the interpreter that has PyTorch, and gives its new folder."""
+    """Runs a script of this folder under PyTorch's interpreter, and gives its new folder."""
 
     def run(name):
         folder = tmp_path_factory.mktemp("captured")

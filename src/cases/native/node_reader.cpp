@@ -24,6 +24,12 @@ AttributeType spelled_type(const Field& field) {
   return whole ? AttributeType::integer : AttributeType::real;
 }
 
+bool spells_non_finite(const Field& field) {
+  if (!field.is_string()) return false;
+  const std::string& text = field.string();
+  return text == "Infinity" || text == "-Infinity" || text == "NaN";
+}
+
 // A number or a list of them, or {"dtype": ..., "shape": [...], "values": [...]}.
 Tensor read_tensor_attribute(const Field& field, std::optional<DType> dtype) {
   const Field values = field.is_object() ? field.at("values") : field;
@@ -143,7 +149,9 @@ void read_attribute(Node& node, const Field& field, std::optional<DType> output_
   if (field.is_null()) return;
   const OpSchema* schema = find_schema(node);
   if (schema == nullptr) {
-    node.attributes[field.key()] = read_attribute_value(field, spelled_type(field));
+    const bool is_real = node.op.starts_with("aten.") && spells_non_finite(field);
+    node.attributes[field.key()] =
+        read_attribute_value(field, is_real ? AttributeType::real : spelled_type(field));
     const std::vector<Field> items = field.is_list() ? field.items() : std::vector{field};
     if (!items.empty() && std::ranges::all_of(items, &Field::is_boolean)) {
       node.boolean_attributes.insert(field.key());
