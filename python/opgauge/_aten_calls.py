@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -133,6 +133,18 @@ def widened_dtype(dtype: Any) -> Any:
     return torch.float64 if dtype.is_floating_point and dtype.itemsize > 1 else dtype
 
 
+def _with_dense_rows(tensor: Tensor) -> Tensor:
+    return tensor if tensor.stride(-1) == 1 else tensor.contiguous()
+
+
+def _preparation(op: str, name: str) -> Callable[[Tensor], Tensor] | None:
+    """Some kernels ignore strides that their callers in PyTorch never give them."""
+    if "norm_backward" in op and name in ("mean", "rstd", "save_mean", "save_invstd"):
+        return torch.Tensor.contiguous  # type: ignore[no-any-return]
+    is_attention = op.startswith("aten._scaled_dot_product")
+    return _with_dense_rows if is_attention and name in ("query", "key", "value", "out") else None
+
+
 class BoundCall:
     """A kernel with all but its tensors, on the default device at the time when this is made."""
 
@@ -153,6 +165,11 @@ class BoundCall:
         slots = {name: n for n, name in enumerate(_schema_names(op, of_tensors, names)) if name}
         self.written = [slots[name] for name in written_names(self.kernel, list(slots), attributes)]
         self._names = [formal.name for formal in formals]
+        self._preparations = [
+            (place, prepare)
+            for place, name in enumerate(self._names)
+            if name in slots and (prepare := _preparation(op, name))
+        ]
         self._positional = sum(not formal.kwarg_only for formal in formals)
         self._values: list[Any] = [None] * len(formals)
         self._tensors: list[tuple[int, int]] = []  # the argument's place, and the input's slot
@@ -186,6 +203,8 @@ class BoundCall:
 
     def __call__(self, *inputs: Tensor) -> list[Tensor]:
         values, count = self._filled(inputs), self._positional
+        for place, prepare in self._preparations:
+            values[place] = prepare(values[place])
         result = self.kernel(*values[:count], **dict(zip(self._names[count:], values[count:])))
         if not self.written and isinstance(result, torch.Tensor):
             return [result]

@@ -106,6 +106,10 @@ def check_replayable(kernel: Any, attributes: Json, tensors: Sequence[Tensor]) -
         raise Inexpressible("it reads the forward kernel's scratch space")
 
 
+def stored_output(tensor: Tensor) -> Json:
+    return {"dtype": dtype_name(tensor.dtype), "data": storable(tensor)}
+
+
 def _kept(tensor: Tensor) -> Json:
     values = storable(tensor)
     is_one_value = (values == values.flat[0]).all()
@@ -239,4 +243,4 @@ class AtenCall:
             return
         for name, tensor in self._outputs():
             if tensor is not None:
-                case["outputs"][name]["data"] = storable(tensor)
+                case["outputs"][name] |= stored_output(tensor)

@@ -12,9 +12,8 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from opgauge._aten import Call, Tensor
-from opgauge._aten_cases import AtenCall, Json, is_plain, layout_of
+from opgauge._aten_cases import AtenCall, Json, is_plain, layout_of, stored_output
 from opgauge._case_data import storable
-from opgauge._dtypes import dtype_name
 from opgauge._module_trace import ModuleTrace
 
 
@@ -143,5 +142,4 @@ class CaseBook:
         for name, tensor in case["inputs"].items():
             tensor["data"] = storable(call.inputs[name])
         for name, tensor in call.outputs.items() if call.is_exact else ():
-            stored = {"dtype": dtype_name(tensor.dtype), "data": storable(tensor)}
-            case["outputs"][name] |= stored
+            case["outputs"][name] |= stored_output(tensor)

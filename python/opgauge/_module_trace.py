@@ -12,7 +12,14 @@ from torch.utils._pytree import tree_leaves
 
 from opgauge._aten import Inexpressible, Tensor
 from opgauge._aten_calls import base_name, flat_results, split_call, written_names
-from opgauge._aten_cases import Json, check_replayable, fill_like, layout_of, snapshot
+from opgauge._aten_cases import (
+    Json,
+    check_replayable,
+    fill_like,
+    layout_of,
+    snapshot,
+    stored_output,
+)
 from opgauge._aten_random import is_random
 from opgauge._aten_replay import MODULE_PREFIX
 from opgauge._case_data import storable
@@ -143,4 +150,4 @@ class ModuleTrace:
         for number, described in zip(self._order, case["inputs"].values()):
             described["data"] = storable(self._before[number])
         for number, described in zip(self._outputs, case["outputs"].values()):
-            described["data"] = storable(self._values[number])
+            described |= stored_output(self._values[number])
