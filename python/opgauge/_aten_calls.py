@@ -137,10 +137,17 @@ def _with_dense_rows(tensor: Tensor) -> Tensor:
     return tensor if tensor.stride(-1) == 1 else tensor.contiguous()
 
 
+def _without_gaps(tensor: Tensor) -> Tensor:
+    is_kept = tensor.is_contiguous() or tensor.movedim(1, -1).is_contiguous()  # or channels last
+    return tensor if is_kept else tensor.contiguous()
+
+
 def _preparation(op: str, name: str) -> Callable[[Tensor], Tensor] | None:
     """Some kernels ignore strides that their callers in PyTorch never give them."""
     if "norm_backward" in op and name in ("mean", "rstd", "save_mean", "save_invstd"):
         return torch.Tensor.contiguous  # type: ignore[no-any-return]
+    if "group_norm" in op and name in ("grad_out", "input"):
+        return _without_gaps
     is_attention = op.startswith("aten._scaled_dot_product")
     return _with_dense_rows if is_attention and name in ("query", "key", "value", "out") else None
 

@@ -30,6 +30,10 @@ _MEANT_OUTPUTS = {
 }
 # A range of integers may hold a divisor of 0, though the values do not.
 _DIVIDING = ("div", "floor_divide", "fmod", "remainder")
+# Attention's backward kernel takes exp(score - logsumexp), which is noise once the scores are so
+# large that the stored logsumexp has lost its fraction.
+_ATTENDED = ("query", "key", "value")
+_LARGEST_ATTENDED = 4
 
 
 @dataclass(frozen=True)
@@ -228,6 +232,12 @@ class AtenCall:
                 described |= _kept(tensor) if tensor.numel() else {}
             else:
                 described |= fill_like(label, tensor, is_leading=place == 0, is_index=is_index)
+            if derivation and label in _ATTENDED:
+                described |= {
+                    "min": -1,
+                    "max": 1,
+                    "domain": [-_LARGEST_ATTENDED, _LARGEST_ATTENDED],
+                }
         if derivation:
             case["derive"] = derivation
 

@@ -66,8 +66,9 @@ def _dropout(given: Arguments, y: Tensor, mask: Tensor) -> None:
     kept_share = 1 if given["train"] is False else 1 - given["p"]
     want = given["input"].double() * mask / (kept_share or 1)
     info = torch.finfo(y.dtype)
-    # The scale and the product are each rounded once.
-    is_near = (y.double() - want).abs() <= 2 * info.eps * want.abs() + info.tiny
+    # The scale and the product are each rounded, and so is p, to float32, before 1 - p cancels.
+    share = 2 * info.eps + 2**-24 / (kept_share or 1)
+    is_near = (y.double() - want).abs() <= share * want.abs() + info.tiny
     assert (is_near | ~(want.abs() < info.max)).all(), "it is not the masked and scaled input"
 
 

@@ -23,6 +23,7 @@ torch.set_grad_enabled(False)
 _BOUND_TO_DTYPE = (
     *("nextafter", "nan_to_num", "frexp", "histc", "histogram", "round", "fmod", "remainder"),
     *("floor_divide", "fake_quantize", "_fake_quantize", "linalg_", "_linalg_", "view"),
+    "glu_backward",  # stores the sigmoid before it takes that from 1
 )
 
 
