@@ -80,8 +80,10 @@ class ModuleTrace:
         for tensor in self._written:
             self._note_write(tensor)
         self._steps.append([str(kernel), attributes, reads])
+        self.fault = f"its call of {kernel} raised"  # until it has returned
 
     def after_call(self, result: Any) -> None:
+        self.fault = ""
         results = flat_results(result, self._written)
         self._steps[-1].append(
             [None if one is None else self._number_of(one, is_read=False) for one in results]

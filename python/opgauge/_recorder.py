@@ -162,16 +162,15 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
     def _run_in_module(
         trace: ModuleTrace, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> tuple[Any, float]:
-        def note(step: Callable[..., None], *arguments: Any) -> None:
-            try:
-                if not trace.fault and kernel.namespace != "profiler":
-                    step(*arguments)
-            except Exception as reason:
-                trace.fault = str(reason)
-
-        note(trace.before_call, kernel, args, kwargs)
+        is_traced = not trace.fault and kernel.namespace != "profiler"
+        try:
+            if is_traced:
+                trace.before_call(kernel, args, kwargs)
+        except Exception as reason:
+            trace.fault, is_traced = str(reason) or repr(reason), False
         result, milliseconds = _timed(kernel, args, kwargs)
-        note(trace.after_call, result)
+        if is_traced:
+            trace.after_call(result)
         milliseconds *= _does_work(kernel, base_name(kernel))
         trace.milliseconds += milliseconds
         return result, milliseconds
