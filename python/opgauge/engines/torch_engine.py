@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 
 import opgauge
+from opgauge._aten_replay import is_aten, prepare_replay
 from opgauge.engines._aliases import updating_aliases
 from opgauge.engines._nodes import Framework, Kernel, prepare_nodes
 from opgauge.engines._torch_ops import BUILDERS
@@ -27,6 +28,8 @@ _PYTORCH = Framework(
 def _prepare(problem: opgauge.Problem) -> Kernel:
     for descriptor in filter(None, problem.inputs):
         dtype_of(descriptor.dtype)
+    if is_aten(problem):
+        return prepare_replay(problem)
     try:
         return updating_aliases(prepare_nodes(_PYTORCH, problem), problem)
     except (RuntimeError, ValueError, IndexError) as refusal:
