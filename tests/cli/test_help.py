@@ -32,7 +32,8 @@ def examples(opgauge, *words):
 
 
 def test_every_command_ends_with_examples_that_parse(opgauge):
-    (opgauge.folder / "model.onnx").touch()
+    for name in ("model.onnx", "problem.py", "solution.py"):
+        (opgauge.folder / name).touch()
     assert ("import", "onnx") in commands(opgauge)
     for command in commands(opgauge):
         for words in examples(opgauge, *command):

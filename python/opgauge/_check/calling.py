@@ -44,6 +44,15 @@ def _load(file: pathlib.Path, *_: object) -> tuple[Any, list[Any]]:
     return function, targets
 
 
+def _move(module: Any, device: str, *dtype: Any) -> None:
+    """Module.to leaves out tensors that are plain attributes."""
+    module.to(device, *dtype)
+    for part in module.modules() if dtype else ():
+        for name, value in vars(part).items():
+            if is_torch_tensor(value) and value.is_floating_point():
+                vars(part)[name] = value.to(*dtype)
+
+
 def _loaded(shipment: Shipment, inputs: Sequence[Descriptor]) -> tuple[Any, list[Any]]:
     """With the weights of this preparation."""
     plan = shipment.plan
@@ -58,12 +67,34 @@ def _loaded(shipment: Shipment, inputs: Sequence[Descriptor]) -> tuple[Any, list
     torch = importlib.import_module("torch")
     torch.set_grad_enabled(False)
     if is_module(function):
-        function.to(shipment.device, *(getattr(torch, name) for name in sorted(wider)[-1:]))
+        _move(function, shipment.device, *(getattr(torch, name) for name in sorted(wider)[-1:]))
     for target, weight in zip(targets, inputs[plan.argument_count :]):
         if target is not None:
             # A copy, since a module in training updates its buffers.
             target.data = weight.data.to(weight.data.dtype if wider else target.dtype, copy=True)
     return function, targets
+
+
+def _from_the_start(function: Call, module: Any) -> Call:
+    """Puts the module's tensors back after each call, so that no answer depends on another."""
+    holders = [holder for part in module.modules() for holder in (vars(part), part._buffers)]
+    saved = [
+        (holder, name, tensor, tensor.clone())
+        for holder in holders
+        for name, tensor in holder.items()
+        if is_torch_tensor(tensor)
+    ]
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        for holder, name, _, values in saved:
+            holder[name] = values.clone()
+        try:
+            return function(*args, **kwargs)
+        finally:
+            for holder, name, tensor, _ in saved:
+                holder[name] = tensor
+
+    return call
 
 
 def _with_arguments(function: Call, shipment: Shipment) -> Call:
@@ -209,7 +240,10 @@ def _noting_ops(kernel: Call, file: pathlib.Path) -> Call:
 
 def prepare(shipment: Shipment, *inputs: Descriptor, _compile: Call, part: str = "forward") -> Call:
     function, targets = _loaded(shipment, inputs)
-    call = _with_arguments(_compile(function), shipment)
+    compiled = _compile(function)
+    if shipment.plan.has_state and is_module(function):
+        compiled = _from_the_start(compiled, function)
+    call = _with_arguments(compiled, shipment)
     if part == "backward":
         kernel = _backward(call, shipment.plan, targets, inputs)
         op = None if shipment.is_reference else custom_op_of(function)

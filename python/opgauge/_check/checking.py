@@ -33,6 +33,10 @@ _CASE_KEYS = {"precision": "precision", "atol": "tolerance", "rtol": "relToleran
 _FUZZ_CASES = 20
 
 
+class RandomReference(ValueError):
+    """Nothing can be compared with it."""
+
+
 class _Unsendable(Exception):
     """The kernel cannot reach a worker, which is a result."""
 
@@ -53,8 +57,11 @@ def _name_of(kernel: Any) -> str:
 class _Check:
     """The files of one check, and the runs on them."""
 
-    def __init__(self, kernel: Any, reference: Any, rehearsal: Rehearsal, folder: Path) -> None:
+    def __init__(
+        self, kernel: Any, reference: Any, rehearsal: Rehearsal, folder: Path, keep_weights: bool
+    ) -> None:
         self._folder = folder
+        self.header: Json = {}  # the last run's result file, but for its cases
         self._plan = rehearsal.plan
         self.op = f"my.{_name_of(kernel)}"
         tensors = [one.value for one in rehearsal.arguments if is_torch_tensor(one.value)]
@@ -63,7 +70,7 @@ class _Check:
         held: list[Any] = []
         if is_module(reference) and not is_module(kernel):
             self._kernel_bytes(kernel, Weights(), held)
-        self.weights = match_weights(kernel, reference, held)
+        self.weights = Weights() if keep_weights else match_weights(kernel, reference, held)
         self._plan.dtypes += [
             str(one.dtype).removeprefix("torch.") for one in self.weights.drawn.values()
         ]
@@ -114,6 +121,7 @@ class _Check:
         file = self._folder / f"cases-{len(list(self._folder.glob('cases-*.json')))}.json"
         write_case_file({"op": self.op, "cases": [case | settings for case in cases]}, file)
         results = (bench if benchmark else test)(file, engine=self._folder / "engine.py", **flags)
+        self.header = {key: value for key, value in results.document.items() if key != "cases"}
         return [dict(case.document) for case in results]
 
     def called_ops(self) -> list[str] | None:
@@ -158,6 +166,7 @@ def check(
     *,
     mutates: str | Iterable[str] = (),
     constant: str | Iterable[str] = (),
+    keep_weights: bool = False,
     grad: bool = False,
     dims: Mapping[str, Any] | None = None,
     domain: Any = None,
@@ -173,12 +182,16 @@ def check(
     """
     rehearsal = Rehearsal(reference, (args,) if is_tensor(args) else args, kwargs or {})
     if compare is None and rehearsal.is_random():
-        raise ValueError("the reference gives other results in each call; is a module in training?")
+        raise RandomReference(
+            "the reference gives other results in each call; is a module in training?"
+        )
     rehearsal.settle_updates(kernel, mutates)
+    rehearsal.settle_state()
+    flags.setdefault("python", sys.executable)  # what is pickled here needs the same packages
     folder = Path(tempfile.mkdtemp(prefix="opgauge-"))
     document: Json = {}
     try:
-        run = _Check(kernel, reference, rehearsal, folder)
+        run = _Check(kernel, reference, rehearsal, folder, keep_weights)
         if grad:
             rehearsal.settle_gradients(list(run.weights.drawn.values()))
         cases = CaseWriter(rehearsal, run.weights.drawn, constant, domain)
@@ -193,7 +206,7 @@ def check(
             flags.setdefault("dump", folder / "failures")
             tried = run.run([model], fuzz=fuzz, **flags)
             document = next((case for case in tried if case.get("failed")), document)
-        document["called_ops"] = run.called_ops()
+        document |= {"called_ops": run.called_ops(), "run": run.header}
         if run.weights.unmatched:
             names = ", ".join(run.weights.unmatched)
             document["warnings"].append(

@@ -39,6 +39,7 @@ class Plan:
     updates: dict[int, Path | None] = field(default_factory=dict)
     differentiable: list[Path] = field(default_factory=list)
     gradients: list[int] = field(default_factory=list)  # the inputs that have one
+    has_state: bool = False  # whether a call of the module changes what the next one gives
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,11 @@ def _are_same(a: Any, b: Any) -> bool:
     return storable(a).tobytes() == storable(b).tobytes()
 
 
+def _generator_state() -> bytes:
+    torch = sys.modules.get("torch")
+    return torch.get_rng_state().numpy().tobytes() if torch else b""
+
+
 class Rehearsal:
     """Calls the reference on copies, so that nothing of the caller's changes."""
 
@@ -86,7 +92,8 @@ class Rehearsal:
         self.plan.dtypes = [dtype_name(argument.value.dtype) for argument in self.arguments]
         if not self.arguments:
             raise ValueError("none of the arguments is a tensor or an array")
-        self._copies, self.returned = self._call()
+        self._used = self._fresh_reference()
+        self._copies, self.returned = self._call(self._used)
         self.results = results_of(self.returned)
         for path, value in self.results.items():
             if not is_tensor(value):
@@ -101,25 +108,37 @@ class Rehearsal:
         self.arguments.append(Argument(parameter, name_of(parameter, tuple(rest)), value))
         return Slot(len(self.arguments) - 1, isinstance(value, np.ndarray))
 
-    def _call(self) -> tuple[list[Any], Any]:
+    def _fresh_reference(self) -> Any:
+        return copy.deepcopy(self._reference) if is_module(self._reference) else self._reference
+
+    def _call(self, function: Any) -> tuple[list[Any], Any]:
         copies = [_copy_of(argument.value) for argument in self.arguments]
         args, kwargs = mapped(
             self.plan.arguments, lambda _, v: copies[v.number] if isinstance(v, Slot) else v
         )
-        function = copy.deepcopy(self._reference) if is_module(self._reference) else self._reference
         if "torch" not in sys.modules:
             return copies, function(*args, **kwargs)
         with sys.modules["torch"].no_grad():
             return copies, function(*args, **kwargs)
 
     def is_random(self) -> bool:
-        again = results_of(self._call()[1])
+        before = _generator_state()
+        again = results_of(self._call(self._fresh_reference())[1])
+        # Sums by atomics differ a little from call to call, but draw no numbers.
+        allowed = 0.05 if _generator_state() == before else 0
         for path, first in self.results.items():
             a, b = (np.nan_to_num(storable(one)).astype(complex) for one in (first, again[path]))
-            # Sums by atomics differ a little from call to call.
-            if a.shape != b.shape or np.linalg.norm(a - b) > 0.05 * np.linalg.norm(a):
+            if a.shape != b.shape or np.linalg.norm(a - b) > allowed * np.linalg.norm(a):
                 return True
         return False
+
+    def settle_state(self) -> None:
+        def repeats(function: Any) -> bool:
+            again = results_of(self._call(function)[1])
+            return all(_are_same(first, again[path]) for path, first in self.results.items())
+
+        if is_module(self._reference) and not repeats(self._used):
+            self.plan.has_state = repeats(self._fresh_reference())
 
     def slots_named(self, keyword: str, names: str | Iterable[str]) -> list[int]:
         """A parameter's name stands for all of its tensors."""

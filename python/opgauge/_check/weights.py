@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from opgauge._check.plan import is_module, is_real
+from opgauge._memory import is_torch_tensor
+from opgauge._trees import leaves_of
 
 Named = dict[str, Any]
 
@@ -37,19 +39,50 @@ def _is_structure(tensor: Any) -> bool:
     return len(values) == 2 and bool((values == 0).any())
 
 
+def _are_equal(a: Any, b: Any) -> bool:
+    return (a.dtype, a.device) == (b.dtype, b.device) and bool(a.equal(b))
+
+
 def _pair_up(reference: Named, kernel: Named) -> tuple[Named, bool]:
-    """By name, and then by shape in order. Also says whether the kernel has others."""
+    """By name, then by value, and then by shape in order. Also whether the kernel has others."""
     spare = dict(kernel)
     pairs = {
         name: spare.pop(name)
         for name, tensor in reference.items()
         if name in spare and spare[name].shape == tensor.shape
     }
-    for name, tensor in reference.items():
-        fitting = [key for key, own in spare.items() if own.shape == tensor.shape]
-        if name not in pairs and fitting:
-            pairs[name] = spare.pop(fitting[0])
+    for fits in (_are_equal, lambda own, tensor: own.shape == tensor.shape):
+        for name, tensor in reference.items():
+            fitting = (key for key, own in spare.items() if fits(own, tensor))
+            if name not in pairs and (key := next(fitting, None)):
+                pairs[name] = spare.pop(key)
     return pairs, any(map(is_real, spare.values()))
+
+
+def _loose_tensors(module: Any) -> list[Any]:
+    """The attributes that are neither parameters nor buffers."""
+    registered = ("_parameters", "_buffers")
+    attributes = [
+        value
+        for part in module.modules()
+        for key, value in vars(part).items()
+        if key not in registered
+    ]
+    state = set(map(id, _state_of(module).values()))
+    return [
+        one for _, one in leaves_of(attributes) if is_torch_tensor(one) and id(one) not in state
+    ]
+
+
+def are_built_alike(kernel: Any, reference: Any) -> bool:
+    """Whether each of a module's tensors is one of the reference's, and none is derived."""
+    state, loose = _state_of(reference), _loose_tensors(reference)
+    pairs, has_others = _pair_up(state, _state_of(kernel))
+    return (
+        not has_others
+        and all(_are_equal(own, state[name]) for name, own in pairs.items())
+        and all(any(_are_equal(own, one) for one in loose) for own in _loose_tensors(kernel))
+    )
 
 
 def match_weights(kernel: Any, reference: Any, held: Sequence[Any]) -> Weights:

@@ -1,0 +1,1 @@
+"""`opgauge check`: the problems of kernel benchmarks. docs/problems.md describes them."""
