@@ -3,12 +3,11 @@ import os
 import subprocess
 from pathlib import Path
 
-import opgauge
 import pytest
 
 
 @pytest.fixture(scope="module")
-def run_all(torch_python, tmp_path_factory):
+def run_all(prefix, torch_python, tmp_path_factory):
     """Writes files, and runs requests for `opgauge check` in their folder."""
 
     def run(files, requests):
@@ -16,9 +15,9 @@ def run_all(torch_python, tmp_path_factory):
         for name, content in (files | {"requests.json": json.dumps(requests)}).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        (folder / "opgauge").symlink_to(Path(opgauge.__file__).parent)
+        package = str(prefix / "lib/opgauge/python")
         script = Path(__file__).with_name("in_one_process.py")
-        variables = os.environ | {"PYTHONPATH": str(folder), "CUDA_VISIBLE_DEVICES": ""}
+        variables = os.environ | {"PYTHONPATH": package, "CUDA_VISIBLE_DEVICES": ""}
         command = [torch_python, "-B", script, "requests.json"]
         subprocess.run(command, cwd=folder, env=variables, check=True)
         return json.loads((folder / "runs.json").read_text())

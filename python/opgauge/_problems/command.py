@@ -126,6 +126,7 @@ def main(json_text: str) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     finally:
+        sys.path.remove(str(folder))
         # A replay imports the modules in it.
         if not any(case.get("replay") for case in document["cases"]):
             shutil.rmtree(folder, ignore_errors=True)

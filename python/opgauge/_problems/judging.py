@@ -67,7 +67,7 @@ def _our_verdict(contest: Contest, benchmark: bool) -> Json:
         )
     except RandomReference:
         return _outcome("declined", "the reference gives other results in each call")
-    except Error as error:
+    except (Error, OSError) as error:
         return _outcome("declined", str(error))
     except Exception as error:  # only the reference runs in this process
         return _outcome("invalid", f"the reference fails at these sizes: {described(error)}")

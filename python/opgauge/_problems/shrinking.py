@@ -14,6 +14,10 @@ from opgauge._trees import leaves_of
 
 Key = TypeVar("Key")
 _SMALLEST = 2  # an extent of 1 would hide most mistakes of indexing
+_FEWEST_NORMALISED = 4  # fewer values to a mean leave little but rounding errors
+_NORMALISATIONS = [
+    getattr(torch.ops.aten, f"native_{one}_norm") for one in ("batch", "group", "layer")
+]
 
 
 class _Counter(TorchDispatchMode):  # type: ignore[misc]
@@ -29,6 +33,10 @@ class _Counter(TorchDispatchMode):  # type: ignore[misc]
         result = op(*args, **(kwargs or {}))
         if not op.is_view:
             self.counts += [one.numel() for _, one in leaves_of(result) if torch.is_tensor(one)]
+        if op.overloadpacket in _NORMALISATIONS:
+            normal, means, *_ = result
+            if normal.numel() < _FEWEST_NORMALISED * means.numel():
+                self.counts.append(0)
         return result
 
 
@@ -49,7 +57,8 @@ class _OneStep(TorchFunctionMode):  # type: ignore[misc]
 
 @contextlib.contextmanager
 def counting_elements() -> Iterator[list[int]]:
-    """Tensors made inside are on the meta device. The list gets the size of each."""
+    """Tensors made inside are on the meta device. The list gets the size of each, and a 0
+    for each normalisation of too few values."""
     with torch.no_grad(), torch.device("meta"), _OneStep(), _Counter() as counter:
         yield counter.counts
 
@@ -82,7 +91,7 @@ def shrunk(
                 smaller = measure(halved)
             except Exception:  # whatever the problem's code raises
                 smaller = counts
-            # A tensor that has become empty is no smaller version of the problem.
+            # Sizes that add a 0 give another problem, not a smaller one.
             if excess(smaller) < excess(counts) and smaller.count(0) <= counts.count(0):
                 sizes, counts = halved, smaller
                 break
