@@ -31,8 +31,7 @@ Candidates value_candidates(const CLI::Option& option, const std::string& typed)
   const std::string kind = value_kind(option);
   Candidates found{choices_of(option), kind == "FILE" || kind == "PATH" || kind == "DIR"};
   if (kind == "ENGINE") return engine_candidates({});
-  if (name == "--baseline")
-    return engine_candidates({"auto", "none", "reference", "torch.compile"});
+  if (name == "--baseline") return engine_candidates({"auto", "none"});
   // These are checked by their readers, which the Python package shares.
   if (name == "--preset") return {{"smoke", "stress", "model", "edge", "none"}};
   if (name == "--level") return {{"core", "comprehensive"}};
@@ -45,7 +44,11 @@ Candidates value_candidates(const CLI::Option& option, const std::string& typed)
     }
   } else if (kind == "OP") {
     for (const std::string& op : known_ops()) {
-      found.words.push_back(typed.starts_with("ai") ? op : op.substr(op.rfind('.') + 1));
+      // A bare name stands for ONNX's op, if another domain has one of that name too.
+      const std::string bare = op.substr(op.rfind('.') + 1);
+      const bool is_hidden = op != "ai.onnx." + bare && find_schema("ai.onnx." + bare) != nullptr;
+      const bool types_domain = typed.starts_with("ai") || typed.find('.') != std::string::npos;
+      found.words.push_back(types_domain || is_hidden ? op : bare);
     }
   }
   return found;
