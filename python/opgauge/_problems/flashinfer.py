@@ -26,7 +26,7 @@ class FlashInferBench:
 
     def fault(self, got: Any, want: Any) -> Fault:
         name, op_type = self._definition.name, self._definition.op_type
-        if op_type == "sampling" or name.startswith(("dsa_topk_indexer", "dsa_sparse_attention")):
+        if name.startswith(("dsa_topk_indexer", "dsa_sparse_attention")):
             raise Declined("it has an evaluator of its own for this definition")
         got, want = got.float(), want.float()
         if not torch.isfinite(got).all():
