@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from family_cases.notation import FLOATS, INTEGERS, NUMBERS, Cases, Json, case, of, stored
+from family_cases.notation import FLOATS, INTEGERS, LONG, NUMBERS, Cases, Json, case, of, stored
 
 # Those whose default values lie in a domain of their own.
 RESTRICTED = "Acos Acosh Asin Atanh Log Sqrt"
@@ -40,7 +40,7 @@ def shapes_of_one(op: str, dtype: str = "float32", **attributes: object) -> Case
     variants = {
         "scalar": of(),
         "empty": of(3, 0),
-        "long": of(1025),
+        "long": of(LONG),
         "transposed": of(5, 6, strides=[1, 5]),
     }
     for name, x in variants.items():
@@ -71,7 +71,7 @@ def unary() -> Cases:
 def broadcasts(op: str, dtype: str, **attributes: object) -> Cases:
     variants = {
         "both-broadcast": (of(4, 1, 5), of(3, 1)),
-        "scalar": (of(1025), of()),
+        "scalar": (of(LONG), of()),
         "empty": (of(0, 3), of(1, 3)),
         "strided": (of(5, 6, strides=[1, 5]), of(5, 6, strides=[7, 1])),
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from family_cases.notation import Cases, Json, case, of, stored
+from family_cases.notation import LONG, Cases, Json, case, of, stored
 
 WIDTHS = ["float32", "float16", "int64", "uint8"]
 INDICES = {"dtype": "int64"}
@@ -80,6 +80,7 @@ def gathers() -> Cases:
     )
     yield "Gather", case("negative", table | {"indices": stored([-1, 0, -9, 8], "int64")})
     yield "Gather", case("scalar", table | {"indices": of(**INDICES)}, axis=1)
+    yield "Gather", case("long", {"data": of(LONG, 2), "indices": stored([LONG - 1, 7], "int64")})
     elements = table | {"indices": of(4, 5, 3, **INDICES)}
     yield "GatherElements", case("dtypes", elements, WIDTHS)
     yield "GatherElements", case("axes", elements, sweep={"axis": [1, -1]})

@@ -11,6 +11,7 @@ Cases = Iterator[tuple[str, Json]]
 FLOATS = ["float32", "float16", "bfloat16", "float64"]
 INTEGERS = ["int8", "uint8", "int32", "int64"]
 NUMBERS = FLOATS + INTEGERS
+LONG = 65539  # past a 16-bit index, and a CUDA grid's y and z
 
 
 def of(*shape: int, **keys: Any) -> Json:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from family_cases.notation import FLOATS, Cases, case, of, stored
+from family_cases.notation import FLOATS, LONG, Cases, case, of, stored
 
 REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare"
 HALVES = ["float32", "float16", "bfloat16"]
@@ -20,6 +20,7 @@ def reductions() -> Cases:
         yield op, case("transposed", {"x": of(5, 6, strides=[1, 5])}, axes=[1])
         if kind != "Prod":
             yield op, case("long", {"x": of(2, 4099)}, HALVES, axes=[1])
+        yield op, case("tall", {"x": of(LONG, 2)}, axes=[1])
         if kind in ("Sum", "Prod", "Max", "L1"):
             yield op, case("empty-axis", {"x": of(2, 0, 3)}, axes=[1])
     yield "ReduceSum", case("no-axes", x, noop_with_empty_axes=1)
@@ -42,7 +43,7 @@ def selections() -> Cases:
         yield op, case("dtypes", {"x": of(7, 33)}, [*FLOATS, "int8", "int32"], axis=-1)
         yield op, case("axes", x, keepdims=0, sweep={"axis": [0, 1]})
         yield op, case("ties", tied, axis=1, sweep={"select_last_index": [0, 1]})
-        yield op, case("long", {"x": of(2, 4099)}, axis=1)
+        yield op, case("long", {"x": of(2, LONG)}, axis=1)
     yield "TopK", case("dtypes", {"x": of(7, 33)}, [*FLOATS, "int64"], k=5)
     yield "TopK", case("forms", x, k=2, axis=1, sweep={"largest": [0, 1], "sorted": [0, 1]})
     yield "TopK", case("ties", tied, sweep={"k": [1, 4]})

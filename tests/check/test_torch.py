@@ -13,9 +13,7 @@ EXAMPLE = HERE.parents[1] / "examples" / "triton_softmax" / "softmax.py"
 
 
 def run_script(python, script, folder, **variables):
-    # This package alone, and none of its neighbours, which are for another interpreter.
-    (folder / "opgauge").symlink_to(Path(opgauge.__file__).parent)
-    variables |= {"OPGAUGE_PYTHON": python, "PYTHONPATH": str(folder)}
+    variables |= {"OPGAUGE_PYTHON": python, "PYTHONPATH": str(Path(opgauge.__file__).parents[1])}
     command = [python, "-B", script]
     settings = {"cwd": folder, "env": os.environ | variables, "text": True}
     return subprocess.run(command, capture_output=True, check=False, **settings)

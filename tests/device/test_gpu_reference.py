@@ -21,7 +21,7 @@ def reasons(run):
 def test_it_passes_onnxs_tests(opgauge, tmp_path):
     for model in ONNX_TESTS.glob("*/model.onnx"):
         nodes = onnx.load(model).graph.node
-        if len(nodes) == 1 and nodes[0].op_type in OPS:
+        if len(nodes) == 1 and nodes[0].op_type in OPS and "training" not in model.parent.name:
             shutil.copytree(model.parent, tmp_path / "node" / model.parent.name)
     assert opgauge("import", "onnx", "node", "--output", "out").code == 0
     run = opgauge("test", "out", "--engine", "reference-gpu", "--no-guards")

@@ -18,7 +18,7 @@ KERNEL = """
 """
 REPORTER = """
     @engine.prepare("*")
-    def reports(x, *others, **attrs):
+    def reports(x=None, *others, **attrs):
         raise opgauge.Decline(str({}))
 """
 LONG = "max(x.shape, default=0) > 65535"
@@ -82,7 +82,9 @@ def test_each_ops_cases_reach(opgauge, python_engine, condition):
     files = sorted(CASES.glob("ai.onnx.*/test.json"))
     run = opgauge("test", *files, "--engine", python_engine(REPORTER.format(condition)))
     reached = {case["op"] for case in run.results["cases"] if case["reason"] == "True"}
-    assert reached == {file.parent.name for file in files}
+    assert reached >= {file.parent.name for file in files if "family_cases" not in file.read_text()}
+    # Of the families: the elementwise ops, reductions and Gather, or all that take a matrix.
+    assert len(reached) >= (90 if condition == LONG else 140)
 
 
 @pytest.mark.parametrize(

@@ -198,6 +198,7 @@ OpSchema unary_schema(const Unary& row) {
     // The margin keeps values that are rounded to 16 bits inside.
     input.domain = Domain{limits->low + 0x1p-7, std::min(limits->high, limits->low + 4) - 0x1p-7};
   }
+  if (row.name == "ThresholdedRelu") input.domain = Domain{-2, 3};  // around its default step
   OpSchema schema = onnx_op(row.name, {input, input});
   schema.inputs[0].names = {"X"};
   schema.inputs[1].names = {"input"};
