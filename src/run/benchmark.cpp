@@ -105,7 +105,7 @@ void repeat_calls(const VerifiedCase& verified, Worker& worker, const RunOptions
   if (options.repeat == 0) return;
   Contender engine{&worker, &result, verified.own};
   Lane lane(engine, verified.the_case.problem);
-  lane.start();
+  lane.start(true);
   lane.check_calls(options.repeat - 1, INFINITY);
   record_calls(engine, verified, options, result);
 }

@@ -38,11 +38,12 @@ void Lane::attempt(Step step) {
   }
 }
 
-void Lane::start() {
-  attempt([this] {
+void Lane::start(bool is_verified) {
+  attempt([&] {
     const Trial& trial = contender_->trial;
     const Staging staging{.restore = trial.check ? Restore::all : Restore::changes};
-    judge(contender_->worker->call(trial.inputs, staging).outputs, "");
+    judge(contender_->worker->call(trial.inputs, staging).outputs,
+          is_verified ? "right for its first calls only, or not in every call: " : "");
     ++contender_->calls_checked;
   });
 }

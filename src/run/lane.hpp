@@ -19,8 +19,8 @@ class Lane {
  public:
   Lane(Contender& contender, const Problem& problem) : contender_(&contender), problem_(&problem) {}
 
-  // Before the others: loads the case's own inputs.
-  void start();
+  // Before the others: loads the case's own inputs. `is_verified` if it has answered them already.
+  void start(bool is_verified);
   void warm_up();
   // Checks single calls until it has made `calls` of them or the time is spent.
   void check_calls(std::uint64_t calls, double milliseconds);

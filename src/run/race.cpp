@@ -116,7 +116,7 @@ void race(std::vector<Contender>& contenders, const Problem& problem, const RunO
   std::vector<Lane> lanes;
   lanes.reserve(contenders.size());
   for (Contender& contender : contenders) {
-    lanes.emplace_back(contender, problem).start();
+    lanes.emplace_back(contender, problem).start(&contender == &contenders.front());
     lanes.back().warm_up();
   }
   Lane& engine = lanes[0];
