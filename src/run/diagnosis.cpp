@@ -185,7 +185,8 @@ std::string Verifier::diagnose(const Trial& trial, const CallResult& answer,
     // What the outputs themselves show still stands.
   }
   if (unwritten) return "left output elements unwritten";
-  if (is_random(case_.problem, trial.inputs) || references_.judges().checks_as_random(case_.op)) return "";
+  if (is_random(case_.problem, trial.inputs) || references_.judges().checks_as_random(case_.op))
+    return "";
   if (varies) return "gives different results from call to call";
   if (slot >= answer.outputs.size() || !answer.outputs[slot] || trial.check) return "";
   const auto alias = case_.problem.outputs[slot]->alias;

@@ -21,7 +21,7 @@ LINES = [
     ("opgauge bench --dtypes bf", "opgauge bench --dtypes bfloat16"),
     ("opgauge bench --no-guards ca", "opgauge bench --no-guards cases.json"),
     ("opgauge bench --threads ca", "opgauge bench --threads ca"),
-    ("opgauge init --op Softp", "opgauge init --op Softplus"),
+    ("opgauge init --op Softsi", "opgauge init --op Softsign"),
     ("opgauge init --op ai.onnx.Sigm", "opgauge init --op ai.onnx.Sigmoid"),
     ("opgauge init --lang py", "opgauge init --lang python"),
     ("opgauge schema r", "opgauge schema results"),

@@ -102,7 +102,7 @@ def test_tensors_of_other_names_go_in_order(opgauge, write_cases):
     assert "inputs.d: ai.onnx.Gemm has no such tensor" in run.cases["extra"]["reason"]
 
 
-@pytest.mark.parametrize("op", ["Swish", "swish", "ai.onnx.Swish"])
+@pytest.mark.parametrize("op", ["Swish", "swish", "ai.onnx.Swish", "SigmoidBackward"])
 def test_an_engines_own_reference_still_judges_its_op(opgauge, write_cases, python_engine, op):
     engine = python_engine(f"""
         @engine.kernel("{op}")

@@ -104,7 +104,8 @@ std::string full_op_name(std::string_view spelling) {
   spelling = trim(spelling);
   if (find_schema(spelling) != nullptr) return std::string(spelling);
   const auto op = op_spelled_like(spelling);
-  return op && find_schema(*op)->is_strict ? *op : std::string(spelling);
+  return op && op->starts_with("ai.onnx.") && find_schema(*op)->is_strict ? *op
+                                                                          : std::string(spelling);
 }
 
 std::string onnx_op_name(const std::string& op) {
