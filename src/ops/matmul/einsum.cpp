@@ -125,9 +125,10 @@ class Contraction {
     for (const char label : Labels(factor.labels)) {
       while (std::ranges::count(factor.labels, label) > 1) {
         Shape order = counting_to(std::ssize(factor.labels));
-        std::ranges::stable_partition(order,
-                                      [&](auto axis) { return factor.labels[axis] != label; });
-        std::ranges::stable_partition(factor.labels, [&](char other) { return other != label; });
+        std::stable_partition(order.begin(), order.end(),
+                              [&](auto axis) { return factor.labels[axis] != label; });
+        std::stable_partition(factor.labels.begin(), factor.labels.end(),
+                              [&](char other) { return other != label; });
         factor.labels.pop_back();
         Shape shape = shape_for(factor.labels);
         const std::int64_t extent = shape.back();

@@ -145,9 +145,10 @@ Stages::Values compose_training(Stages& stages) {
   require_rank(stages.operands, 0, 2);
   const Stages::Value x = stages.input(0);
   const Shape shape = stages.shape(x);
-  const auto [batch, channels, plane] = split_at(shape, 1, 2);
+  const AxisSplit split = split_at(shape, 1, 2);
+  const std::int64_t channels = split.extent;
   const Stages::Value by_channel =
-      stages.transpose(stages.reshape(x, {batch, channels, plane}), {1, 0, 2});
+      stages.transpose(stages.reshape(x, {split.outer, channels, split.inner}), {1, 0, 2});
   const Stages::Values statistics =
       standardized(stages, by_channel, 1, non_negative_attribute(stages.node, "epsilon", 1e-5));
   const Stages::Value normal = stages.reshape(stages.transpose(statistics[0], {1, 0, 2}), shape);
