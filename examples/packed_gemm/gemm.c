@@ -1,11 +1,22 @@
 /* A float32 MatMul that packs its constant weights once, in prepare.
  *
  *   opgauge bench examples/packed_gemm --engine examples/packed_gemm/gemm.c
+ *   opgauge tune examples/packed_gemm --engine examples/packed_gemm/gemm.c
  */
 #include <opgauge/engine.h>
 #include <stdlib.h>
 
-enum { LANES = 8, TILE_ROWS = 6, TILE_COLUMNS = 2 * LANES };
+#ifndef LANES
+#define LANES 8
+#endif
+#ifndef TILE_ROWS
+#define TILE_ROWS 6
+#endif
+#ifndef TILE_VECTORS
+#define TILE_VECTORS 2
+#endif
+
+enum { TILE_COLUMNS = TILE_VECTORS * LANES };
 
 typedef float Vector __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
 
@@ -52,16 +63,16 @@ static opgauge_status prepare(const opgauge_problem* problem, opgauge_plan* plan
 static inline __attribute__((always_inline)) void multiply_tile(const Packed* packed, int rows,
                                                                 const float* a, const float* panel,
                                                                 float* y, int64_t width) {
-  Vector sums[TILE_ROWS][2] = {{{0}}};
+  Vector sums[TILE_ROWS][TILE_VECTORS] = {{{0}}};
   for (int64_t term = 0; term < packed->terms; ++term) {
     const Vector* b = (const Vector*)(panel + term * TILE_COLUMNS);
     for (int row = 0; row < rows; ++row) {
-      sums[row][0] += a[row * packed->terms + term] * b[0];
-      sums[row][1] += a[row * packed->terms + term] * b[1];
+      for (int i = 0; i < TILE_VECTORS; ++i) sums[row][i] += a[row * packed->terms + term] * b[i];
     }
   }
   for (int row = 0; row < rows; ++row) {
-    const Vector finished[2] = {sums[row][0], sums[row][1]};
+    Vector finished[TILE_VECTORS];
+    for (int i = 0; i < TILE_VECTORS; ++i) finished[i] = sums[row][i];
     memcpy(y + row * packed->columns, finished, (size_t)width * sizeof(float));
   }
 }
@@ -94,6 +105,7 @@ static const opgauge_variant variants[] = {{
     .prepare = prepare,
     .execute = execute,
     .destroy = free,
+    .parameters = "LANES=8,4,16 TILE_ROWS=6,1..10 TILE_VECTORS=2,1..4",
 }};
 
 static const opgauge_engine engine = {

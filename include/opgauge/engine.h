@@ -128,6 +128,7 @@ typedef struct opgauge_problem {
   const uint8_t* is_constant;
   const int32_t* aliases;
   const char* precision;
+  const char* const* parameters; /* names and values in turn, then NULL; see opgauge_parameter */
 } opgauge_problem;
 
 /* Zeroed by the host and filled by prepare. */
@@ -176,6 +177,8 @@ typedef struct opgauge_variant {
   void (*destroy)(void* state); /* may be NULL; called if prepare gave OPGAUGE_OK */
   size_t alignment;      /* bytes to which it needs each tensor's data aligned, up to 4096; or 0 */
   const char* precision; /* "tf32", "float16" or "bfloat16" if it computes so narrowly; or NULL */
+  /* The values to tune, with each default first, as "ROWS=4,2,8 UNROLL=1..4"; or NULL. */
+  const char* parameters;
 } opgauge_variant;
 
 /* Zeroed by the host and filled by open. Strings must last until close. */
@@ -280,6 +283,28 @@ static inline int32_t opgauge_alias_of(const opgauge_problem* problem, size_t ou
 /* The narrower arithmetic that the case allows, such as "tf32"; or "". */
 static inline const char* opgauge_precision(const opgauge_problem* problem) {
   return OPGAUGE_HAS_FIELD(problem, opgauge_problem, precision) ? problem->precision : "";
+}
+
+/* The value to use for one of the variant's parameters; NULL for any other name. */
+static inline const char* opgauge_parameter(const opgauge_problem* problem, const char* name) {
+  if (!OPGAUGE_HAS_FIELD(problem, opgauge_problem, parameters)) return NULL;
+  for (const char* const* pair = problem->parameters; *pair; pair += 2) {
+    if (strcmp(pair[0], name) == 0) return pair[1];
+  }
+  return NULL;
+}
+
+/* The same as an integer, or `fallback` in a host that has no parameters. */
+static inline int64_t opgauge_int_parameter(const opgauge_problem* problem, const char* name,
+                                            int64_t fallback) {
+  const char* value = opgauge_parameter(problem, name);
+  if (!value) return fallback;
+  if (strcmp(value, "true") == 0) return 1;
+  int64_t number = 0;
+  for (const char* digit = value + (*value == '-'); *digit >= '0' && *digit <= '9'; ++digit) {
+    number = 10 * number + (*digit - '0');
+  }
+  return *value == '-' ? -number : number;
 }
 
 /* The first value of an integer attribute, or `fallback` if the case does not set it. */

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from opgauge._check.checking import check
     from opgauge._command import Error
     from opgauge._results import BaselineResult, CaseResult, Failure, Results
-    from opgauge._running import bench, test
+    from opgauge._running import bench, test, tune
+    from opgauge._session import Session
 
 __all__ = [
     "BaselineResult",
@@ -27,12 +28,14 @@ __all__ = [
     "Node",
     "Problem",
     "Results",
+    "Session",
     "Within",
     "bench",
     "capture",
     "case_tests",
     "check",
     "test",
+    "tune",
 ]
 
 # Every Python worker imports this package, so what an engine does not need is loaded on first use.
@@ -43,11 +46,13 @@ _HOMES = {
     "Error": "_command",
     "Failure": "_results",
     "Results": "_results",
+    "Session": "_session",
     "bench": "_running",
     "capture": "_capture",
     "case_tests": "_case_tests",
     "check": "_check.checking",
     "test": "_running",
+    "tune": "_running",
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import functools
 import numbers
 import os
 import re
@@ -16,14 +17,13 @@ from typing import Any, Union
 from opgauge import _command
 from opgauge._case_data import write_case_file
 from opgauge._engine_file import write_engine_file
-from opgauge.engine import Engine
+from opgauge.engine import Engine, parameter_text
 
 PathLike = Union[str, "os.PathLike[str]"]
 Cases = Union[PathLike, Mapping[str, Any], Iterable[Any]]
 EngineLike = Union[PathLike, Engine]
 
 _TAKE_ENGINES = ("engine", "baseline", "reference")
-_RESERVED = ("help", "serve")
 
 
 def _flattened(cases: Iterable[Any]) -> Iterator[Any]:
@@ -35,6 +35,17 @@ def _flattened(cases: Iterable[Any]) -> Iterator[Any]:
         else:
             hint = "; name it as engine=" if isinstance(one, Engine) else ""
             raise TypeError(f"cases are paths or dictionaries, not {type(one).__name__}{hint}")
+
+
+@functools.cache
+def _known_flags() -> set[str]:
+    helps = (_command.run([subcommand, "--help"]).stdout for subcommand in ("test", "tune"))
+    return set(re.findall(r"--[\w-]+", "".join(helps)))
+
+
+def _assignment(name: str, values: Any) -> str:
+    listed = values if isinstance(values, (list, tuple, range)) else [values]
+    return f"{name}={','.join(map(parameter_text, listed))}"
 
 
 class Arguments:
@@ -79,7 +90,7 @@ class Arguments:
         return paths
 
     def _flags_of(self, name: str, value: Any) -> list[str]:
-        if name in _RESERVED:
+        if name == "help":
             raise TypeError(f"unknown keyword '{name}'")
         flag = "--" + (name if name.startswith("gtest_") else name.replace("_", "-"))
         if value is True:
@@ -88,9 +99,11 @@ class Arguments:
             value = "none"
         if value is None or value is False:
             # The command never sees this one, so it cannot refuse it.
-            if flag not in re.findall(r"--[\w-]+", _command.run(["test", "--help"]).stdout):
+            if flag not in _known_flags():
                 raise TypeError(f"unknown keyword '{name}'")
             return []
+        if name == "define" and isinstance(value, Mapping):
+            value = [_assignment(*one) for one in value.items()]
         values = value if isinstance(value, (list, tuple)) else [value]
         if not values and name == "baseline":
             values = ["none"]

@@ -43,6 +43,11 @@ def main() -> int:
 
         return command.main(sys.argv[2])
 
+    if sys.argv[1:2] == ["forks"]:
+        from opgauge import _forking
+
+        return _forking.main(sys.argv[2:])
+
     if sys.argv[1:] == ["fleet"]:
         from opgauge._fleet import link
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from opgauge import _command
 from opgauge._arguments import Arguments, Cases, EngineLike
 from opgauge._results import case_result
-from opgauge._serving import Server
+from opgauge._stepwise import StepwiseRun
 
 if TYPE_CHECKING:
     import pytest
@@ -29,7 +29,7 @@ class _Suite:
         self._arguments = Arguments(cases, options)
         self._timed = bool(options.get("benchmark"))
         self._folder = os.getcwd()
-        self._server: Server | None = None
+        self._server: StepwiseRun | None = None
         self._refusal = ""
         self._unanswered = 0
 
@@ -41,14 +41,14 @@ class _Suite:
         self._unanswered = len(cases)
         return list(cases)
 
-    def _running_server(self, request: pytest.FixtureRequest) -> Server:
+    def _running_server(self, request: pytest.FixtureRequest) -> StepwiseRun:
         if self._refusal:
             raise _command.Error(self._refusal)
         if self._server is None or not self._server.is_running:
             self._close()
             try:
-                self._server = Server(
-                    ["test", *self._arguments.words()], self._timed, cwd=self._folder
+                self._server = StepwiseRun(
+                    ["test", *self._arguments.words()], self._timed, self._folder
                 )
             except (_command.Error, TypeError) as error:
                 self._refusal = str(error)  # it would be the same for every case

@@ -12,8 +12,11 @@ from opgauge.engine import Engine
 _LOADER = """\
 \"\"\"An engine that was pickled by opgauge.\"\"\"
 import sys
+import typing
 from opgauge._pickling import unpickled
 
+if typing.TYPE_CHECKING:  # tells a session what to preload
+    import {packages}
 if sys.version_info[:2] != {version!r}:
     raise RuntimeError("an Engine object needs Python {version[0]}.{version[1]}; use a file")
 sys.path += {search_path!r}
@@ -34,8 +37,17 @@ def _pickled(engine: Engine) -> bytes:
         ) from error
 
 
-def write_engine_file(engine: Engine, file: Path) -> None:
+def _packages_named_in(pickles: bytes) -> list[str]:
+    packages = ["numpy", *(name for name in ("torch", "scipy") if name.encode() in pickles)]
+    traces = any(word in pickles for word in (b"_define_custom_op", b"_compile_again"))
+    return packages + ["torch._dynamo"] * traces
+
+
+def write_engine_file(engine: Engine, file: Path, *, loads: bytes = b"") -> None:
+    """`loads` are the pickles that its functions will load."""
+    data = _pickled(engine)
+    packages = ", ".join(_packages_named_in(data + loads))
     search_path = [str(Path(entry).absolute()) for entry in sys.path]
     version = sys.version_info[:2]
-    text = _LOADER.format(version=version, search_path=search_path, pickled=_pickled(engine))
+    text = _LOADER.format(version=version, search_path=search_path, pickled=data, packages=packages)
     file.write_text(text, encoding="utf-8")

@@ -8,9 +8,10 @@ import faulthandler
 import importlib
 import importlib.util
 import json
-import re
+import os
 import sys
 import traceback
+import types
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,14 @@ import numpy as np
 
 from opgauge import _dtypes, _hooks
 from opgauge._allocations import Overrun
+from opgauge._installation import is_users
 from opgauge._job import Job, WrongAnswer
 from opgauge._memory import packs_elements
-from opgauge.engine import Decline, Descriptor, Engine, Node, Problem, Variant
+from opgauge.engine import Decline, Descriptor, Engine, Node, Problem, Variant, parameter_text
 
 _PIP_NAMES = {"sklearn": "scikit-learn", "yaml": "pyyaml"}
 _PACKED, _ONE_PER_BYTE = range(2)  # the native Packing
+_KERNELS, _REFERENCES, _REFERENCES_FIRST, _COMPILED = range(4)  # the native EngineRole
 _CRASH_DESCRIPTOR = 5  # the native worker_crash_number
 _LONGEST_TRACEBACK = 8000
 
@@ -81,6 +84,8 @@ def _import_engines(location: str) -> list[Engine]:
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         # Last, so that a file named torch.py can still import torch.
         sys.path.append(str(path.parent))
+        # Python tells versions of a file apart by the second, and a kernel may change sooner.
+        sys.dont_write_bytecode = True
         spec.loader.exec_module(module)
     else:
         module = importlib.import_module(f"opgauge.engines.{location.replace('-', '_')}_engine")
@@ -138,15 +143,30 @@ def _problem(wire: dict[str, Any]) -> Problem:
     return Problem(nodes, inputs, outputs, wire.get("precision"))
 
 
+def _parameter_value(text: str, declared: tuple[Any, ...]) -> Any:
+    for value in declared:
+        if text in (parameter_text(value), str(value)):
+            return value
+    try:
+        return text if isinstance(declared[0], str) else json.loads(text)
+    except ValueError:
+        return text
+
+
+def _users_modules() -> list[str]:
+    """The files of those that are loaded."""
+    modules = [one for one in list(sys.modules.values()) if type(one) is types.ModuleType]
+    files = (vars(one).get("__file__") for one in modules if "__file__" in vars(one) and is_users(one))
+    return [file for file in files if isinstance(file, str) and os.path.isabs(file)]
+
+
 def _hook_for(hooks: list[Variant], problem: Problem) -> Variant:
     op = "+".join(node.op for node in problem.nodes).replace("ai.onnx.", "")
     return next(hook for hook in hooks if hook.op.replace("ai.onnx.", "") in (op, "*"))
 
 
 class HostedEngine:
-    def __init__(self, location: str, name: str) -> None:
-        """`name` may end in #references, #references-first or #compiled, as src/run sets."""
-        name, role = re.split("#(?=references(?:-first)?$|compiled$)|$", name, maxsplit=1)
+    def __init__(self, location: str, name: str, role: int) -> None:
         engines = _import_engines(location)
         if not engines:
             raise LoadError(f'{location} has no engine; add engine = opgauge.Engine("name")')
@@ -156,13 +176,13 @@ class HostedEngine:
             raise LoadError(f"{location} has no engine '{name}'; known: {known}")
         engine = self._engine = chosen[0]
         self._name, self._variants = engine.name, engine.variants
-        if role == "compiled":
+        if role == _COMPILED:
             self._name = "torch.compile"
             chosen_variants = engine.variants if engine.framework else engine.references
             self._variants = [dataclasses.replace(one, compiles=True) for one in chosen_variants]
-        elif role == "references" or (role and engine.references):
+        elif role == _REFERENCES or (role == _REFERENCES_FIRST and engine.references):
             judged = {reference.op for reference in engine.references}
-            others = [v for v in engine.variants if v.op not in judged and role != "references"]
+            others = [v for v in engine.variants if v.op not in judged and role != _REFERENCES]
             self._name, self._variants = engine.reference_name, engine.references + others
 
     def describe(self) -> str:
@@ -178,6 +198,10 @@ class HostedEngine:
                 "packing": _PACKED
                 if packs_elements(v.tensors, v.device, v.packed)
                 else _ONE_PER_BYTE,
+                "parameters": [
+                    (name, list(dict.fromkeys(map(parameter_text, values))))
+                    for name, values in v.parameters
+                ],
             }
             for v in self._variants
         ]
@@ -190,13 +214,21 @@ class HostedEngine:
                 "referenced_ops": [function.op for function in engine.references],
                 "checked_ops": [hook.op for hook in engine.checks],
                 "drawn_ops": [hook.op for hook in engine.draws],
+                "modules": _users_modules(),
+                "reference_digest": engine.reference_digest,
             }
         )
 
     def prepare(self, text: str) -> Job:
         request = json.loads(text)
         variant = self._variants[request["variant"]]
-        return Job(variant, _problem(request["problem"]), request["threads"], request["inputs"])
+        declared = dict(variant.parameters)
+        values = {
+            name: _parameter_value(text, declared[name])
+            for name, text in request["problem"].get("parameters", ())
+        }
+        problem = dataclasses.replace(_problem(request["problem"]), parameters=values)
+        return Job(variant, problem, request["threads"], request["inputs"])
 
     def draw_inputs(self, text: str) -> tuple[str, list[Any]]:
         request = json.loads(text)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 
 def prefix() -> Path:
@@ -22,3 +23,10 @@ def executable() -> Path:
 def environment() -> dict[str, str]:
     """Variables under which the command runs Python engines in this interpreter by default."""
     return {"OPGAUGE_PYTHON": sys.executable, **os.environ}
+
+
+def is_users(module: Any) -> bool:
+    """Whether it is neither installed nor ours."""
+    file = str(getattr(module, "__file__", None) or "")
+    is_installed = "-packages/" in file or file.startswith(sys.base_prefix + "/lib/python")
+    return not is_installed and module.__name__.partition(".")[0] != "opgauge"

@@ -92,6 +92,7 @@ class Job:
             if not callable(self._kernel):
                 raise TypeError(f"{variant.name} must return the kernel, not {self._kernel!r}")
             self._keywords = self._keywords_for(self._kernel, takes_all_attributes=False)
+        self._check_parameters_reach(variant.function, self._kernel)
         if variant.compiles and "_compile" not in parameters_of(variant.function):
             self._kernel = compile_kernel(self._kernel)
 
@@ -102,6 +103,16 @@ class Job:
         self._plain_call: Callable[[], Any] = self._kernel
         self.call = self._plain_call
         self.plain_types = self._memory.plain_types()
+
+    def _check_parameters_reach(self, *functions: Callable[..., Any]) -> None:
+        """Else tuning would choose among copies of one kernel."""
+        unread = dict(self._problem.parameters)
+        for function in functions:
+            taken = keywords_taken_by(function, unread)
+            reads_all = "problem" in parameters_of(function)
+            unread = {} if reads_all else {k: v for k, v in unread.items() if k not in taken}
+        for name in unread:
+            raise NameError(f"the kernel declares the parameter '{name}', and has no such argument")
 
     def _bound(self, function: Callable[..., Any], inputs: Sequence[Any]) -> Callable[..., Any]:
         ops = [node.op for node in self._problem.nodes]
@@ -124,7 +135,8 @@ class Job:
         for name in self._attributes:
             if name not in taken and takes_all_attributes and "problem" not in parameters:
                 raise Decline(f"the kernel has no parameter for the attribute '{name}'")
-        return {k: v for k, v in self._offered.items() if k in parameters} | taken
+        offered = {k: v for k, v in self._offered.items() if k in parameters}
+        return offered | taken | keywords_taken_by(function, self._problem.parameters)
 
     def bind(self, text: str) -> None:
         """Makes `call` for tensors at these addresses."""

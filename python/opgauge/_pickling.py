@@ -14,15 +14,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from opgauge._command import Error
+from opgauge._installation import is_users
 from opgauge._memory import is_torch_tensor
 
 _OP_FUNCTIONS = ("_init_fn", "_abstract_fn", "_backward_fn", "_setup_context_fn")
-
-
-def is_users(module: Any) -> bool:
-    file = str(getattr(module, "__file__", None) or "")
-    is_installed = "-packages/" in file or file.startswith(sys.base_prefix + "/lib/python")
-    return not is_installed and module.__name__.partition(".")[0] != "opgauge"
 
 
 def custom_op_of(value: Any) -> Any:

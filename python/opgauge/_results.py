@@ -100,6 +100,8 @@ class CaseResult(_Outcome):
     # These two come from `opgauge.check`.
     called_ops: tuple[str, ...] | None = field(default=None, repr=False)
     backward: CaseResult | None = field(default=None, repr=False)
+    parameters: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    tuning: Mapping[str, Any] | None = field(default=None, repr=False)
 
     @property
     def failed(self) -> bool:
@@ -119,6 +121,7 @@ def case_result(case: Mapping[str, Any]) -> CaseResult:
         inputs=tuple({"constant": False, **one} for one in case.get("inputs") or ()),
         dims=case.get("dims") or {},
         sweep=case.get("sweep") or {},
+        parameters=case.get("parameters") or {},
         failure=Failure(**_members(Failure, {"worst": (), **failure})) if failure else None,
         document=case,
         backward=case_result(case["backward"]) if case.get("backward") else None,

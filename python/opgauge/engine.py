@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -60,6 +60,7 @@ class Problem:
     inputs: tuple[Descriptor | None, ...]
     outputs: tuple[Descriptor | None, ...]
     precision: str | None = None  # the narrower arithmetic that the case allows
+    parameters: Mapping[str, Any] = field(default_factory=dict, hash=False)  # the variant's values
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,12 @@ class Variant:
     packed: bool = False
     is_direct: bool = False  # a reference that gives a tuple of finished outputs, as a kernel does
     compiles: bool = False  # runs under torch.compile
+    parameters: tuple[tuple[str, tuple[Any, ...]], ...] = ()  # the values to tune, default first
+
+
+def parameter_text(value: Any) -> str:
+    """As it is typed after NAME=."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 class Engine:
@@ -89,6 +96,7 @@ class Engine:
         self.version = str(version)
         self.framework = framework
         self.reference_name = f"{name}.reference"
+        self.reference_digest = ""  # of all that its references depend on, if that is known
         self.variants: list[Variant] = []
         self.references: list[Variant] = []
         self.checks: list[Variant] = []
@@ -105,10 +113,11 @@ class Engine:
         alignment: int = 0,
         precision: str | None = None,
         packed: bool = False,
+        parameters: Mapping[str, Iterable[Any]] | None = None,
     ) -> Callable[[Function], Function]:
         """Registers a function that takes the op's inputs and attributes, and gives its outputs."""
         needs = _needs(device, cpu_features, alignment, precision, packed)
-        return _registrar(self.variants, op, tensors, name, **needs)
+        return _registrar(self.variants, op, tensors, name, parameters=_space(parameters), **needs)
 
     def prepare(
         self,
@@ -121,10 +130,11 @@ class Engine:
         alignment: int = 0,
         precision: str | None = None,
         packed: bool = False,
+        parameters: Mapping[str, Iterable[Any]] | None = None,
     ) -> Callable[[Function], Function]:
         """Registers a function that takes descriptors, untimed, and returns the kernel."""
         needs = _needs(device, cpu_features, alignment, precision, packed)
-        return _registrar(self.variants, op, tensors, name, prepares=True, **needs)
+        return _registrar(self.variants, op, tensors, name, prepares=True, parameters=_space(parameters), **needs)
 
     def reference(
         self, op: str, *, tensors: str = "numpy", packed: bool = False
@@ -161,6 +171,17 @@ def _needs(
         "precision": precision,
         "packed": packed,
     }
+
+
+def _space(parameters: Mapping[str, Iterable[Any]] | None) -> tuple[Any, ...]:
+    space = []
+    for name, given in (parameters or {}).items():
+        is_list = isinstance(given, Iterable) and not isinstance(given, str)
+        values = tuple(given) if is_list else (given,)
+        if not (isinstance(name, str) and name.isidentifier() and name.isascii() and values):
+            raise ValueError(f'parameters are like {{"BLOCK": [64, 128]}}, not {name!r}: {given!r}')
+        space.append((name, values))
+    return tuple(space)
 
 
 def _registrar(

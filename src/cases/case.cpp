@@ -50,6 +50,15 @@ std::vector<Fill> fills_of(const Case& the_case) {
   return fills;
 }
 
+std::vector<std::string> tensor_files_of(const Case& the_case) {
+  std::vector<std::string> files;
+  for (const Fill& fill : fills_of(the_case)) {
+    if (const auto* file = std::get_if<fills::NpyFile>(&fill.recipe)) files.push_back(file->path);
+    if (const auto* blob = std::get_if<fills::Blob>(&fill.recipe)) files.push_back(blob->path);
+  }
+  return files;
+}
+
 std::vector<std::string> unmarked_weights(const Case& the_case) {
   if (!the_case.invalid_reason.empty() || !the_case.skip_reason.empty()) return {};
   const Operands& inputs = the_case.problem.inputs;

@@ -106,7 +106,7 @@ struct Case {
 
   std::optional<Metric> stated_bytes;  // in place of the compulsory bytes that opgauge counts
   std::vector<Metric> metrics;
-  Expression::Environment scalars;  // "args.NAME", "attrs.NAME" and the dims, for the metrics
+  ParameterSpace tunable_space;
 
   ModelUse model_use;
   std::string preset;
@@ -133,6 +133,9 @@ std::pair<const Operand*, const Fill*> input_at(const Case& the_case, std::size_
 // Those of its inputs, of its derivation's sources and of its stored outputs.
 std::vector<Fill> fills_of(const Case& the_case);
 
+// Those that its fills read.
+std::vector<std::string> tensor_files_of(const Case& the_case);
+
 // The inputs that frameworks would repack ahead, and of which the case does not say if it may.
 std::vector<std::string> unmarked_weights(const Case& the_case);
 
@@ -147,6 +150,8 @@ struct MetricAmount {
   double amount = 0;  // bytes or operations per call
 };
 
+// What a formula may read of the case. `outputs` may be empty.
+Expression::Environment metric_environment(const Case& the_case, const Tensors& outputs);
 // Throws Error if a formula cannot be evaluated.
 std::vector<MetricAmount> evaluate_metrics(const Case& the_case, const Tensors& outputs);
 std::optional<double> evaluate_stated_bytes(const Case& the_case, const Tensors& outputs);

@@ -8,11 +8,21 @@
 namespace opgauge {
 namespace {
 
+double evaluate_metric(const Metric& metric, const Expression::Environment& environment) {
+  try {
+    return metric.formula.evaluate(environment);
+  } catch (const Error& error) {
+    fail("{}: {}", metric.place, error.what());
+  }
+}
+
+}  // namespace
+
 // A shape goes by the case's name for the tensor, and by each of the op's.
 Expression::Environment metric_environment(const Case& the_case, const Tensors& outputs) {
   const Problem& problem = the_case.problem;
   const OpSchema* schema = find_schema(problem);
-  Expression::Environment environment = the_case.scalars;
+  Expression::Environment environment = problem.scalars;
   const auto add = [&](const Operand& operand, const Shape& shape, const OperandSchema* known) {
     const std::vector<double> extents(shape.begin(), shape.end());
     environment["shapes." + operand.name] = extents;
@@ -36,16 +46,6 @@ Expression::Environment metric_environment(const Case& the_case, const Tensors& 
   }
   return environment;
 }
-
-double evaluate_metric(const Metric& metric, const Expression::Environment& environment) {
-  try {
-    return metric.formula.evaluate(environment);
-  } catch (const Error& error) {
-    fail("{}: {}", metric.place, error.what());
-  }
-}
-
-}  // namespace
 
 std::vector<MetricAmount> evaluate_metrics(const Case& the_case, const Tensors& outputs) {
   if (the_case.metrics.empty()) return {};

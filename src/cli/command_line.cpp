@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cli/session.hpp"
 #include "core/text.hpp"
 #include "worker/interrupt.hpp"
 #include "worker/worker.hpp"
@@ -52,6 +53,7 @@ int parse_and_run(const std::vector<std::string>& arguments) {
   add_info_command(app);
   add_report_command(app);
   add_compare_command(app);
+  add_history_command(app);
   add_merge_command(app);
   add_model_command(app);
   add_calibrate_command(app);
@@ -70,12 +72,9 @@ int parse_and_run(const std::vector<std::string>& arguments) {
   }
   check_subcommand(app, arguments[0]);
   try {
-    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+    parse_arguments(app, arguments);
   } catch (const CLI::RuntimeError& ending) {
     return ending.get_exit_code();
-  } catch (const CLI::ExtrasError& error) {
-    check_flags(app);
-    return app.exit(error) == 0 ? 0 : 1;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 1;
   }
@@ -84,15 +83,25 @@ int parse_and_run(const std::vector<std::string>& arguments) {
 
 }  // namespace
 
+void parse_arguments(CLI::App& app, const std::vector<std::string>& arguments) {
+  stored_arguments() = arguments;
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::ExtrasError&) {
+    check_flags(app);
+    throw;
+  }
+}
+
 const std::vector<std::string>& command_arguments() {
   return stored_arguments();
 }
 
 int run_command_line(const std::vector<std::string>& arguments) {
-  stored_arguments() = arguments;
   try {
-    const bool is_worker = arguments.size() == 1 && arguments[0] == "worker";
-    return is_worker ? serve_parent() : parse_and_run(arguments);
+    if (arguments == std::vector<std::string>{"worker"}) return serve_parent();
+    if (arguments == std::vector<std::string>{"session"}) return serve_session();
+    return parse_and_run(arguments);
   } catch (const Interrupted&) {
     return interrupted_exit;
   } catch (const std::exception& error) {

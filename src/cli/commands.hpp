@@ -14,6 +14,7 @@ void add_list_command(CLI::App& app);
 void add_info_command(CLI::App& app);
 void add_report_command(CLI::App& app);
 void add_compare_command(CLI::App& app);
+void add_history_command(CLI::App& app);
 void add_merge_command(CLI::App& app);
 void add_model_command(CLI::App& app);
 void add_calibrate_command(CLI::App& app);
@@ -21,6 +22,9 @@ void add_check_command(CLI::App& app);
 void add_import_command(CLI::App& app);
 void add_schema_command(CLI::App& app);
 void add_completion_command(CLI::App& app);
+
+// Parses the arguments, and runs the subcommand. Throws Error for a misspelt flag.
+void parse_arguments(CLI::App& app, const std::vector<std::string>& arguments);
 
 // The paths and flags that say which cases there are.
 void add_suite_options(CLI::App& command, SuiteChoice& choice);

@@ -17,23 +17,36 @@ struct CompareOptions {
   std::string before;
   std::string after;
   std::string json;
+  std::string format;
+  std::string output = "-";
   double percent = 0;
+  bool fails_on_removed = false;
 };
 
 void run_compare(const CompareOptions& options, bool gate) {
   if (!(options.percent >= 0)) fail("--fail-on-regression must be a percentage of 0 or more");
-  refuse_to_overwrite(options.json, {options.before, options.after});
+  for (const std::string& output : {options.json, options.output}) {
+    refuse_to_overwrite(output, {options.before, options.after});
+  }
   const auto runs = report::read_result_files({options.before, options.after});
   const report::Comparison comparison = report::compare(runs[0], runs[1]);
   const std::vector<report::Change>& changes = comparison.changes;
   if (!options.json.empty()) write_output(options.json, report::comparison_json(comparison));
-  if (options.json != "-")
-    write_output("-", report::comparison_text(comparison, standard_output_style()));
+  if (options.json != "-" || options.output != "-") {
+    write_output(options.output,
+                 format_for(options.output, options.format) == "markdown"
+                     ? report::comparison_markdown(comparison)
+                     : report::comparison_text(comparison, style_for(options.output)));
+  }
 
   if (std::none_of(changes.begin(), changes.end(), [](const report::Change& change) {
         return change.before != nullptr && change.after != nullptr;
       })) {
     fail("{} and {} have no case in common", options.before, options.after);
+  }
+  const std::size_t removed = std::ranges::count(changes, "removed", &report::Change::verdict);
+  if (options.fails_on_removed && removed > 0) {
+    fail("{} lacks {} of {}", options.after, report::counted(removed, "case"), options.before);
   }
   if (!gate) return;
   // A gate that could not have seen a regression must not pass.
@@ -69,6 +82,12 @@ void add_compare_command(CLI::App& app) {
           .add_option("--fail-on-regression", options->percent,
                       "Exit 1 on a new failure, lost support, or a greater slow-down")
           ->type_name("PERCENT");
+  command.add_flag("--fail-on-removed", options->fails_on_removed,
+                   "Exit 1 if a case of OLD is not in NEW");
+  command.add_option("--format", options->format, "Default: by the output's extension, else text")
+      ->check(CLI::IsMember({"text", "markdown"}));
+  command.add_option("-o,--output", options->output, "Where to write; default: standard output")
+      ->type_name("FILE");
   command.add_option("--json", options->json, "Also write JSON; - for standard output alone")
       ->type_name("FILE");
   command.callback([options, gate] { run_compare(*options, gate->count() > 0); });

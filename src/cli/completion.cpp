@@ -7,6 +7,7 @@
 #include "engines/builtin.hpp"
 #include "machine/features.hpp"
 #include "ops/op.hpp"
+#include "worker/building/sanitizers.hpp"
 #include "worker/engine.hpp"
 #include "worker/installation.hpp"
 
@@ -34,6 +35,7 @@ Candidates value_candidates(const CLI::Option& option, const std::string& typed)
   if (name == "--baseline") return engine_candidates({"auto", "none"});
   // These are checked by their readers, which the Python package shares.
   if (name == "--preset") return {{"smoke", "stress", "model", "edge", "none"}};
+  if (name == "--sanitize") return {sanitizer_names()};
   if (name == "--level") return {{"core", "comprehensive"}};
   if (name == "--tier") return {tier_names()};
   if (name == "--dtype" || name == "--dtypes") {

@@ -35,6 +35,11 @@ const std::map<std::string, std::string_view>& examples() {
   opgauge test cases.json --engine kernel.c --fuzz 200
   # One case with no worker process, as for gdb, keeping a failure's tensors
   opgauge test cases.json --engine kernel.c --filter '*3x67' --in-process --dump failures
+  # Again on each save; and under AddressSanitizer
+  opgauge test cases.json --engine kernel.c --watch
+  opgauge test cases.json --engine kernel.c --sanitize address
+  # A function that knows nothing of opgauge
+  opgauge test cases.json --engine lib.c --call 'absolute(x, y, long numel(shapes.x))'
 )"},
       {"bench", R"(
   # Beside every installed framework
@@ -43,6 +48,17 @@ const std::map<std::string, std::string_view>& examples() {
   opgauge bench cases.json --engine kernel.c --baseline old.c --threads 1
   # Beside the PyTorch of another environment
   opgauge bench cases.json --engine kernel.py --baseline torch --python env/bin/python
+  # In CI: exit 1 if a case takes over 3% longer than on the old kernel
+  opgauge bench cases.json --engine kernel.c --baseline old.c --fail-on-regression 3
+)"},
+      {"tune", R"(
+  opgauge tune cases.json --engine gemm.c -D MR=4,6,8 -D KC=128,512 --emit best.h
+  # Five minutes on each case, in a run that --resume can take up
+  opgauge tune cases.json --engine gemm.c -D MR=1..8 --where 'MR!=5' --max-time 300 --json t.json
+)"},
+      {"history", R"(
+  # After opgauge bench --label v1 --json v1.json, and the same for v2
+  opgauge history v1.json v2.json -o trend.html
 )"},
       {"list", R"(
   opgauge list cases.json

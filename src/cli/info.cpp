@@ -146,6 +146,9 @@ void add_variant_info(Info& info, Worker& worker) {
     std::vector<std::string> needs = variant.cpu_features;
     if (variant.alignment > 0) needs.push_back(fmt::format("alignment {}", variant.alignment));
     if (!variant.precision.empty()) needs.push_back("precision " + variant.precision);
+    for (const auto& [parameter, values] : variant.parameters) {
+      needs.push_back(fmt::format("{}={}", parameter, fmt::join(values, ",")));
+    }
     const std::string& name = variant.name;
     info.row("",
              fmt::format("{}{} on {}{}{}", variant.op, name.empty() ? "" : " (" + name + ")",
@@ -161,8 +164,9 @@ void add_engines_info(Info& info, const InfoOptions& chosen) {
   options.python = chosen.python;
   info.title("Engines");
   if (!chosen.engine.empty()) {
-    check_engine_source({chosen.engine});
-    Worker worker({chosen.engine}, options);
+    const EngineSource source = parse_engine(chosen.engine);
+    check_engine_source(source);
+    Worker worker(source, options);
     return add_variant_info(info, worker);
   }
   for (const auto& names : {builtin_engine_names(), framework_names()}) {

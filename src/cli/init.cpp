@@ -52,7 +52,7 @@ void add_init_command(CLI::App& app) {
       ->type_name("OP")
       ->required();
   command.add_option("--lang", options->request.language, "The engine's language; default: c")
-      ->check(CLI::IsMember({"c", "cpp", "cuda", "python"}));
+      ->check(CLI::IsMember({"c", "cpp", "cuda", "opencl", "python"}));
   command.callback([options] { run_init(*options); });
 }
 

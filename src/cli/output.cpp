@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/text.hpp"
 
 namespace opgauge {
 
@@ -29,6 +31,19 @@ TextStyle standard_output_style() {
   if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
     style.width = std::clamp<int>(size.ws_col, 100, 140);
   return style;
+}
+
+TextStyle style_for(const std::string& path) {
+  return path == "-" ? standard_output_style() : TextStyle{};
+}
+
+std::string format_for(const std::string& path, const std::string& chosen) {
+  if (!chosen.empty()) return chosen;
+  const std::map<std::string, std::string> by_extension = {
+      {".md", "markdown"}, {".csv", "csv"}, {".xml", "junit"}, {".html", "html"}, {".htm", "html"}};
+  const auto found =
+      by_extension.find(lower_case(std::filesystem::path(path).extension().string()));
+  return found != by_extension.end() ? found->second : "text";
 }
 
 }  // namespace opgauge

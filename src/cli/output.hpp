@@ -13,5 +13,10 @@ void write_output(const std::string& path, std::string_view contents);
 
 // Colour and the real width on a terminal; plain lines of 100 columns in a pipe.
 TextStyle standard_output_style();
+// That for "-", and plain for a file.
+TextStyle style_for(const std::string& path);
+
+// `chosen`, or else the format that the path's ending stands for, or "text".
+std::string format_for(const std::string& path, const std::string& chosen);
 
 }  // namespace opgauge

@@ -1,13 +1,10 @@
 // opgauge report: result files in another format.
-#include <filesystem>
-#include <map>
 #include <memory>
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
-#include "core/text.hpp"
 #include "report/csv.hpp"
 #include "report/html.hpp"
 #include "report/html_table.hpp"
@@ -25,28 +22,17 @@ struct ReportOptions {
   std::string output = "-";
 };
 
-std::string format_of(const ReportOptions& options) {
-  if (!options.format.empty()) return options.format;
-  const std::map<std::string, std::string> by_extension = {
-      {".md", "markdown"}, {".csv", "csv"}, {".xml", "junit"}, {".html", "html"}, {".htm", "html"}};
-  const auto found =
-      by_extension.find(lower_case(std::filesystem::path(options.output).extension().string()));
-  return found != by_extension.end() ? found->second : "text";
-}
-
 void run_report(const ReportOptions& options) {
   refuse_to_overwrite(options.output, options.results);
   const auto runs = report::read_result_files({options.results.begin(), options.results.end()});
-  const std::string format = format_of(options);
-  write_output(
-      options.output,
-      format == "markdown" ? report::markdown(runs)
-      : format == "csv"    ? report::csv(runs)
-      : format == "junit"  ? report::junit(runs)
-      : format == "html"   ? report::html(runs)
-      : format == "html-table"
-          ? report::html_table(runs)
-          : report::text(runs, options.output == "-" ? standard_output_style() : TextStyle{}));
+  const std::string format = format_for(options.output, options.format);
+  write_output(options.output, format == "markdown" ? report::markdown(runs)
+                               : format == "csv"    ? report::csv(runs)
+                               : format == "junit"  ? report::junit(runs)
+                               : format == "html"   ? report::html(runs)
+                               : format == "html-table"
+                                   ? report::html_table(runs)
+                                   : report::text(runs, style_for(options.output)));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "core/layout.hpp"
+#include "core/parameters.hpp"
 #include "core/precision.hpp"
 
 namespace opgauge {
@@ -18,6 +19,10 @@ using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 // A case's named extents.
 using DimValues = std::map<std::string, std::int64_t>;
+
+// What formulas read by name, as an Expression does.
+using Scalars =
+    std::map<std::string, std::variant<double, std::vector<double>, std::string>, std::less<>>;
 
 inline constexpr int absent_value = -1;
 
@@ -66,6 +71,9 @@ struct Problem {
   std::optional<Precision> precision;
   // opgauge knows its ops, but not in this form, so it goes without shapes, reference and budget.
   bool is_uncovered = false;
+  // The case's tunables. A kernel gets those that its variant declares, with defaults for the rest.
+  Parameters parameters;
+  Scalars scalars;  // "args.NAME", "attrs.NAME" and the dims, for the metrics and for --call
 
   bool has_weights() const;
   bool has_aliases() const;

@@ -1,5 +1,7 @@
 #include "core/tensor.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -8,6 +10,20 @@
 #include "core/text.hpp"
 
 namespace opgauge {
+namespace {
+
+// From this size on malloc maps fresh memory too, whose small pages cost more than filling them.
+constexpr std::size_t mapped_tensor_bytes = 32 << 20;
+
+// Zeroed; null if there is none.
+std::shared_ptr<void> map_huge_pages(std::size_t bytes) {
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  madvise(start, bytes, MADV_HUGEPAGE);
+  return {start, [bytes](void* mapped) { munmap(mapped, bytes); }};
+}
+
+}  // namespace
 
 std::int64_t element_count(std::span<const std::int64_t> shape) {
   // Zero extents are left out of the check, so that dense strides cannot overflow either.
@@ -44,20 +60,35 @@ std::string format_shape(std::span<const std::int64_t> shape) {
   return text + "]";
 }
 
-Tensor::Tensor(DType dtype, Shape shape, bool zeroed)
-    : dtype_(dtype), shape_(std::move(shape)), size_(element_count(shape_)) {
-  const std::size_t wanted = std::max<std::size_t>(bytes(), 1);
-  data_.reset(zeroed ? std::calloc(wanted, 1) : std::malloc(wanted), std::free);
-  if (data_.get() == nullptr) {
-    fail("out of memory: {} {} needs {}", name_of(dtype_), format_shape(shape_),
+Tensor::Tensor(DType dtype, Shape shape, std::shared_ptr<void> memory)
+    : dtype_(dtype),
+      shape_(std::move(shape)),
+      size_(element_count(shape_)),
+      data_(std::move(memory)) {}
+
+Tensor Tensor::allocated(DType dtype, Shape shape, bool zeroed) {
+  Tensor tensor(dtype, std::move(shape), nullptr);
+  const std::size_t wanted = std::max<std::size_t>(tensor.bytes(), 1);
+  if (wanted >= mapped_tensor_bytes) {
+    tensor.data_ = map_huge_pages(wanted);
+  } else {
+    tensor.data_.reset(zeroed ? std::calloc(wanted, 1) : std::malloc(wanted), std::free);
+  }
+  if (tensor.data_.get() == nullptr) {
+    fail("out of memory: {} {} needs {}", name_of(dtype), format_shape(tensor.shape_),
          format_bytes(static_cast<double>(wanted)));
   }
+  return tensor;
 }
 
-Tensor::Tensor(DType dtype, Shape shape) : Tensor(dtype, std::move(shape), true) {}
+Tensor::Tensor(DType dtype, Shape shape) : Tensor(allocated(dtype, std::move(shape), true)) {}
 
 Tensor Tensor::uninitialized(DType dtype, Shape shape) {
-  return {dtype, std::move(shape), false};
+  return allocated(dtype, std::move(shape), false);
+}
+
+Tensor Tensor::in_memory(DType dtype, Shape shape, std::shared_ptr<void> memory) {
+  return {dtype, std::move(shape), std::move(memory)};
 }
 
 Tensor Tensor::from_doubles(DType dtype, Shape shape, std::span<const double> values) {

@@ -31,6 +31,8 @@ class Tensor {
   // Zero-filled. Throws Error if the memory cannot be had.
   Tensor(DType dtype, Shape shape);
   static Tensor uninitialized(DType dtype, Shape shape);
+  // Takes memory that is large enough, without a copy.
+  static Tensor in_memory(DType dtype, Shape shape, std::shared_ptr<void> memory);
   static Tensor from_doubles(DType dtype, Shape shape, std::span<const double> values);
   static Tensor from_integers(DType dtype, Shape shape, std::span<const std::int64_t> values);
 
@@ -72,7 +74,8 @@ class Tensor {
   bool same_bits(const Tensor& other, std::int64_t index) const;
 
  private:
-  Tensor(DType dtype, Shape shape, bool zeroed);
+  Tensor(DType dtype, Shape shape, std::shared_ptr<void> memory);
+  static Tensor allocated(DType dtype, Shape shape, bool zeroed);
 
   DType dtype_;
   Shape shape_;

@@ -10,6 +10,10 @@ namespace opgauge {
 std::string lower_case(std::string_view text);
 std::string_view trim(std::string_view text);
 
+// As C has them.
+bool is_identifier_character(char c);
+bool is_identifier(std::string_view text);
+
 // The trimmed, non-empty parts.
 std::vector<std::string> split(std::string_view text, char separator);
 

@@ -1,5 +1,6 @@
 // Stands in for the devices whose headers were absent at build time.
 #include "device/backend.hpp"
+#include "device/opencl_function.hpp"
 #include "device/queue.hpp"
 
 namespace opgauge {
@@ -27,6 +28,10 @@ const opgauge_device& opencl_device() {
   return missing_device<without_opencl>("opencl");
 }
 DeviceKernel::Launcher build_for_opencl(const std::string&, std::size_t) {
+  throw Declined(without_opencl);
+}
+std::unique_ptr<OpenClFunction> build_opencl_function(const std::string&, const std::string&,
+                                                      const std::string&) {
   throw Declined(without_opencl);
 }
 std::unique_ptr<Queue> queue_on_opencl(void*) {

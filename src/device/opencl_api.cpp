@@ -91,7 +91,10 @@ std::string_view opencl_status_name(cl_int status) {
     OPGAUGE_NAME(CL_INVALID_COMMAND_QUEUE);
     OPGAUGE_NAME(CL_INVALID_MEM_OBJECT);
     OPGAUGE_NAME(CL_INVALID_BUFFER_SIZE);
+    OPGAUGE_NAME(CL_INVALID_KERNEL_NAME);
+    OPGAUGE_NAME(CL_INVALID_ARG_VALUE);
     OPGAUGE_NAME(CL_INVALID_ARG_SIZE);
+    OPGAUGE_NAME(CL_INVALID_WORK_ITEM_SIZE);
     OPGAUGE_NAME(CL_INVALID_WORK_GROUP_SIZE);
 #undef OPGAUGE_NAME
     default:
@@ -130,7 +133,7 @@ OpenClObject<cl_command_queue> make_opencl_queue() {
           }};
 }
 
-OpenClObject<cl_program> build_opencl_program(const std::string& text) {
+OpenClObject<cl_program> build_opencl_program(const std::string& text, const std::string& options) {
   const OpenClApi& api = opencl_api();
   const OpenClContext& shared = opencl_context();
   cl_int status = CL_SUCCESS;
@@ -138,7 +141,7 @@ OpenClObject<cl_program> build_opencl_program(const std::string& text) {
   cl_program created = api.clCreateProgramWithSource(shared.context, 1, &source, nullptr, &status);
   check_opencl(status, "clCreateProgramWithSource");
   OpenClObject<cl_program> program(created, api.clReleaseProgram);
-  if (api.clBuildProgram(created, 1, &shared.device, "-cl-std=CL1.2", nullptr, nullptr) !=
+  if (api.clBuildProgram(created, 1, &shared.device, options.c_str(), nullptr, nullptr) !=
       CL_SUCCESS) {
     std::size_t size = 0;
     api.clGetProgramBuildInfo(created, shared.device, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);

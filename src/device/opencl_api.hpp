@@ -20,6 +20,8 @@ struct OpenClApi {
   OPGAUGE_IMPORT(clCreateCommandQueue);
   OPGAUGE_IMPORT(clReleaseCommandQueue);
   OPGAUGE_IMPORT(clCreateBuffer);
+  OPGAUGE_IMPORT(clCreateSubBuffer);
+  OPGAUGE_IMPORT(clGetMemObjectInfo);
   OPGAUGE_IMPORT(clReleaseMemObject);
   OPGAUGE_IMPORT(clEnqueueWriteBuffer);
   OPGAUGE_IMPORT(clEnqueueReadBuffer);
@@ -60,7 +62,8 @@ const OpenClContext& opencl_context();
 
 OpenClObject<cl_command_queue> make_opencl_queue();
 // Throws Error with the compiler's log.
-OpenClObject<cl_program> build_opencl_program(const std::string& text);
+OpenClObject<cl_program> build_opencl_program(const std::string& text,
+                                              const std::string& options = "-cl-std=CL1.2");
 OpenClObject<cl_kernel> make_opencl_kernel(cl_program program, const char* name);
 void check_opencl(cl_int status, std::string_view function);
 

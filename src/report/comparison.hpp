@@ -34,6 +34,10 @@ struct Comparison {
 
 Comparison compare(const RunResult& before, const RunResult& after);
 
+// A percentage, or a factor where that would run to four digits.
+std::string change_text(Figure ratio);
+
+std::string comparison_markdown(const Comparison& comparison);
 std::string comparison_text(const Comparison& comparison, const TextStyle& style);
 std::string comparison_json(const Comparison& comparison);
 

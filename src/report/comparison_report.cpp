@@ -6,33 +6,29 @@
 #include <nlohmann/json.hpp>
 
 #include "report/comparison.hpp"
+#include "report/markdown.hpp"
 #include "report/wording.hpp"
 
 namespace opgauge::report {
 namespace {
 
-// A percentage, or a factor where that would run to four digits.
-std::string change_text(Figure ratio) {
-  if (!ratio) return "";
-  if (*ratio >= 10) return speedup_text(ratio);
-  const long percent = std::lround(100 * (*ratio - 1));
-  return percent == 0 ? "0%" : fmt::format("{:+}%", percent);
+std::string time_or_dash(const CaseResult* one) {
+  return one != nullptr && one->latency_ms ? duration_text(one->latency_ms) : "-";
+}
+
+std::string interval_text(const Change& change) {
+  if (!change.ratio) return "";
+  return change_text(change.interval.low) + " to " + change_text(change.interval.high);
 }
 
 std::string change_row(const Change& change, const TextStyle& style) {
   const bool good = change.verdict == "faster" || change.verdict == "fixed";
   const Ink ink = change.is_regression(0) ? Ink::red : good ? Ink::green : Ink::plain;
-  const auto time = [](const CaseResult* one) {
-    return one != nullptr && one->latency_ms ? duration_text(one->latency_ms) : "-";
-  };
-  const std::string interval =
-      change.ratio ? change_text(change.interval.low) + " to " + change_text(change.interval.high)
-                   : "";
   std::string row =
       fmt::format("{} {:>7} {:>7} {:>5} {:>6} {:>13} {}\n",
-                  name_column(change.latest().name, name_width(style)), time(change.before),
-                  time(change.after), change_text(change.drift), change_text(change.ratio),
-                  interval, inked(change.verdict, ink, style));
+                  name_column(change.latest().name, name_width(style)), time_or_dash(change.before),
+                  time_or_dash(change.after), change_text(change.drift), change_text(change.ratio),
+                  interval_text(change), inked(change.verdict, ink, style));
   row += wrapped(change.note, 4, Ink::plain, style);
   if (!change.latest().replay.empty() && change.verdict == "new failure") {
     row += "    replay: " + change.latest().replay + "\n";
@@ -83,6 +79,13 @@ std::vector<std::string> comparison_summary(const Comparison& comparison) {
 
 }  // namespace
 
+std::string change_text(Figure ratio) {
+  if (!ratio) return "";
+  if (*ratio >= 10) return speedup_text(ratio);
+  const long percent = std::lround(100 * (*ratio - 1));
+  return percent == 0 ? "0%" : fmt::format("{:+}%", percent);
+}
+
 std::string comparison_text(const Comparison& comparison, const TextStyle& style) {
   std::string text;
   const std::string* op = nullptr;
@@ -104,6 +107,21 @@ std::string comparison_text(const Comparison& comparison, const TextStyle& style
     text += wrapped(line, 0, Ink::plain, style);
   }
   return text;
+}
+
+std::string comparison_markdown(const Comparison& comparison) {
+  std::string rows;
+  for (const Change& change : comparison.changes) {
+    if (change.verdict == "unchanged") continue;
+    rows +=
+        table_row({change.latest().full_name, time_or_dash(change.before),
+                   time_or_dash(change.after), change_text(change.drift), change_text(change.ratio),
+                   interval_text(change), change.verdict, clipped(change.note, 300)});
+  }
+  const std::string summary = "# opgauge comparison\n\n" + bullets(comparison_summary(comparison));
+  if (rows.empty()) return summary;
+  return summary + "\n| Case | Old | New | Drift | Change | Interval | Verdict | Notes |\n" +
+         "|---|--:|--:|--:|--:|--:|---|---|\n" + rows;
 }
 
 std::string comparison_json(const Comparison& comparison) {

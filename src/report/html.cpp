@@ -8,6 +8,7 @@
 
 #include "page_assets.hpp"
 #include "report/summary.hpp"
+#include "report/tuning.hpp"
 #include "report/whole_model.hpp"
 #include "report/wording.hpp"
 #include "results/failure_json.hpp"
@@ -70,27 +71,31 @@ std::string case_data(const CaseResult& one, const std::string& engine, std::siz
   object.add("roofBandwidth", one.roof_gb_per_s);
   object.add("roofGflops", one.roof_gflops);
   object.add("roofShare", one.roof_share);
+  if (one.tuning) {
+    Json& tried = object.add("tried") = Json::array();
+    for (const TriedConfiguration& entry : one.tuning->tried) {
+      if (entry.relative_time)
+        tried.push_back(
+            {name_of(entry), entry.parameters, entry.variant, *entry.relative_time, entry.is_tied});
+    }
+  }
   Json& outcomes = object.add("outcomes");
   add_outcome(engine, one, outcomes);
   for (const Outcome& baseline : one.baselines) add_outcome(baseline.engine, baseline, outcomes);
   return data.dump();
 }
 
-// No "<" is left, so nothing in the data can end its script element.
 std::string page_data(std::span<const RunResult> runs) {
   Json labels = Json::array();
   std::vector<std::string> cases;
   for (const RunResult& run : runs) {
-    for (const CaseResult& one : run.cases)
-      cases.push_back(case_data(one, run.engine.name, labels.size()));
+    const std::string& engine = run.engine.label.empty() ? run.engine.name : run.engine.label;
+    for (const CaseResult& one : run.cases) {
+      cases.push_back(case_data(with_labels(run, one), engine, labels.size()));
+    }
     labels.push_back(run.label);
   }
-  std::string escaped;
-  for (const char c :
-       fmt::format("{{\"runs\":{},\"cases\":[\n{}]}}", labels.dump(), fmt::join(cases, ",\n"))) {
-    c == '<' ? escaped += "\\u003c" : escaped += c;
-  }
-  return escaped;
+  return fmt::format("{{\"runs\":{},\"cases\":[\n{}]}}", labels.dump(), fmt::join(cases, ",\n"));
 }
 
 std::string tile(std::string_view kind, std::string_view figure, std::string_view caption) {
@@ -118,7 +123,7 @@ std::string run_section(const RunResult& run, bool titled) {
   if (const auto gain = model_gain(run)) {
     section += "<li>" + escape_markup(model_gain_line(*gain)) + "</li>\n";
   }
-  for (const auto& lines : {caveat_lines(run), baseline_trouble_lines(run)}) {
+  for (const auto& lines : {tuning_summary(run), caveat_lines(run), baseline_trouble_lines(run)}) {
     for (const std::string& line : lines) section += "<li>" + escape_markup(line) + "</li>\n";
   }
   return section + "</ul>\n</section>\n";
@@ -126,9 +131,11 @@ std::string run_section(const RunResult& run, bool titled) {
 
 }  // namespace
 
-std::string html(std::span<const RunResult> runs) {
-  std::string sections;
-  for (const RunResult& run : runs) sections += run_section(run, runs.size() > 1);
+std::string html_page(std::string_view title, std::string_view body, std::string_view data,
+                      std::string_view script) {
+  // No "<" is left, so nothing in the data can end its script element.
+  std::string escaped;
+  for (const char c : data) escaped += c == '<' ? "\\u003c" : std::string_view(&c, 1);
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -136,21 +143,27 @@ std::string html(std::span<const RunResult> runs) {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
       content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
-<title>opgauge report</title>
+<title>{}</title>
 <style>
 {}</style>
 </head>
 <body>
-<h1>opgauge report</h1>
+<h1>{}</h1>
 {}<noscript>The charts and tables need JavaScript.</noscript>
 <main></main>
 <script id="data" type="application/json">{}</script>
 <script>
-{}</script>
+{}{}</script>
 </body>
 </html>
 )",
-                     page_style, sections, page_data(runs), page_script);
+                     title, page_style, title, body, escaped, page_library, script);
+}
+
+std::string html(std::span<const RunResult> runs) {
+  std::string sections;
+  for (const RunResult& run : runs) sections += run_section(run, runs.size() > 1);
+  return html_page("opgauge report", sections, page_data(runs), report_script);
 }
 
 }  // namespace opgauge::report

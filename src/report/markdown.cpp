@@ -8,7 +8,6 @@
 #include "report/wording.hpp"
 
 namespace opgauge::report {
-namespace {
 
 std::string escape_markdown(std::string_view text) {
   const auto in_word = [&](std::size_t i) {
@@ -41,6 +40,8 @@ std::string bullets(const std::vector<std::string>& lines) {
   for (const std::string& line : lines) list += "- " + escape_markdown(line) + "\n";
   return list;
 }
+
+namespace {
 
 std::string case_table(const RunResult& run) {
   std::string table = table_row(table_titles(run));

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 
+#include "report/tuning.hpp"
 #include "report/whole_model.hpp"
 #include "report/wording.hpp"
 
@@ -119,6 +120,7 @@ std::vector<std::string> summary_lines(const RunResult& run) {
     }
   }
   if (const auto gain = model_gain(run)) lines.push_back(model_gain_line(*gain));
+  for (std::string& line : tuning_summary(run)) lines.push_back(std::move(line));
   for (std::string& line : caveat_lines(run)) lines.push_back(std::move(line));
   return lines;
 }

@@ -7,6 +7,7 @@
 
 #include "report/reference_benchmark.hpp"
 #include "report/summary.hpp"
+#include "report/tuning.hpp"
 #include "report/wording.hpp"
 #include "results/document.hpp"
 
@@ -66,8 +67,9 @@ std::string untimed_row(const CaseResult& one, const TextStyle& style) {
   return status + " " + one.name + gap + inked(judged, Ink::faint, style) + "\n";
 }
 
-std::string case_text(const RunHeading& run, const CaseResult& one, bool titled,
+std::string case_text(const RunHeading& run, const CaseResult& named, bool titled,
                       const TextStyle& style) {
+  const CaseResult one = with_labels(run, named);
   std::string text = titled ? op_title(run, one, style) : "";
   text += run.settings.benchmark ? timed_row(one, style) : untimed_row(one, style);
   text += wrapped(one.reason, note_indent, Ink::plain, style);
@@ -76,6 +78,10 @@ std::string case_text(const RunHeading& run, const CaseResult& one, bool titled,
     remarks.insert(remarks.begin(), "speed-up " + range);
   }
   text += wrapped(fmt::to_string(fmt::join(remarks, "; ")), note_indent, Ink::faint, style);
+  for (const std::string& line :
+       is_variant_row(one) ? std::vector<std::string>{} : tuning_lines(one)) {
+    text += wrapped(line, note_indent, Ink::plain, style);
+  }
   for (const std::string& warning : one.warnings) {
     text += wrapped("warning: " + warning, note_indent, Ink::yellow, style);
   }
@@ -167,7 +173,8 @@ std::string text_case(const RunResult& run, const CaseResult& one, const TextSty
   std::size_t before = run.cases.size();
   if (before > 0 && run.cases.back().full_name == one.full_name) --before;
   const bool titled = before == 0 || run.cases[before - 1].op != one.op;
-  return report::case_text(run, printable_case(one), titled, style);
+  return report::case_text(printable_run({static_cast<const RunHeading&>(run)}),
+                           printable_case(one), titled, style);
 }
 
 std::string text_summary(const RunResult& run, const TextStyle& style) {

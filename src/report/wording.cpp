@@ -7,12 +7,15 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "report/tuning.hpp"
 
 namespace opgauge::report {
 namespace {
 
 std::string with_version(const RunEngine& engine) {
-  return engine.version.empty() ? engine.name : engine.name + " " + engine.version;
+  const bool adds = !engine.name.ends_with(engine.label);
+  return engine.name + (adds ? " (" + engine.label + ")" : "") +
+         (engine.version.empty() ? "" : " " + engine.version);
 }
 
 bool is_remarked(const CaseResult& one, const FigureRow& row) {
@@ -157,6 +160,8 @@ std::vector<std::string> remarks_of(const CaseResult& one) {
   std::vector<std::string> remarks;
   if (one.passed() && !one.verified) remarks.emplace_back("not verified");
   if (!one.precision.empty()) remarks.push_back("precision " + one.precision);
+  if (!one.parameters.empty() && !(one.tuning && one.passed()))
+    remarks.push_back(format_parameters(one.parameters));
   if (one.verdict == "inconclusive") remarks.emplace_back("inconclusive");
   if (const auto& times = one.latency_interval_ms; times && is_wide(one.latency_ms, times)) {
     remarks.push_back(
@@ -197,6 +202,7 @@ std::string native_skip_line(const CaseResult& one) {
 std::vector<std::string> notes_of(const CaseResult& one) {
   std::vector<std::string> notes = remarks_of(one);
   notes.insert(notes.begin(), {one.reason, native_skip_line(one)});
+  for (std::string& line : tuning_lines(one)) notes.push_back(std::move(line));
   for (const std::string& warning : one.warnings) notes.push_back("warning: " + warning);
   std::erase(notes, "");
   return notes;
@@ -208,7 +214,8 @@ std::vector<std::string> table_titles(const RunHeading& run) {
           "GB/s", "Roof",   "Notes"};
 }
 
-std::vector<std::string> table_cells(const RunHeading& run, const CaseResult& one) {
+std::vector<std::string> table_cells(const RunHeading& run, const CaseResult& named) {
+  const CaseResult one = with_labels(run, named);
   const std::string status(name_of(one.status));
   const std::string notes = fmt::to_string(fmt::join(notes_of(one), "; "));
   if (!run.settings.benchmark)
@@ -221,6 +228,17 @@ std::vector<std::string> table_cells(const RunHeading& run, const CaseResult& on
 std::string machine_name(const RunHeading& run) {
   if (run.machine.device_kind.empty() || run.machine.device_kind == "cpu") return run.machine.cpu;
   return run.machine.device_name + " (" + run.machine.device_kind + ")";
+}
+
+CaseResult with_labels(const RunHeading& run, CaseResult one) {
+  for (const RunEngine& engine : run.baselines) {
+    if (engine.label.empty()) continue;
+    if (one.fastest_baseline == engine.name) one.fastest_baseline = engine.label;
+    for (Outcome& baseline : one.baselines) {
+      if (baseline.engine == engine.name) baseline.engine = engine.label;
+    }
+  }
+  return one;
 }
 
 std::vector<std::string> describe_run(const RunHeading& run) {

@@ -61,10 +61,13 @@ std::vector<std::string> notes_of(const CaseResult& one);
 
 // The columns of a table of cases, and one row of it.
 std::vector<std::string> table_titles(const RunHeading& run);
-std::vector<std::string> table_cells(const RunHeading& run, const CaseResult& one);
+std::vector<std::string> table_cells(const RunHeading& run, const CaseResult& named);
 
 // The device that ran the engine, which may be the CPU.
 std::string machine_name(const RunHeading& run);
+
+// With its baselines called by their labels, where they have any.
+CaseResult with_labels(const RunHeading& run, CaseResult one);
 
 // What ran, where, and how: a line each.
 std::vector<std::string> describe_run(const RunHeading& run);

@@ -10,6 +10,8 @@ namespace opgauge {
 Json run_to_json(const RunResult& run);
 Json heading_to_json(const RunHeading& heading);  // a document with no cases
 Json case_to_json(const CaseResult& result);
+// A value that is spelled as JSON's numbers or booleans are becomes one.
+Json parameters_to_json(const Parameters& parameters);
 
 // Readers throw Error with the place of a key that is missing or of the wrong type.
 

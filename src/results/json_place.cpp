@@ -41,6 +41,10 @@ std::string JsonPlace::required_text() const {
   return text();
 }
 
+std::string JsonPlace::spelling() const {
+  return value_.is_string() ? text() : simdjson::minify(value_);
+}
+
 bool JsonPlace::flag() const {
   return holds(value_.is_bool(), "true or false") && value_.get_bool().value_unsafe();
 }

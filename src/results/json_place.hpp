@@ -38,6 +38,8 @@ class JsonPlace {
   bool present() const { return !value_.is_null(); }
   std::string text() const;
   std::string required_text() const;
+  // Of a string, and else the value as JSON spells it.
+  std::string spelling() const;
   bool flag() const;
   std::int64_t integer() const;
   std::optional<std::uint64_t> count() const;

@@ -59,8 +59,19 @@ void make_outcome_printable(Outcome& outcome) {
   if (outcome.failure) make_failure_printable(*outcome.failure);
 }
 
+void make_parameters_printable(Parameters& parameters) {
+  for (auto& [name, value] : parameters) make_single_lines(name, value);
+}
+
+void make_configuration_printable(Configuration& configuration) {
+  make_parameters_printable(configuration.parameters);
+  make_single_lines(configuration.variant);
+}
+
 void make_engine_printable(RunEngine& engine) {
-  make_single_lines(engine.name, engine.version);
+  make_single_lines(engine.name, engine.version, engine.label, engine.compiler, engine.flags,
+                    engine.commit);
+  make_parameters_printable(engine.parameters);
   make_paragraph(engine.unavailable);
 }
 
@@ -114,6 +125,13 @@ CaseResult printable_case(CaseResult result) {
   for (MetricResult& metric : result.metrics)
     make_single_lines(metric.name, metric.type, metric.unit);
   for (Outcome& baseline : result.baselines) make_outcome_printable(baseline);
+  make_parameters_printable(result.parameters);
+  if (result.tuning) {
+    for (TriedConfiguration& tried : result.tuning->tried) {
+      make_configuration_printable(tried);
+      make_paragraph(tried.reason);
+    }
+  }
   if (result.reference_attempts) {
     for (ReferenceAttempt& attempt : *result.reference_attempts) {
       make_single_lines(attempt.reference, attempt.status);
@@ -134,6 +152,10 @@ RunResult printable_run(RunResult run) {
   make_engine_printable(run.engine);
   for (RunEngine& baseline : run.baselines) make_engine_printable(baseline);
   for (std::string& warning : run.warnings) make_paragraph(warning);
+  if (run.tuning) {
+    make_configuration_printable(*run.tuning);
+    make_single_lines(run.tuning->worst_case);
+  }
   if (run.reference_startups) {
     for (ReferenceStartup& startup : *run.reference_startups) make_single_lines(startup.reference);
   }

@@ -68,6 +68,19 @@ MetricResult read_metric(const JsonPlace& at) {
   return {at["name"].text(), at["type"].text(), at["value"].figure(), at["unit"].text()};
 }
 
+Parameters read_parameters(const JsonPlace& at) {
+  return at.each_member([](const JsonPlace& member) { return member.spelling(); });
+}
+
+Configuration read_configuration(const JsonPlace& at) {
+  return {read_parameters(at["parameters"]), at["variant"].text()};
+}
+
+TriedConfiguration read_tried(const JsonPlace& at) {
+  return {read_configuration(at),       read_status(at["status"]),        at["reason"].text(),
+          at["relative_time"].figure(), at["rounds"].count().value_or(0), at["tied"].flag()};
+}
+
 CaseResult read_case_result(const JsonPlace& at) {
   CaseResult result{read_outcome(at)};
   result.name = at["name"].required_text();
@@ -82,6 +95,10 @@ CaseResult read_case_result(const JsonPlace& at) {
   result.sweep = read_named_strings(at["sweep"]);
   result.precision = at["precision"].text();
   result.variant = at["variant"].text();
+  result.parameters = read_parameters(at["parameters"]);
+  if (const JsonPlace tuning = at["tuning"]; tuning.present()) {
+    result.tuning = {tuning["space"].figure().value_or(0), tuning["tried"].each(read_tried)};
+  }
   const JsonPlace verified = at["verified"];
   result.verified = verified.present() ? verified.flag() : result.passed();
   result.outputs_guarded = at["outputs_guarded"].flag();
@@ -131,8 +148,16 @@ RunMachine read_machine(const JsonPlace& at) {
 }
 
 RunEngine read_engine(const JsonPlace& at, std::string_view name_key) {
-  return {at[name_key].text(), at["version"].text(), at["floor_ms"].figure(),
-          at["unavailable"].text()};
+  return {.name = at[name_key].text(),
+          .version = at["version"].text(),
+          .floor_ms = at["floor_ms"].figure(),
+          .unavailable = at["unavailable"].text(),
+          .label = at["label"].text(),
+          .parameters = read_parameters(at["parameters"]),
+          .compiler = at["compiler"].text(),
+          .flags = at["flags"].text(),
+          .commit = at["commit"].text(),
+          .modified = at["modified"].flag()};
 }
 
 ReferenceStartup read_startup(const JsonPlace& at) {
@@ -144,6 +169,7 @@ RunResult read_run_result(const JsonPlace& at) {
   RunResult run;
   run.version = at["opgauge"].text();
   run.command = at["command"].text();
+  run.label = at["label"].text();
   run.started = at["started"].text();
   run.elapsed_s = at["elapsed_s"].figure();
   run.interrupted = at["interrupted"].flag();
@@ -158,6 +184,10 @@ RunResult read_run_result(const JsonPlace& at) {
   }
   if (const JsonPlace shard = at["shard"]; shard.present()) {
     run.shard = {shard["index"].count().value_or(1), shard["count"].count().value_or(1)};
+  }
+  if (const JsonPlace tuning = at["tuning"]; tuning.present()) {
+    run.tuning = {read_configuration(tuning), tuning["loss"].figure().value_or(0),
+                  tuning["worst_loss"].figure().value_or(0), tuning["worst_case"].text()};
   }
   run.cases = at["cases"].each(read_case_result);
   // A file that another program wrote may have the figures and not the settings.

@@ -43,6 +43,12 @@ std::span<const ReferenceAttempt> attempts_of(const CaseResult& result) {
   return *result.reference_attempts;
 }
 
+std::string name_of(const Configuration& configuration) {
+  const auto& [parameters, variant] = configuration;
+  if (parameters.empty()) return variant.empty() ? "the defaults" : variant;
+  return (variant.empty() ? "" : variant + ":") + format_parameters(parameters);
+}
+
 bool run_succeeded(const RunResult& run) {
   return !run.interrupted && std::ranges::any_of(run.cases, &CaseResult::passed) &&
          std::ranges::none_of(run.cases, &CaseResult::failed);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/json.hpp"
+#include "core/parameters.hpp"
 #include "results/status.hpp"
 
 namespace opgauge {
@@ -72,6 +73,27 @@ struct ReferenceAttempt {
   Figure materialize_ms;
 };
 
+// One way to run an engine.
+struct Configuration {
+  Parameters parameters;
+  std::string variant;  // empty for the first that accepts
+
+  bool operator==(const Configuration&) const = default;
+};
+
+struct TriedConfiguration : Configuration {
+  Status status = Status::passed;
+  std::string reason;
+  Figure relative_time;  // over the winner's
+  std::uint64_t rounds = 0;
+  bool is_tied = false;  // with the winner, which is not so itself
+};
+
+struct CaseTuning {
+  double space = 0;                       // how many configurations there are to try
+  std::vector<TriedConfiguration> tried;  // the winner first, and those that did not pass last
+};
+
 struct CaseResult : Outcome {
   std::string name;  // the case's; with --all-variants, ends in @variant
   std::string op;
@@ -84,6 +106,8 @@ struct CaseResult : Outcome {
   NamedValues<std::string> sweep;
   std::string precision;
   std::string variant;
+  Parameters parameters;
+  std::optional<CaseTuning> tuning;
   Figure model_calls;
   Figure recorded_ms;
   Figure model_ms;
@@ -154,6 +178,20 @@ struct RunEngine {
   std::string version;
   Figure floor_ms;
   std::string unavailable;  // why a baseline could not start
+  std::string label;        // what tells it from a namesake in the run
+  Parameters parameters;
+  std::string compiler;
+  std::string flags;
+  std::string commit;
+  bool modified = false;  // its files are not as in that commit
+};
+
+// The one configuration that does best over all tuned cases.
+struct RunTuning : Configuration {
+  // How much longer it takes than each case's winner: in the geometric mean, and at worst.
+  double loss = 0;
+  double worst_loss = 0;
+  std::string worst_case;
 };
 
 // What a reference costs once in a run, and is charged to no case.
@@ -183,7 +221,9 @@ struct RunHeading {
   std::optional<std::vector<ReferenceStartup>> reference_startups;  // with --benchmark-reference
   std::optional<RunShard> shard;
 
-  std::string label;  // tells it from the other runs of a report; not in the document
+  std::optional<RunTuning> tuning;
+
+  std::string label;                   // from --label; for a report, its file's name stands in
   std::shared_ptr<const Json> source;  // as for a case
 };
 
@@ -196,6 +236,9 @@ std::span<const ReferenceAttempt> attempts_of(const CaseResult& result);
 
 // Further than a busy machine, a better algorithm or a matrix unit can explain.
 bool is_far_above_roof(const CaseResult& result);
+
+// "MR=6,KC=128", "avx2" or "avx2:MR=6"; "the defaults" if it has neither.
+std::string name_of(const Configuration& configuration);
 
 // Something passed, nothing failed, and nothing was cut short.
 bool run_succeeded(const RunResult& run);

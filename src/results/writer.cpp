@@ -108,6 +108,38 @@ Json attempt_to_json(const ReferenceAttempt& attempt) {
   return json;
 }
 
+Json configuration_to_json(const Configuration& configuration) {
+  Json json;
+  json["parameters"] = parameters_to_json(configuration.parameters);
+  json["variant"] = text_or_null(configuration.variant);
+  return json;
+}
+
+Json tried_to_json(const TriedConfiguration& tried) {
+  Json json = configuration_to_json(tried);
+  json["status"] = name_of(tried.status);
+  json["reason"] = text_or_null(tried.reason);
+  json["relative_time"] = number_or_null(tried.relative_time);
+  json["rounds"] = tried.rounds;
+  json["tied"] = tried.is_tied;
+  return json;
+}
+
+Json tuning_to_json(const CaseTuning& tuning) {
+  Json json;
+  json["space"] = tuning.space < 0x1p53 ? Json(std::llround(tuning.space)) : Json(tuning.space);
+  json["tried"] = list_of(tuning.tried, tried_to_json);
+  return json;
+}
+
+Json tuning_to_json(const RunTuning& tuning) {
+  Json json = configuration_to_json(tuning);
+  json["loss"] = tuning.loss;
+  json["worst_loss"] = tuning.worst_loss;
+  json["worst_case"] = text_or_null(tuning.worst_case);
+  return json;
+}
+
 Json settings_to_json(const RunSettings& settings) {
   Json json;
   json["benchmark"] = settings.benchmark;
@@ -143,6 +175,12 @@ Json engine_to_json(const RunEngine& engine, const char* name_key) {
   json[name_key] = engine.name;
   json["version"] = text_or_null(engine.version);
   json["floor_ms"] = number_or_null(engine.floor_ms);
+  json["label"] = text_or_null(engine.label);
+  json["parameters"] = parameters_to_json(engine.parameters);
+  json["compiler"] = text_or_null(engine.compiler);
+  json["flags"] = text_or_null(engine.flags);
+  json["commit"] = text_or_null(engine.commit);
+  json["modified"] = engine.commit.empty() ? Json() : Json(engine.modified);
   return json;
 }
 
@@ -162,6 +200,15 @@ Json startup_to_json(const ReferenceStartup& startup) {
 
 }  // namespace
 
+Json parameters_to_json(const Parameters& parameters) {
+  Json json = Json::object();
+  for (const auto& [name, text] : parameters) {
+    const Json value = parameter_number(text) ? Json::parse(text, nullptr, false) : Json();
+    json[name] = value.is_number() || value.is_boolean() ? value : Json(text);
+  }
+  return json;
+}
+
 Json case_to_json(const CaseResult& result) {
   Json json;
   json["name"] = result.name;
@@ -175,6 +222,7 @@ Json case_to_json(const CaseResult& result) {
   json["sweep"] = object_of(result.sweep);
   json["precision"] = text_or_null(result.precision);
   json["variant"] = text_or_null(result.variant);
+  json["parameters"] = parameters_to_json(result.parameters);
   write_status(result, json);
   json["failed"] = result.failed();
   json["failure"] = result.failure ? failure_to_json(*result.failure) : Json();
@@ -193,6 +241,7 @@ Json case_to_json(const CaseResult& result) {
   if (result.reference_attempts) {
     json["reference_benchmark"] = list_of(*result.reference_attempts, attempt_to_json);
   }
+  if (result.tuning) json["tuning"] = tuning_to_json(*result.tuning);
   if (result.source) add_unknown_keys(*result.source, json);
   return json;
 }
@@ -202,6 +251,7 @@ Json heading_to_json(const RunHeading& heading) {
   json["schema"] = 1;
   json["opgauge"] = heading.version;
   json["command"] = heading.command;
+  json["label"] = text_or_null(heading.label);
   json["started"] = heading.started;
   json["elapsed_s"] = number_or_null(heading.elapsed_s);
   json["interrupted"] = heading.interrupted;
@@ -216,6 +266,7 @@ Json heading_to_json(const RunHeading& heading) {
   if (heading.shard) {
     json["shard"] = {{"index", heading.shard->index}, {"count", heading.shard->count}};
   }
+  if (heading.tuning) json["tuning"] = tuning_to_json(*heading.tuning);
   if (heading.source) add_unknown_keys(*heading.source, json);
   json["cases"] = Json::array();
   return json;

@@ -7,22 +7,12 @@
 #include "machine/roofs.hpp"
 #include "run/explanation.hpp"
 #include "run/race.hpp"
+#include "run/session.hpp"
 
 namespace opgauge {
 namespace {
 
 constexpr int most_roof_measurements = 3;
-
-// A baseline is held to its own precision, where only it has declared one.
-Trial trial_for(const Case& the_case, const VariantDescription& variant, Trial trial) {
-  if (the_case.problem.precision || variant.precision.empty()) return trial;
-  std::vector<Criterion> criteria = criteria_for(on_variant(the_case, variant), trial.inputs,
-                                                 trial.expected, trial.allowed_errors);
-  for (std::size_t slot = 0; slot < criteria.size(); ++slot) {
-    trial.criteria[slot].budget = std::move(criteria[slot].budget);
-  }
-  return trial;
-}
 
 // A baseline that remembers its answer would otherwise set the time to beat.
 void check_on_draw(Worker& worker, const Problem& problem, const Trial& drawn) {
@@ -43,7 +33,7 @@ Contender enter(Baseline& baseline, const VerifiedCase& verified, Outcome& outco
   const Prepared prepared = baseline.worker.prepare(
       the_case.problem, {.preferred_device = verified.device.kind}, verified.own.inputs);
   outcome.prepare_ms = prepared.prepare_ms;
-  const VariantDescription& variant = baseline.description->variants.at(prepared.index);
+  const VariantDescription& variant = baseline.worker.describe().variants.at(prepared.index);
   if (verified.drawn && !baseline.is_framework()) {
     check_on_draw(baseline.worker, the_case.problem, trial_for(the_case, variant, *verified.drawn));
   }
@@ -51,7 +41,10 @@ Contender enter(Baseline& baseline, const VerifiedCase& verified, Outcome& outco
 }
 
 // Keeps the higher of each roof and an earlier measurement of it.
-void measure_roofs(const Problem& problem, const Trial& trial, int threads, CaseResult& result) {
+void measure_roofs(Session& session, const VerifiedCase& verified, int threads, bool anew,
+                   CaseResult& result) {
+  const Problem& problem = verified.the_case.problem;
+  const Trial& trial = verified.own;
   const double bytes = result.bytes.value();
   double written = 0;
   for (const auto& output : trial.expected) {
@@ -60,13 +53,17 @@ void measure_roofs(const Problem& problem, const Trial& trial, int threads, Case
   // Of an alias, only a part may be written.
   if (problem.has_aliases()) written = std::min(written, bytes / 2);
   if (bytes >= 1) {
-    const double roof = measure_bandwidth_roof(static_cast<std::size_t>(bytes),
-                                               std::min(1.0, written / bytes), threads);
+    const double roof =
+        session.roof(fmt::format("{} of {} bytes, {}", written, bytes, threads), anew, [&] {
+          return measure_bandwidth_roof(static_cast<std::size_t>(bytes),
+                                        std::min(1.0, written / bytes), threads);
+        });
     result.roof_gb_per_s = std::max(roof, result.roof_gb_per_s.value_or(0));
   }
   if (result.flops > 0) {
     const bool wide = trial.inputs.at(0) && size_of(trial.inputs[0]->dtype()) == 8;
-    const double roof = measure_flops_roof(wide ? 8 : 4, threads);
+    const double roof = session.roof(fmt::format("flops, {}, {}", wide, threads), anew,
+                                     [&] { return measure_flops_roof(wide ? 8 : 4, threads); });
     result.roof_gflops = std::max(roof, result.roof_gflops.value_or(0));
   }
 }
@@ -98,6 +95,16 @@ Case on_variant(Case the_case, const VariantDescription& variant) {
     the_case.problem.precision = parse_precision(variant.precision);
   }
   return the_case;
+}
+
+Trial trial_for(const Case& the_case, const VariantDescription& variant, Trial trial) {
+  if (the_case.problem.precision || variant.precision.empty()) return trial;
+  std::vector<Criterion> criteria = criteria_for(on_variant(the_case, variant), trial.inputs,
+                                                 trial.expected, trial.allowed_errors);
+  for (std::size_t slot = 0; slot < criteria.size(); ++slot) {
+    trial.criteria[slot].budget = std::move(criteria[slot].budget);
+  }
+  return trial;
 }
 
 void repeat_calls(const VerifiedCase& verified, Worker& worker, const RunOptions& options,
@@ -133,7 +140,7 @@ void benchmark(const VerifiedCase& verified, Roster& roster, const RunOptions& o
   record_warnings(contenders, result);
   // A busy moment lowers a roof, and must not cost the case its speed-up.
   for (int i = 0; i < most_roof_measurements && verified.device.is_host_cpu; ++i) {
-    measure_roofs(the_case.problem, verified.own, options.worker.timing.threads, result);
+    measure_roofs(roster.session(), verified, options.worker.timing.threads, i > 0, result);
     if (!is_far_above_roof(completed_result(the_case, result))) break;
   }
 

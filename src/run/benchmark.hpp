@@ -9,6 +9,9 @@ namespace opgauge {
 // With the variant's precision, unless the case or the engine's config has stated one.
 Case on_variant(Case the_case, const VariantDescription& variant);
 
+// A rival is held to its own precision, where only it has declared one.
+Trial trial_for(const Case& the_case, const VariantDescription& variant, Trial trial);
+
 struct VerifiedCase {
   const Case& the_case;
   const Trial& own;

@@ -12,9 +12,10 @@
 #include "machine/host.hpp"
 #include "run/benchmark.hpp"
 #include "run/in_place.hpp"
+#include "run/regression.hpp"
 #include "run/verifier.hpp"
 #include "verify/strength.hpp"
-#include "worker/compiler.hpp"
+#include "worker/building/compiler.hpp"
 
 namespace opgauge {
 namespace {
@@ -86,7 +87,8 @@ std::string replay_python(const RunOptions& options) {
 
 }  // namespace
 
-std::string replay_line(const Case& the_case, const RunOptions& options) {
+std::string replay_line(const Case& the_case, const RunOptions& options,
+                        const Parameters& parameters) {
   std::string glob;
   for (const char c : the_case.full_name()) {
     if (std::string_view("*?[\\").find(c) != std::string_view::npos) glob += '\\';
@@ -100,10 +102,12 @@ std::string replay_line(const Case& the_case, const RunOptions& options) {
     if (from_shapes) paths.insert(0, shell_quote(the_case.file.string()) + " ");
     paths = trim(paths);
   }
+  std::string flags = options.replay_flags;
+  for (const auto& [name, value] : parameters) flags += " -D " + shell_quote(name + "=" + value);
   return fmt::format("{}opgauge {} {}{} --filter {}{}{} --seed {} --draw-seed {}",
                      replay_variables(options), options.benchmark ? "bench" : "test",
-                     from_shapes ? "--shape-file " : "", paths, shell_quote(glob),
-                     options.replay_flags, replay_python(options), options.seed, options.draw_seed);
+                     from_shapes ? "--shape-file " : "", paths, shell_quote(glob), flags,
+                     replay_python(options), options.seed, options.draw_seed);
 }
 
 std::string vendor_in_use(const SuiteChoice& choice, const std::string& device_vendor) {
@@ -115,7 +119,38 @@ std::string vendor_in_use(const SuiteChoice& choice, const std::string& device_v
   return host().vendor;
 }
 
-CaseResult CaseRunner::run(const Case& the_case, const std::string& name, int variant) {
+CaseResult CaseRunner::run(const Case& the_case, const std::string& name,
+                           const Candidate& candidate) {
+  constexpr int confirmations_of_a_regression = 2;
+  times_ = options_.benchmark;
+  CaseResult result = run_once(the_case, name, candidate);
+  // Where a process happens to lie in memory can cost it a few percent, so it gets others.
+  for (int i = 0; options_.regression_percent && i < confirmations_of_a_regression; ++i) {
+    if (regression_in(completed_result(the_case, result), *options_.regression_percent).empty())
+      break;
+    roster_.engine().stop();
+    for (Baseline& baseline : roster_.baselines()) {
+      if (!baseline.is_framework()) baseline.worker.stop();
+    }
+    result = run_once(the_case, name, candidate);
+  }
+  return result;
+}
+
+CaseResult CaseRunner::verify(const Case& the_case, const std::string& name,
+                              const Candidate& candidate) {
+  times_ = false;
+  return run_once(the_case, name, candidate);
+}
+
+Trial CaseRunner::own_trial(const Case& the_case) {
+  check_gates(the_case);
+  references_.finish_case(Status::skipped);
+  return references_.ask(the_case, InputSource(the_case, judges(), options_.seed).own());
+}
+
+CaseResult CaseRunner::run_once(const Case& the_case, const std::string& name,
+                                const Candidate& candidate) {
   CaseResult result;
   result.name = name;
   result.vendor = vendor_in_use(options_.suite, roster_.description().device.vendor);
@@ -123,7 +158,11 @@ CaseResult CaseRunner::run(const Case& the_case, const std::string& name, int va
   stage_ = "case";
   try {
     check_gates(the_case);
-    execute_as_claimed(the_case, variant, result);
+    if (options_.needs_engine()) {
+      roster_.engine().choose(candidate.parameters);
+      result.parameters = roster_.engine().parameters_for(the_case.problem);
+    }
+    execute_as_claimed(the_case, candidate.variant, result);
   } catch (const std::exception& cause) {
     result.end_with(cause);
   }
@@ -131,6 +170,11 @@ CaseResult CaseRunner::run(const Case& the_case, const std::string& name, int va
     stage_ = "destroy";
     result.end_with(
         Failure(death->status(), fmt::format("in destroy: {}", death->what()), death->record()));
+  }
+  if (const auto report = roster_.engine().cuda_sanitizer_report()) {
+    // A case that ran under no sanitizer must not pass for one that did.
+    if (fails_run(report->status())) result.end_with(*report);
+    if (result.passed()) result.end_with(Error(report->what()));
   }
   if (result.failure && result.failure->stage.empty())
     result.failure->stage = stage_of(result, stage_);
@@ -142,7 +186,7 @@ CaseResult CaseRunner::run(const Case& the_case, const std::string& name, int va
     result.baselines.clear();
   }
   if (fails_run(result.status) && result.status != Status::invalid) {
-    result.replay = replay_line(the_case, options_);
+    result.replay = replay_line(the_case, options_, candidate.parameters);
   }
   return result;
 }
@@ -172,7 +216,8 @@ void CaseRunner::execute(const Case& stated, int variant, CaseResult& result) {
   while (true) {
     const Prepared prepared = prepare(stated, choice, inputs, result);
     if (options_.purpose != Purpose::verify) return;
-    const Case the_case = on_variant(stated, roster_.description().variants.at(prepared.index));
+    const Case the_case =
+        on_variant(stated, roster_.engine().describe().variants.at(prepared.index));
     if (const auto precision = the_case.problem.precision)
       result.precision = info_of(*precision).name;
     const auto prepare_again = [&](const Operands& layouts, const Tensors& values) {
@@ -195,7 +240,7 @@ void CaseRunner::execute(const Case& stated, int variant, CaseResult& result) {
     result.verified = true;
     count_work(the_case, trial, result);
     const VerifiedCase verified{the_case, trial, verifier.probing(), prepared.device};
-    if (!options_.benchmark) return repeat_calls(verified, roster_.engine(), options_, result);
+    if (!times_) return repeat_calls(verified, roster_.engine(), options_, result);
     stage_ = "timing";
     if (options_.worker.timing.guards) verifier.check_for_remembered_results();
     return benchmark(verified, roster_, options_, result);
@@ -218,6 +263,9 @@ void CaseRunner::execute_as_claimed(const Case& the_case, int variant, CaseResul
     execute(the_case, variant, result);
   } catch (const Failure& failure) {
     const EngineDescription& engine = roster_.description();
+    if (failure.status() == Status::declined && options_.regression_percent && variant < 0) {
+      check_support_of_baselines(the_case, failure);
+    }
     if (failure.status() != Status::declined || options_.purpose == Purpose::write_claims ||
         variant >= 0 ||
         claims_.status(the_case, engine.name, engine.device.architecture) !=
@@ -226,6 +274,22 @@ void CaseRunner::execute_as_claimed(const Case& the_case, int variant, CaseResul
     }
     fail_as(Status::error, "lost support: {} claims it for {} on {}, but it declined: {}",
             the_case.claims_file.string(), engine.name, engine.device.architecture, failure.what());
+  }
+}
+
+void CaseRunner::check_support_of_baselines(const Case& the_case, const Failure& refusal) {
+  InputSource inputs(the_case, judges(), options_.seed);
+  for (Baseline& baseline : roster_.baselines()) {
+    if (!baseline.description || baseline.is_framework()) continue;
+    if (baseline.worker.source().role != EngineRole::kernels) continue;
+    try {
+      baseline.worker.prepare(the_case.problem, {}, inputs.own());
+      baseline.worker.call(inputs.own());
+    } catch (const Failure&) {
+      continue;
+    }
+    fail_as(Status::error, "lost support: {} takes it, but the engine declined: {}",
+            baseline.worker.source().location, refusal.what());
   }
 }
 
@@ -246,6 +310,7 @@ Prepared CaseRunner::prepare(const Case& the_case, const VariantChoice& choice, 
     result.warnings.emplace_back("accepted but unclaimed; --write-support-claims records it");
   }
   result.variant = prepared.variant;
+  result.parameters = prepared.parameters;
   result.vendor = vendor_in_use(options_.suite, prepared.device.vendor);
   result.predicted_ms = prepared.predicted_ms;
   if (options_.benchmark) result.prepare_ms = prepared.prepare_ms;

@@ -13,7 +13,14 @@ namespace opgauge {
 std::string vendor_in_use(const SuiteChoice& choice, const std::string& device_vendor);
 
 // The command that runs this case alone, in the same way.
-std::string replay_line(const Case& the_case, const RunOptions& options);
+std::string replay_line(const Case& the_case, const RunOptions& options,
+                        const Parameters& parameters = {});
+
+// One way to run the engine under test.
+struct Candidate {
+  int variant = -1;  // an index among the engine's, or -1 for the first that accepts
+  Parameters parameters;
+};
 
 class CaseRunner {
  public:
@@ -21,21 +28,26 @@ class CaseRunner {
       : options_(options),
         roster_(roster),
         config_(config),
-        references_(options, roster.description()) {}
+        references_(roster.session(), options, roster.description()) {}
 
-  // `variant` is an index among the engine's, or -1 for the first that accepts.
-  CaseResult run(const Case& the_case, const std::string& name, int variant);
+  CaseResult run(const Case& the_case, const std::string& name, const Candidate& candidate);
+  // The same, but never timed.
+  CaseResult verify(const Case& the_case, const std::string& name, const Candidate& candidate);
+  // To race candidates on; it lasts until the next run. Throws Failure if the case cannot be run.
+  Trial own_trial(const Case& the_case);
 
   SupportClaims& claims() { return claims_; }
   Judges& judges() { return references_.judges(); }
   const EngineConfig& config() const { return config_; }
 
  private:
+  CaseResult run_once(const Case& the_case, const std::string& name, const Candidate& candidate);
   void check_gates(const Case& the_case) const;
   void execute(const Case& the_case, int variant, CaseResult& result);
   void execute_as_claimed(const Case& the_case, int variant, CaseResult& result);
   Prepared prepare(const Case& the_case, const VariantChoice& choice, InputSource& inputs,
                    CaseResult& result);
+  void check_support_of_baselines(const Case& the_case, const Failure& refusal);
   void expect_refusal(const Case& the_case, int variant, InputSource& inputs, CaseResult& result);
   void run_without_engine(const Case& the_case, InputSource& inputs, CaseResult& result);
   void count_work(const Case& the_case, const Trial& trial, CaseResult& result);
@@ -45,6 +57,7 @@ class CaseRunner {
   const EngineConfig& config_;
   References references_;
   SupportClaims claims_;
+  bool times_ = false;
   std::string_view stage_;  // of the case that is running
 };
 

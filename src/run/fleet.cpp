@@ -79,12 +79,8 @@ class Dispatcher {
 
 std::set<std::string> tensor_files(const Suite& suite) {
   std::set<std::string> files;
-  const auto add = [&files](const Fill& fill) {
-    if (const auto* file = std::get_if<fills::NpyFile>(&fill.recipe)) files.insert(file->path);
-    if (const auto* blob = std::get_if<fills::Blob>(&fill.recipe)) files.insert(blob->path);
-  };
   for (const Case& the_case : suite.cases) {
-    for (const Fill& fill : fills_of(the_case)) add(fill);
+    for (const std::string& file : tensor_files_of(the_case)) files.insert(file);
   }
   return files;
 }
@@ -157,6 +153,7 @@ class FleetResults {
     Json results = merge_results(std::move(parts));
     results["cases"] = finished_;
     results["command"] = options_.command;
+    if (!options_.label.empty()) results["label"] = options_.label;
     for (const Json& warning : warnings_) results["warnings"].push_back(warning);
     return run_from_json(results);
   }

@@ -34,6 +34,10 @@ std::string Journal::read_earlier(const std::string& heading) {
   std::string kept;
   for (std::size_t i = 1; i < lines.size(); ++i) {
     const Json the_case = Json::parse(lines[i], nullptr, false);
+    if (the_case.contains("note") && the_case["note"].is_string() && the_case.contains("holds")) {
+      notes_[the_case["note"]].push_back(std::make_shared<const Json>(the_case["holds"]));
+      kept += lines[i] + "\n";
+    }
     if (!the_case.contains("full_name")) continue;
     try {
       earlier_[the_case["full_name"]] = case_from_json(the_case);
@@ -50,9 +54,21 @@ const CaseResult* Journal::find(const std::string& full_name) const {
   return found == earlier_.end() ? nullptr : &found->second;
 }
 
+std::vector<std::shared_ptr<const Json>> Journal::notes(const std::string& key) const {
+  const auto found = notes_.find(key);
+  return found == notes_.end() ? std::vector<std::shared_ptr<const Json>>() : found->second;
+}
+
+void Journal::note(const std::string& key, const Json& contents) {
+  if (!path_.empty()) write_line({{"note", key}, {"holds", contents}});
+}
+
 void Journal::append(const CaseResult& result) {
-  if (path_.empty()) return;
-  const std::string line = to_text(case_to_json(result)) + "\n";
+  if (!path_.empty()) write_line(case_to_json(result));
+}
+
+void Journal::write_line(const Json& entry) {
+  const std::string line = to_text(entry) + "\n";
   errno = ENOSPC;  // what a short write means
   if (write(file_.get(), line.data(), line.size()) != std::ssize(line)) {
     fail("{}: cannot write: {}; make room and continue with --resume", path_.string(),

@@ -5,8 +5,11 @@
 #include <algorithm>
 
 #include "engines/reference_gpu/ops.hpp"
-#include "worker/compiler.hpp"
+#include "run/session.hpp"
+#include "worker/building/compiler.hpp"
+#include "worker/digest.hpp"
 #include "worker/timing.hpp"
+#include "worker/wire.hpp"
 
 namespace opgauge {
 namespace {
@@ -14,25 +17,21 @@ namespace {
 constexpr const char* gpu_engine = "reference-gpu";
 
 // A Python file with reference functions judges by those, and by its kernels for other ops.
-EngineSource judge_named(const std::string& location) {
-  if (location.empty()) return {"reference-cpu"};
-  return {location, location.ends_with(".py") ? "#references-first" : ""};
-}
-
-Judge make_judge(const RunOptions& options, const EngineSource& source, const std::string& name) {
-  WorkerOptions worker = options.worker;
-  worker.timeout_s = std::max(600.0, 10 * worker.timeout_s);
-  worker.timing.guards = false;
-  worker.timing.is_reference = true;
-  worker.in_process = worker.in_process && !source.is_python();
-  return {{source, worker}, {name}};
+EngineSource named_judge(const RunOptions& options) {
+  if (options.reference.empty()) return {"reference-cpu"};
+  const bool is_python = options.reference.ends_with(".py");
+  return {.location = options.reference,
+          .role = is_python ? EngineRole::references_first : EngineRole::kernels,
+          .parameters = options.reference_parameters,
+          .calls = options.engine.calls};
 }
 
 // A reference is asked for values alone, in full precision, so it need not know strides. Only a
 // user's own engine may depend on working in place.
 Problem as_asked_of(const Judge& judge, Problem problem) {
-  const bool is_users = judge.worker.source().location.find_first_of("./") != std::string::npos;
+  const bool is_users = !judge.worker.source().is_builtin();
   problem.precision.reset();
+  problem.parameters.clear();
   for (Operands* operands : {&problem.inputs, &problem.outputs}) {
     for (auto& operand : *operands) {
       if (operand) operand->layout.strides.clear();
@@ -49,7 +48,16 @@ bool has_hook(const std::vector<std::string>& names, const std::string& op) {
 }  // namespace
 
 EngineSource reference_functions_of(const EngineSource& engine) {
-  return {engine.location, engine.name + "#references"};
+  return {engine.location, engine.name, EngineRole::references};
+}
+
+Judge Judges::make_judge(const EngineSource& source, const std::string& name) const {
+  WorkerOptions worker = options_.worker;
+  worker.timeout_s = std::max(600.0, 10 * worker.timeout_s);
+  worker.timing.guards = false;
+  worker.timing.is_reference = true;
+  worker.in_process = worker.in_process && !source.is_python();
+  return {session_.helper(source, worker), {name}};
 }
 
 const EngineDescription& Judge::start() {
@@ -61,23 +69,23 @@ const EngineDescription& Judge::start() {
   return description;
 }
 
-Judges::Judges(const RunOptions& options, const EngineDescription& tested)
-    : options_(options),
+Judges::Judges(Session& session, const RunOptions& options, const EngineDescription& tested)
+    : session_(session),
+      options_(options),
       tested_(tested),
-      main_(make_judge(options, judge_named(options.reference),
-                       options.reference.empty() ? "cpu" : options.reference)),
-      gpu_(make_judge(options, {gpu_engine}, "gpu")),
-      own_(make_judge(options, reference_functions_of(options.engine), "")),
+      main_(
+          make_judge(named_judge(options), options.reference.empty() ? "cpu" : options.reference)),
+      gpu_(make_judge({gpu_engine}, "gpu")),
+      own_(make_judge(reference_functions_of(options.engine), "")),
       onnx_tail_{"ai.onnx.", "onnx.reference",
-                 make_judge(options, {std::string(onnx_reference_engine)}, "")},
-      aten_tail_{
-          "aten.", "PyTorch",
-          make_judge(options, reference_functions_of({std::string(aten_reference_engine)}), "")},
-      onnx_(make_judge(options, {"onnxruntime"}, "")) {
+                 make_judge({std::string(onnx_reference_engine)}, "")},
+      aten_tail_{"aten.", "PyTorch",
+                 make_judge(reference_functions_of({std::string(aten_reference_engine)}), "")},
+      onnx_(make_judge({"onnxruntime"}, "")) {
   check_engine_source(main_.worker.source());
   try {
     // Now, or it would be compiled in vain for each case.
-    if (is_source_file(options.reference)) main_.start();
+    if (is_source_file(options.reference) || !options.reference_parameters.empty()) main_.start();
   } catch (const Error& error) {
     fail("reference '{}' did not load: {}", options.reference, error.what());
   }
@@ -171,6 +179,36 @@ std::vector<Judge*> Judges::for_problem(const Problem& problem) {
   return {&main_};
 }
 
+Judges::Digests Judges::digests_of(Judge& judge, const Problem& problem, const Tensors& inputs) {
+  const EngineSource& source = judge.worker.source();
+  const EngineDescription& description = judge.start();
+  if (judge.identity.empty()) {
+    judge.identity = description.reference_digest;
+    if (judge.identity.empty()) {
+      judge.identity = description.name + description.version;
+      for (const std::string& module : description.modules)
+        judge.identity += file_fingerprint(module);
+      if (judge.worker.file().call()) judge.identity += judge.worker.file().call_text();
+    }
+  }
+  return {digest_of(to_text(
+              {judge.identity, source.role, source.parameters, options_.worker.python, problem})),
+          digest_of(inputs)};
+}
+
+// A user's reference may read files that we do not know of. So its first answer to a problem is
+// computed in each run, and its earlier ones count only if that is still the same.
+std::optional<std::uint64_t> Judges::cache_key(const Judge& judge, Digests digests) const {
+  std::uint64_t witness = 0;
+  if (!judge.worker.source().is_builtin()) {
+    const auto found = witnesses_.find(digests.problem);
+    if (found == witnesses_.end()) return std::nullopt;
+    witness = found->second;
+  }
+  const std::array parts = {digests.problem, digests.inputs, witness};
+  return digest_of(parts.data(), sizeof parts);
+}
+
 Evaluation Judges::evaluate(Judge& judge, const Problem& problem, const Tensors& inputs,
                             bool stay) {
   const bool on_gpu = &judge == &gpu_;
@@ -180,9 +218,16 @@ Evaluation Judges::evaluate(Judge& judge, const Problem& problem, const Tensors&
   const EngineDescription& description = judge.start();
   if (&judge == &main_ && !options_.reference.empty()) judge.costs.reference = description.name;
 
+  const Problem asked = as_asked_of(judge, problem);
+  ExpectedOutputs* cache = on_gpu && stay ? nullptr : session_.expected_outputs();
+  const Digests digests = cache != nullptr ? digests_of(judge, asked, inputs) : Digests{};
+  if (const auto key = cache != nullptr ? cache_key(judge, digests) : std::nullopt) {
+    if (const Evaluation* known = cache->find(*key)) return *known;
+  }
+
   Evaluation evaluation;
   try {
-    evaluation = judge.worker.evaluate(as_asked_of(judge, problem), inputs, on_gpu && stay);
+    evaluation = judge.worker.evaluate(asked, inputs, on_gpu && stay);
   } catch (const Failure& failure) {
     // A device's errors can outlast the call, so the next case gets a new worker.
     if (on_gpu && fails_run(failure.status())) judge.worker.stop();
@@ -191,6 +236,10 @@ Evaluation Judges::evaluate(Judge& judge, const Problem& problem, const Tensors&
   }
   judge.costs.compile_ms += evaluation.compile_ms;
   if (!evaluation.stayed_on_device) judge.worker.release();
+  if (cache == nullptr) return evaluation;
+  witnesses_.try_emplace(digests.problem,
+                         digest_of(evaluation.outputs) + digest_of(evaluation.allowed_errors));
+  cache->keep(cache_key(judge, digests).value(), evaluation);
   return evaluation;
 }
 

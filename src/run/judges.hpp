@@ -11,9 +11,13 @@ namespace opgauge {
 // The `@engine.reference` functions of a Python engine, as an engine of their own.
 EngineSource reference_functions_of(const EngineSource& engine);
 
+class Session;
+
 struct Judge {
-  Worker worker;
+  std::shared_ptr<Worker> lease;
   ReferenceStartup costs;
+  Worker& worker = *lease;
+  std::string identity = {};  // of its code, once it is needed
 
   const EngineDescription& start();
 };
@@ -21,7 +25,7 @@ struct Judge {
 class Judges {
  public:
   // `tested` describes the engine under test, or has no name if that is not loaded.
-  Judges(const RunOptions& options, const EngineDescription& tested);
+  Judges(Session& session, const RunOptions& options, const EngineDescription& tested);
 
   // Those to ask for the problem's outputs, in order.
   std::vector<Judge*> for_problem(const Problem& problem);
@@ -49,6 +53,7 @@ class Judges {
   // True for PyTorch's random ops, whose check asks only for values that are possible.
   bool checks_as_random(const std::string& op) { return with_check(op) == &aten_tail_.judge; }
 
+  Session& session() { return session_; }
   Judge& gpu() { return gpu_; }
   std::vector<ReferenceStartup> startups() const;
 
@@ -64,12 +69,22 @@ class Judges {
     bool starts();
   };
 
+  struct Digests {
+    std::uint64_t problem = 0;  // with the judge that is asked
+    std::uint64_t inputs = 0;
+  };
+
+  Judge make_judge(const EngineSource& source, const std::string& name) const;
+  Digests digests_of(Judge& judge, const Problem& problem, const Tensors& inputs);
+  // Empty if the cache must not answer.
+  std::optional<std::uint64_t> cache_key(const Judge& judge, Digests digests) const;
   bool has_separate_gpu();
   // The one that is installed and is to judge it, or null.
   Judge* long_tail_for(const Problem& problem);
   bool own_functions_take(const std::string& op);
   Judge* with_hook(const std::string& op, std::vector<std::string> EngineDescription::*ops);
 
+  Session& session_;
   const RunOptions& options_;
   const EngineDescription& tested_;
   Judge main_;  // the engine that --reference names, or else the CPU reference
@@ -79,6 +94,7 @@ class Judges {
   LongTail aten_tail_;
   Judge onnx_;  // for the ONNX nodes of a derivation that nothing else computes
   std::optional<bool> has_separate_gpu_;
+  std::map<std::uint64_t, std::uint64_t> witnesses_;  // digests of first answers, by problem
 };
 
 }  // namespace opgauge

@@ -136,7 +136,8 @@ std::optional<Verifier::NearMiss> Verifier::find_near_miss(const Trial& trial,
   for (const Remedy& remedy :
        Remedies(case_, trial, outputs, comparison.slot).find(comparison.budget_used)) {
     try {
-      if (!references) references.emplace(options, worker_.describe());
+      if (!references)
+        references.emplace(references_.judges().session(), options, worker_.describe());
       CaseResult unreported;
       Verifier again(
           {remedy.changed, worker_, prepare_again_, inputs_, *references, options, unreported});

@@ -237,7 +237,7 @@ void Verifier::try_probes(const Tensors& own_answer, bool has_slow_reference) {
   ProbeChoice choice = choose_probes(case_.problem, own);
   if (!choice.is_large) try_strides();
   choice.is_large = choice.is_large || has_slow_reference;
-  choice.seed = options_.draw_seed;
+  choice.seed = probe_seed_in(options_.draw_seed);
 
   std::vector<ProbedInput> inputs = probed_inputs(case_, inputs_.own_values());
   std::erase_if(inputs,

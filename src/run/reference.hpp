@@ -11,8 +11,8 @@ inline constexpr std::string_view random_caveat =
 
 class References {
  public:
-  References(const RunOptions& options, const EngineDescription& tested)
-      : options_(options), judges_(options, tested) {}
+  References(Session& session, const RunOptions& options, const EngineDescription& tested)
+      : options_(options), judges_(session, options, tested) {}
 
   Judges& judges() { return judges_; }
   const Judges& judges() const { return judges_; }

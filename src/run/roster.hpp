@@ -3,19 +3,19 @@
 
 #include <deque>
 
+#include "results/result.hpp"
 #include "run/options.hpp"
 
 namespace opgauge {
 
-class Baseline {
- public:
-  Baseline(EngineSource source, const WorkerOptions& options, std::string name)
-      : worker(std::move(source), options), name(std::move(name)) {}
+class Session;
 
-  Worker worker;
+struct Baseline {
+  std::shared_ptr<Worker> lease;
   std::string name;  // distinct within a run
-  std::optional<EngineDescription> description;
-  std::string unavailable;  // why it could not start
+  Worker& worker = *lease;
+  std::optional<EngineDescription> description = {};
+  std::string unavailable = {};  // why it could not start
 
   bool is_framework() const;
 };
@@ -23,8 +23,9 @@ class Baseline {
 class Roster {
  public:
   // Throws Error for an engine that does not exist, and if the one under test cannot be loaded.
-  explicit Roster(const RunOptions& options);
+  Roster(Session& session, const RunOptions& options);
 
+  Session& session() { return session_; }
   Worker& engine() { return engine_; }
   const EngineDescription& description() const { return description_; }
   std::deque<Baseline>& baselines() { return baselines_; }
@@ -32,11 +33,23 @@ class Roster {
 
   // Starts those that are not yet running: all of them, or only the user's own.
   void start_baselines(bool frameworks_too);
+  // Fills in the engine and the baselines.
+  void describe_engines(RunHeading& heading) const;
 
  private:
+  void load_engine(const RunOptions& options);
+  void add_baselines(const RunOptions& options);
+  void check_calls(const RunOptions& options);
+  RunEngine record_of(Worker& worker, const EngineDescription& description);
+
+  Session& session_;
   Worker engine_;
   EngineDescription description_;
   std::deque<Baseline> baselines_;
+  std::map<const Worker*, RunEngine> records_;  // of those that have started
 };
+
+// The words of --baseline, of which the commas between parameters have made several each.
+std::vector<std::string> rejoined_engines(const std::vector<std::string>& words);
 
 }  // namespace opgauge

@@ -15,10 +15,11 @@
 #include "results/document.hpp"
 #include "run/case_runner.hpp"
 #include "run/journal.hpp"
+#include "run/session.hpp"
 #include "run/shrink.hpp"
+#include "run/tuning/tuner.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
-#include "worker/plugin_cache.hpp"
 #include "worker/timing.hpp"
 #include "worker/wire.hpp"
 
@@ -58,23 +59,6 @@ RunMachine describe_machine(const std::string& vendor, const DeviceDescription& 
   return machine;
 }
 
-RunEngine describe_engine(const std::string& name, const EngineDescription& description) {
-  return {name, description.version,
-          description.floor_ms > 0 ? Figure(description.floor_ms) : Figure()};
-}
-
-std::vector<RunEngine> describe_baselines(const Roster& roster) {
-  std::vector<RunEngine> engines;
-  for (const Baseline& baseline : roster.baselines()) {
-    if (baseline.description) {
-      engines.push_back(describe_engine(baseline.name, *baseline.description));
-    } else if (!baseline.unavailable.empty()) {
-      engines.push_back({.name = baseline.name, .unavailable = baseline.unavailable});
-    }
-  }
-  return engines;
-}
-
 // One line of the results: a case, or with --all-variants a case on one variant.
 struct Entry {
   const Case* the_case;
@@ -91,14 +75,7 @@ std::vector<Entry> list_entries(const std::vector<Case>& cases, const EngineDesc
     for (int i = 0; all_variants && the_case.invalid_reason.empty() && i < std::ssize(variants);
          ++i) {
       if (!variants[i].takes(the_case.op)) continue;
-      const auto is_namesake = [&](const VariantDescription& other) {
-        return other.name == variants[i].name && other.takes(the_case.op);
-      };
-      const bool named =
-          !variants[i].name.empty() && std::ranges::count_if(variants, is_namesake) == 1;
-      entries.push_back({&the_case,
-                         the_case.name + "@" + variants[i].name + (named ? "" : std::to_string(i)),
-                         i});
+      entries.push_back({&the_case, the_case.name + "@" + engine.variant_label(i, the_case.op), i});
     }
     if (entries.size() == before) entries.push_back({&the_case, the_case.name});
   }
@@ -130,12 +107,12 @@ ChosenSuite random_suite(const RunOptions& options, const EngineDescription& eng
 
 // Built-in engines are among them by name, which is no file.
 std::vector<std::string> input_files(const RunOptions& options, const Suite& suite) {
-  std::set<std::string> files = {opgauge_executable(), options.engine.location, options.reference,
-                                 options.suite.config, options.suite.reading.shape_file};
-  files.insert(options.baselines.begin(), options.baselines.end());
-  files.insert(options.suite.paths.begin(), options.suite.paths.end());
+  const std::vector<std::string> named = named_files(options);
+  std::set<std::string> files(named.begin(), named.end());
+  files.insert(opgauge_executable());
   for (const Case& the_case : suite.cases) {
     if (!the_case.op.empty()) files.insert(the_case.file);
+    for (const std::string& file : tensor_files_of(the_case)) files.insert(file);
   }
   return {files.begin(), files.end()};
 }
@@ -147,30 +124,41 @@ Json identity_of(const RunOptions& options, const std::vector<std::string>& inpu
   if (options.fuzz_count == 0) heading.settings.draw_seed.reset();
   Json identity =
       Json::array({heading_to_json(heading)["settings"], options.replay_flags, options.purpose});
+  if (options.tuning) identity.push_back({options.tuning->space, options.tuning->conditions});
   for (const std::string& file : inputs) identity.push_back(input_fingerprint(file));
   return identity;
 }
 
 RunHeading begin_run(const RunOptions& options, const Roster& roster, const std::string& vendor) {
-  const EngineDescription& engine = roster.description();
-  return {.version = OPGAUGE_VERSION,
-          .command = options.command,
-          .started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
-          .settings = describe_settings(options),
-          .machine = describe_machine(vendor, engine.device),
-          .engine =
-              describe_engine(engine.name.empty() ? options.engine.location : engine.name, engine),
-          .baselines = describe_baselines(roster)};
+  RunHeading heading{.version = OPGAUGE_VERSION,
+                     .command = options.command,
+                     .started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
+                     .settings = describe_settings(options),
+                     .machine = describe_machine(vendor, roster.description().device),
+                     .label = options.label};
+  roster.describe_engines(heading);
+  return heading;
 }
 
 CaseResult run_entry(const Entry& entry, const RunOptions& options, CaseRunner& runner) {
-  CaseResult result = runner.run(*entry.the_case, entry.name, entry.variant);
+  CaseResult result = runner.run(*entry.the_case, entry.name, {entry.variant});
   if (options.fuzz_count == 0 || !result.failed()) {
     return completed_result(*entry.the_case, std::move(result));
   }
   Case shrunk = *entry.the_case;
   shrink_failure(runner, options, entry.variant, shrunk, result);
   return completed_result(shrunk, std::move(result));
+}
+
+// Among the last entries that have results, which are those of one case.
+void race_variants(const std::vector<Entry>& entries, std::vector<CaseResult>& results,
+                   Tuner& tuner) {
+  const Case* the_case = entries.at(results.size() - 1).the_case;
+  std::map<int, CaseResult*> passed;
+  for (std::size_t i = results.size(); i-- > 0 && entries[i].the_case == the_case;) {
+    if (results[i].passed() && results[i].latency_ms) passed[entries[i].variant] = &results[i];
+  }
+  if (passed.size() > 1) tuner.name_fastest_variant(*the_case, passed);
 }
 
 // Empty unless a framework was timed on weights that it had no leave to pack ahead.
@@ -219,14 +207,29 @@ ChosenSuite choose_suite(const SuiteChoice& choice, const DeviceDescription& dev
   return suite;
 }
 
+std::vector<std::string> named_files(const RunOptions& options) {
+  std::vector<std::string> files = {options.engine.location, options.reference,
+                                    options.suite.config, options.suite.reading.shape_file};
+  for (const std::string& word : rejoined_engines(options.baselines)) {
+    files.push_back(parse_engine(word).location);
+  }
+  files.insert(files.end(), options.suite.paths.begin(), options.suite.paths.end());
+  return files;
+}
+
 RunResult run_suite(const RunOptions& options, const RunObserver& observer) {
+  return Session(Session::Span::one_run).run(options, observer);
+}
+
+RunResult run_suite(Session& session, const RunOptions& options, const RunObserver& observer) {
   const Stopwatch watch;
-  Roster roster(options);
+  Roster roster(session, options);
   const ChosenSuite suite = options.fuzz_count > 0
                                 ? random_suite(options, roster.description())
                                 : choose_suite(options.suite, roster.description().device);
   CaseRunner runner(options, roster, suite.config);
   const std::vector<std::string> inputs = input_files(options, suite);
+  session.note_files(inputs);
   for (const std::string& output : options.result_files) refuse_to_overwrite(output, inputs);
   Journal journal(options.journal, options.journal.empty() ? Json() : identity_of(options, inputs),
                   options.resume);
@@ -240,7 +243,9 @@ RunResult run_suite(const RunOptions& options, const RunObserver& observer) {
   results.warnings = suite.warnings;
   observer.started(results);
 
-  const auto entries = list_entries(suite.cases, roster.description(), options.all_variants);
+  const auto entries =
+      list_entries(suite.cases, roster.description(), options.all_variants && !options.tuning);
+  Tuner tuner({options, roster, runner, journal, observer});
   std::vector<CaseResult>& cases = results.cases;
   std::vector<std::string> full_names;
   full_names.reserve(entries.size());
@@ -260,19 +265,26 @@ RunResult run_suite(const RunOptions& options, const RunObserver& observer) {
       if (const CaseResult* earlier = journal.find(entry.the_case->op + "." + entry.name)) {
         cases.push_back(*earlier);
       } else {
-        cases.push_back(run_entry(entry, options, runner));
+        cases.push_back(options.tuning ? tuner.tune(*entry.the_case)
+                                       : run_entry(entry, options, runner));
         journal.append(cases.back());
       }
       if (unfair.empty()) unfair = unfair_weights(*entry.the_case, cases.back(), roster);
       observer.case_ended(results, cases.back());
+      const bool ends_case =
+          *position + 1 == entries.size() || entries[*position + 1].the_case != entry.the_case;
+      if (entry.variant >= 0 && ends_case && options.benchmark && !observer.choose_next) {
+        race_variants(entries, cases, tuner);
+      }
     }
+    if (options.tuning) results.tuning = tuner.choose_for_all(suite.cases, cases);
   } catch (const Interrupted&) {
     results.interrupted = true;
   }
   if (!unfair.empty()) results.warnings.push_back(unfair);
   runner.claims().write();
   if (options.benchmark_reference) results.reference_startups = runner.judges().startups();
-  results.baselines = describe_baselines(roster);
+  roster.describe_engines(results);
   results.elapsed_s = watch.milliseconds() / 1000;
   return results;
 }

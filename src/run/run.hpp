@@ -25,9 +25,16 @@ struct RunObserver {
   std::function<std::optional<std::size_t>(const RunResult& run,
                                            const std::vector<std::string>& full_names)>
       choose_next;
+  std::function<void(const std::string& progress)> searching;  // may be empty
 };
 
-// On Ctrl-C, gives the results so far. Throws Error if the run cannot start or go on.
+class Session;
+
+// See Session::run. The first is in a session of its own.
 RunResult run_suite(const RunOptions& options, const RunObserver& observer);
+RunResult run_suite(Session& session, const RunOptions& options, const RunObserver& observer);
+
+// The files that the options name, whether they exist or not.
+std::vector<std::string> named_files(const RunOptions& options);
 
 }  // namespace opgauge

@@ -16,7 +16,7 @@ void shrink_failure(CaseRunner& runner, const RunOptions& options, int variant, 
     runner.config().apply(steps);
     for (Case& simpler : steps) {
       if (watch.milliseconds() > most_shrinking_ms) break;
-      if (runner.run(simpler, result.name, variant).status != result.status) continue;
+      if (runner.run(simpler, result.name, {variant}).status != result.status) continue;
       the_case = std::move(simpler);
       shrunk = true;
       break;
@@ -28,9 +28,11 @@ void shrink_failure(CaseRunner& runner, const RunOptions& options, int variant, 
       the_case, [&] { return inputs.own_values(); }, folder);
   // Once more, so that the reason and any dump are the small case's. A failure that comes and
   // goes keeps its first reason.
-  CaseResult last = runner.run(the_case, result.name, variant);
+  CaseResult last = runner.run(the_case, result.name, {variant});
   if (fails_run(last.status)) result = std::move(last);
-  result.replay = replay_line(the_case, options);
+  // The saved case has no tunables.
+  result.replay = replay_line(
+      the_case, options, the_case.problem.parameters.empty() ? Parameters{} : result.parameters);
 }
 
 }  // namespace opgauge

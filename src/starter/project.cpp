@@ -10,6 +10,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "starter/formulas.hpp"
+#include "starter/opencl_sections.hpp"
 #include "starter/schema_sections.hpp"
 #include "starter/starting_cases.hpp"
 
@@ -52,6 +53,13 @@ std::string file_uri(const fs::path& path) {
   return uri;
 }
 
+// For OpenCL it must also say what its call passes.
+bool has_kernel(Sections sections, const std::string& name, const std::string& language) {
+  if (!sections.has_file(name)) return false;
+  sections.read(name);
+  return language != "opencl" || sections.has("scalars");
+}
+
 void set_operands(Sections& sections) {
   const std::vector<std::string> inputs = split(sections.expand("inputs"), ' ');
   if (inputs.empty()) return;  // an outline takes them from the call
@@ -78,7 +86,8 @@ Project make_project(const ProjectRequest& request) {
   Sections sections(templates, request.language);
   if (!known) {
     sections.read("own_op");
-  } else if (op.starts_with("ai.onnx.") && sections.has_file("ops/" + without_domain(op))) {
+  } else if (op.starts_with("ai.onnx.") &&
+             has_kernel(sections, "ops/" + without_domain(op), request.language)) {
     sections.read("ops/" + without_domain(op));
   } else {
     const bool has_formula = read_formula(sections, templates, op);
@@ -95,6 +104,7 @@ Project make_project(const ProjectRequest& request) {
   sections.set("schema", file_uri(request.data_folder / "schemas/cases.schema.json"));
   sections.set("opgauge", request.command);
   set_operands(sections);
+  if (request.language == "opencl") set_opencl_sections(sections);
 
   Project project{.run_arguments = sections.expand("run"), .advice = sections.expand("advice")};
   if (!known && op.starts_with("ai.onnx.")) {

@@ -29,6 +29,7 @@ std::string default_of(const AttributeSchema& attribute) {
 void set_native_attributes(Sections& sections, const OpSchema& schema, bool by_initials) {
   std::string fields;
   std::string reads;
+  std::string scalars;
   std::set<std::string> helpers;
   for (const AttributeSchema& attribute : schema.attributes) {
     const std::string fallback = default_of(attribute);
@@ -37,6 +38,8 @@ void set_native_attributes(Sections& sections, const OpSchema& schema, bool by_i
                             fallback.empty() ? "  // it has no fixed default" : "");
       reads += fmt::format("s.{0} = {1}, \"{0}\", {2});\n", attribute.name, reader,
                            fallback.empty() ? none : fallback);
+      scalars +=
+          fmt::format("{0} {1} = attrs.{1}\n", type == "int64_t" ? "long" : type, attribute.name);
     };
     if (attribute.type == AttributeType::integer) {
       add("int64_t", "opgauge_int_attribute(problem->nodes[0]", "0");
@@ -57,6 +60,7 @@ void set_native_attributes(Sections& sections, const OpSchema& schema, bool by_i
     }
   }
   sections.define("attribute_fields", fields);
+  sections.define("attribute_scalars", scalars);
   sections.define("attribute_reads", reads);
   sections.define("attribute_helpers", fmt::to_string(fmt::join(helpers, "\n\n")));
 }
@@ -79,8 +83,10 @@ void set_operand_names(Sections& sections, const OpSchema& schema) {
     const std::string_view side = is_input ? "input" : "output";
     std::size_t slot = 0;
     bool follows_optional = false;
+    std::string own_names;
     for (const OperandSchema& operand : is_input ? schema.inputs : schema.outputs) {
       const std::string name = variables.emplace_back(variable_for(operand, taken));
+      own_names += operand.names.front() + " ";
       std::string remark = operand.optional ? "  // may be null" : "";
       if (operand.variadic) remark = fmt::format("  // and on, below call->{}_count", side);
       tensors +=
@@ -90,6 +96,7 @@ void set_operand_names(Sections& sections, const OpSchema& schema) {
       (is_input ? python_inputs : python_outputs)
           .push_back(operand.variadic ? "*" + name : name + ending);
     }
+    sections.set(fmt::format("{}_names", side), own_names);
   }
   sections.define("named_tensors", tensors);
   sections.set("uses_of_tensors", fmt::format("(void){};", fmt::join(variables, ", (void)")));

@@ -16,6 +16,7 @@ class Sections {
   // Reads NAME.txt and those that it is like. A section that is known already stays as it is.
   void read(const std::string& name);
 
+  bool has(const std::string& name) const { return sections_.contains(name); }
   bool has_file(const std::string& name) const;
 
   // `text` is taken as it stands: it refers to no section.

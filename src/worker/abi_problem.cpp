@@ -53,6 +53,10 @@ AbiProblem::AbiProblem(const PrepareRequest& request) : problem_(request.problem
     aliases_.push_back(output && output->alias ? static_cast<std::int32_t>(*output->alias) : -1);
   }
   if (problem_.precision) precision_ = info_of(*problem_.precision).name;
+  for (const auto& [name, value] : problem_.parameters) {
+    parameters_.insert(parameters_.end(), {name.c_str(), value.c_str()});
+  }
+  parameters_.push_back(nullptr);
   abi_ = {.struct_size = sizeof abi_,
           .node_count = node_list_.size(),
           .nodes = node_list_.data(),
@@ -66,7 +70,8 @@ AbiProblem::AbiProblem(const PrepareRequest& request) : problem_(request.problem
           .message = message_.get(),
           .is_constant = is_constant_.data(),
           .aliases = aliases_.data(),
-          .precision = precision_.c_str()};
+          .precision = precision_.c_str(),
+          .parameters = parameters_.data()};
 }
 
 // With its values as plain numbers too, for plugins that read no tensor.

@@ -32,6 +32,7 @@ class AbiProblem {
   std::vector<std::uint8_t> is_constant_;
   std::vector<std::int32_t> aliases_;
   std::string precision_;
+  std::vector<const char*> parameters_;
   MessageBuffer message_;
   opgauge_problem abi_{};
 };

@@ -9,6 +9,9 @@
 namespace opgauge {
 
 std::uint64_t digest_of(const void* data, std::size_t bytes, std::uint64_t seed = 0);
+inline std::uint64_t digest_of(const std::string& text, std::uint64_t seed = 0) {
+  return digest_of(text.data(), text.size(), seed);
+}
 // Covers dtypes and shapes too.
 std::uint64_t digest_of(const Tensors& tensors);
 

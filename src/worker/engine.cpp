@@ -26,13 +26,29 @@ bool EngineSource::is_python() const {
   return location.ends_with(".py") || is_python_module(location);
 }
 
+bool EngineSource::is_builtin() const {
+  return builtin_engine(location) != nullptr || is_python_module(location);
+}
+
+EngineSource parse_engine(const std::string& text) {
+  std::size_t colon = text.find(':');
+  while (colon != std::string::npos && !is_assignment(text.substr(colon + 1))) {
+    colon = text.find(':', colon + 1);
+  }
+  std::error_code ignored;
+  if (colon == std::string::npos || std::filesystem::exists(text, ignored)) return {text};
+  try {
+    return {.location = text.substr(0, colon),
+            .parameters = parse_parameters(text.substr(colon + 1))};
+  } catch (const Error& error) {
+    fail("engine '{}': {}", text, error.what());
+  }
+}
+
 void check_engine_source(const EngineSource& source) {
   const std::string& location = source.location;
   std::error_code ignored;
-  if (builtin_engine(location) != nullptr || is_python_module(location) ||
-      std::filesystem::is_regular_file(location, ignored)) {
-    return;
-  }
+  if (source.is_builtin() || std::filesystem::is_regular_file(location, ignored)) return;
   if (location.find_first_of("./") != std::string::npos) {
     fail("engine '{}': no such file", location);
   }

@@ -69,13 +69,28 @@ class Engine {
   }
 };
 
-// As given to --engine: a built-in name, a plugin or a Python file.
+// Which of a Python engine's functions serve as its kernels.
+enum class EngineRole {
+  kernels,
+  references,
+  references_first,  // and its kernels, for the ops that have none
+  compiled,          // under torch.compile: a framework's kernels, or else the references
+};
+
+// As given to --engine: a built-in name or a file.
 struct EngineSource {
   std::string location;
   std::string name;  // picks one of several engines in a file; empty for the first
+  EngineRole role = EngineRole::kernels;
+  Parameters parameters;
+  std::vector<std::string> calls;  // all that --call gives; it takes the one that suits it, if any
 
   bool is_python() const;
+  bool is_builtin() const;
 };
+
+// "gemm.c" or "gemm.c:MR=6,KC=128". Throws Error.
+EngineSource parse_engine(const std::string& text);
 
 std::vector<std::string> framework_names();
 // The onnx package's evaluator, and PyTorch in float64. They judge, and are no baselines.

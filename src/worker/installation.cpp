@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -39,6 +40,16 @@ fs::path search_path(const std::string& program) {
   const char* path = std::getenv("PATH");
   for (const std::string& folder : split(path != nullptr ? path : "", ':')) {
     if (is_program(fs::path(folder) / program)) return fs::path(folder) / program;
+  }
+  return {};
+}
+
+fs::path find_cuda_tool(const std::string& name) {
+  if (fs::path found = search_path(name); !found.empty()) return found;
+  for (const fs::path toolkit :
+       {environment_variable("CUDA_HOME"), environment_variable("CUDA_PATH"),
+        std::string("/usr/local/cuda"), std::string("/opt/cuda")}) {
+    if (!toolkit.empty() && is_program(toolkit / "bin" / name)) return toolkit / "bin" / name;
   }
   return {};
 }

@@ -17,6 +17,9 @@ std::filesystem::path include_folder();
 // As a shell finds it; empty if there is none.
 std::filesystem::path search_path(const std::string& program);
 
+// On the PATH, or where the toolkit's installer leaves it; empty if there is none.
+std::filesystem::path find_cuda_tool(const std::string& name);
+
 // `chosen` (from --python), else OPGAUGE_PYTHON, else that of the environment that holds opgauge,
 // else python3 on the PATH. Throws Error if the one that is named, or any, is missing.
 std::filesystem::path find_python(const std::string& chosen);

@@ -81,6 +81,13 @@ class NativeEngine : public Engine {
                                       text_or(variant.device, "cpu"),
                                       split(text_or(variant.cpu_features, ""), ','),
                                       variant.alignment, text_or(variant.precision, "")});
+      try {
+        for (const std::string& choices : split(text_or(variant.parameters, ""), ' ')) {
+          description.variants.back().parameters.push_back(parse_choices(choices));
+        }
+      } catch (const Error& error) {
+        fail("the parameters of a variant for {}: {}", variant.op, error.what());
+      }
     }
     return description;
   }
@@ -91,12 +98,7 @@ class NativeEngine : public Engine {
     return std::make_unique<NativeKernel>(variants_.at(variant), request);
   }
 
-  std::unique_ptr<Kernel> empty_kernel() override {
-    opgauge_variant nothing{sizeof nothing};
-    nothing.execute = [](void*, const opgauge_call*) -> opgauge_status { return OPGAUGE_OK; };
-    Device host(*builtin_device("cpu"));
-    return std::make_unique<NativeKernel>(nothing, PrepareRequest{{}, {}, host, {}});
-  }
+  std::unique_ptr<Kernel> empty_kernel() override { return empty_native_kernel(); }
 
  private:
   opgauge_engine table_;
@@ -105,12 +107,22 @@ class NativeEngine : public Engine {
 
 }  // namespace
 
+std::unique_ptr<Kernel> empty_native_kernel() {
+  opgauge_variant nothing{sizeof nothing};
+  nothing.execute = [](void*, const opgauge_call*) -> opgauge_status { return OPGAUGE_OK; };
+  Device host(*builtin_device("cpu"));
+  return std::make_unique<NativeKernel>(nothing, PrepareRequest{{}, {}, host, {}});
+}
+
 const opgauge_engine& open_plugin(const std::string& path) {
   void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail("cannot load the plugin: {}", dlerror());
   const auto entry = reinterpret_cast<decltype(&opgauge_plugin)>(dlsym(library, "opgauge_plugin"));
   if (entry == nullptr) {
-    fail("{}: exports no opgauge_plugin; include <opgauge/engine.h> where you define it", path);
+    fail(
+        "{}: exports no opgauge_plugin; include <opgauge/engine.h> where you define it, or name "
+        "one of its functions with --call",
+        path);
   }
   const opgauge_engine* table = entry(OPGAUGE_ABI_VERSION);
   if (table == nullptr) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -11,8 +12,10 @@
 #include <csignal>
 #include <cstring>
 #include <fstream>
+#include <set>
 
 #include "core/text.hpp"
+#include "worker/building/sanitizers.hpp"
 #include "worker/crash_report.hpp"
 #include "worker/failure.hpp"
 #include "worker/installation.hpp"
@@ -22,14 +25,14 @@ namespace opgauge {
 namespace {
 
 constexpr std::size_t flood_bytes = 64 << 20;
-constexpr std::size_t tail_bytes = 2048;
+constexpr std::size_t tail_bytes = 16 << 10;  // holds a sanitizer's report
 constexpr std::size_t crash_report_bytes = 64 << 10;
 constexpr int watch_interval_ms = 50;
 
 // Runs in the child, between fork and exec.
 [[noreturn]] void become_worker(const std::vector<std::string>& command,
                                 const std::vector<std::string>& environment, pid_t parent,
-                                std::array<int, 6> descriptors) {
+                                WorkerDescriptors descriptors) {
   // Its own group: Ctrl-C reaches the parent alone, and one signal reaches all that it starts.
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -42,13 +45,33 @@ constexpr int watch_interval_ms = 50;
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   std::ofstream("/proc/self/oom_score_adj") << 1000;
-  for (const std::string& setting : environment) putenv(const_cast<char*>(setting.c_str()));
+  for (const std::string& setting : environment) {
+    putenv(const_cast<char*>(setting.c_str()));
+    // Older sanitizers cannot start where addresses are as random as newer kernels make them.
+    if (setting.starts_with("TSAN_OPTIONS=")) personality(ADDR_NO_RANDOMIZE);
+  }
   try {
     execute_command(command);
   } catch (const Error& error) {
     std::fputs(error.what(), stderr);
   }
   _exit(127);
+}
+
+pid_t start_command(const std::vector<std::string>& command,
+                    const std::vector<std::string>& environment,
+                    const WorkerDescriptors& descriptors) {
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child < 0) fail("cannot start a worker: {}", std::strerror(errno));
+  if (child == 0) become_worker(command, environment, parent, descriptors);
+  setpgid(child, child);
+  return child;
+}
+
+std::set<pid_t>& worker_processes() {
+  static std::set<pid_t> processes;
+  return processes;
 }
 
 // A pipe that kills the group when either end closes, as both do if we are killed. The death
@@ -97,8 +120,17 @@ std::string signal_name(int signal) {
 
 }  // namespace
 
+bool is_worker_process(pid_t pid) {
+  return worker_processes().contains(pid);
+}
+
 Process::Process(const std::vector<std::string>& command,
-                 const std::vector<std::string>& environment) {
+                 const std::vector<std::string>& environment)
+    : Process([&](const WorkerDescriptors& descriptors) {
+        return start_command(command, environment, descriptors);
+      }) {}
+
+Process::Process(const std::function<pid_t(const WorkerDescriptors&)>& start) {
   std::array<int, 2> sockets{-1, -1};
   std::array<int, 2> pipe{-1, -1};
   const bool linked = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) == 0 &&
@@ -111,16 +143,11 @@ Process::Process(const std::vector<std::string>& command,
   crash_report_ = Descriptor(memfd_create("opgauge-crash", MFD_CLOEXEC));
   const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
 
-  const pid_t parent = getpid();
-  if (!linked || !memory || !crash_report_ || !no_input || (pid_ = fork()) < 0) {
+  if (!linked || !memory || !crash_report_ || !no_input) {
     fail("cannot start a worker: {}", std::strerror(errno));
   }
-  if (pid_ == 0) {
-    become_worker(
-        command, environment, parent,
-        {no_input.get(), pipe[1], pipe[1], sockets[1], memory.get(), crash_report_.get()});
-  }
-  setpgid(pid_, pid_);
+  pid_ = start({no_input.get(), pipe[1], pipe[1], sockets[1], memory.get(), crash_report_.get()});
+  worker_processes().insert(pid_);
   lifeline_ = lifeline_to(pid_);
   fcntl(output_.get(), F_SETFL, O_NONBLOCK);
   channel_ = std::make_unique<Channel>(std::move(our_socket), std::move(memory));
@@ -144,6 +171,15 @@ Message Process::receive(double timeout_s, std::size_t memory_limit_bytes) {
   drain_output();
   output_tail_.clear();
   return std::move(*answer);
+}
+
+void Process::finish(double timeout_s) {
+  shutdown(socket(), SHUT_RDWR);
+  for (int waited_ms = 0; waited_ms < 1000 * timeout_s && !has_exited(); ++waited_ms) {
+    throw_if_interrupted();
+    drain_output();
+    poll(nullptr, 0, 1);
+  }
 }
 
 void Process::pause() {
@@ -202,7 +238,10 @@ int Process::reap() {
   kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
   int status = 0;
-  waitpid(std::exchange(pid_, -1), &status, 0);
+  waitpid(pid_, &status, 0);
+  // Those of its group that have come to us as orphans.
+  while (waitpid(-pid_, nullptr, 0) > 0) continue;
+  worker_processes().erase(std::exchange(pid_, -1));
   return status;
 }
 
@@ -211,6 +250,7 @@ void Process::report_death() {
   for (int waited_ms = 0; waited_ms < 2000 && !has_exited(); ++waited_ms) poll(nullptr, 0, 1);
   const int status = reap();
   drain_output();
+  if (auto report = sanitizer_report_in(output_tail_)) throw Failure(*report);
   const std::string output = last_lines(output_tail_);
   if (WIFEXITED(status) && WEXITSTATUS(status) == missing_package_exit) {
     throw Failure(Status::error, output);

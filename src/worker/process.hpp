@@ -13,8 +13,13 @@ namespace opgauge {
 // The status with which the Python bootstrap exits after saying what the interpreter lacks.
 inline constexpr int missing_package_exit = 78;
 
+// What a worker gets as its descriptors 0 to 5.
+using WorkerDescriptors = std::array<int, 6>;
+
 class Process {
  public:
+  // `start` gives a child of ours that leads a process group.
+  explicit Process(const std::function<pid_t(const WorkerDescriptors&)>& start);
   // `environment` holds NAME=value settings to add.
   Process(const std::vector<std::string>& command, const std::vector<std::string>& environment);
   Process(const Process&) = delete;
@@ -25,6 +30,11 @@ class Process {
   void send(const Message& request);
   // Throws Failure if it dies or passes a limit; it is of no use after that.
   Message receive(double timeout_s, std::size_t memory_limit_bytes);
+
+  int socket() const { return channel_->socket(); }
+  bool has_exited() const;
+  // Lets it end by itself, for up to this long.
+  void finish(double timeout_s);
 
   // Takes all CPU from it until the next send: idle thread pools spin.
   void pause();
@@ -37,7 +47,6 @@ class Process {
 
   void wait_for_answer(Clock::time_point start, double timeout_s, std::size_t memory_limit_bytes);
   bool drain_output();
-  bool has_exited() const;
   int reap();
   [[noreturn]] void report_death();
 
@@ -51,5 +60,8 @@ class Process {
   std::size_t echo_bytes_left_ = 0;
   bool paused_ = false;
 };
+
+// Whether a Process holds this one.
+bool is_worker_process(pid_t pid);
 
 }  // namespace opgauge

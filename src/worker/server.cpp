@@ -58,6 +58,15 @@ DeviceDescription describe_device(const Device& device) {
           device.is_host() || info.is_host_cpu != 0};
 }
 
+Parameters values_for(const VariantDescription& variant, const Parameters& given) {
+  Parameters values;
+  for (const auto& [name, choices] : variant.parameters) {
+    const std::string* value = find_named(given, name);
+    values.emplace_back(name, value != nullptr ? *value : choices.at(0));
+  }
+  return values;
+}
+
 // The variants to try, in order.
 std::vector<std::size_t> candidate_variants(const EngineDescription& engine, const std::string& op,
                                             const VariantChoice& choice) {
@@ -143,7 +152,9 @@ Message Server::dispatch(const Message& request) {
 Message Server::load(const Json& request) {
   settings_ = request.at("settings");
   if (settings_.mode != TimingMode::operation) keep_freed_pages();
-  engine_ = load_engine({request.at("location"), request.at("name")});
+  engine_ = request.contains("target")
+                ? make_call_engine(request.at("target"))
+                : load_engine({request.at("location"), request.at("name"), request.at("role")});
   // A library built with -ffast-math sets flush-to-zero as it loads.
   std::fesetenv(FE_DFL_ENV);
   description_ = engine_->describe();
@@ -209,7 +220,8 @@ Device& Server::device_for(const VariantDescription& variant) {
 
 Message Server::prepare(const Message& request) {
   job_.reset();
-  const Problem problem = request.header.at("problem");
+  Problem problem = request.header.at("problem");
+  const Parameters given = problem.parameters;
 
   bool declined = false;
   bool lacks_cpu_feature = false;
@@ -218,6 +230,7 @@ Message Server::prepare(const Message& request) {
       candidate_variants(description_, problem.op_name(), request.header.at("choice"));
   for (const std::size_t index : candidates) {
     const VariantDescription& variant = description_.variants[index];
+    problem.parameters = values_for(variant, given);
     try {
       job_ = std::make_unique<Job>(*engine_, index, variant, device_for(variant), problem,
                                    request.tensors, settings_);
@@ -227,7 +240,8 @@ Message Server::prepare(const Message& request) {
                               std::isfinite(predicted_ms) ? predicted_ms : 0,
                               index,
                               index == candidates.back(),
-                              job_->prepare_ms()};
+                              job_->prepare_ms(),
+                              problem.parameters};
       return {{{"prepared", prepared}}};
     } catch (const Error& refusal) {
       if (fails_run(status_of(refusal))) throw;

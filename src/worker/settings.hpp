@@ -75,6 +75,7 @@ struct VariantDescription {
   std::size_t alignment = 0;
   std::string precision;
   Packing packing = Packing::packed;
+  ParameterSpace parameters;
 
   bool takes(const std::string& problem_op) const { return names_op(op, problem_op); }
 };
@@ -90,9 +91,22 @@ struct EngineDescription {
   std::vector<std::string> referenced_ops;
   std::vector<std::string> checked_ops;
   std::vector<std::string> drawn_ops;
+  // Of a Python engine: the user's modules that it has loaded, and a digest of its references if
+  // they do not depend on those.
+  std::vector<std::string> modules;
+  std::string reference_digest;
 
   bool takes(const std::string& op) const {
     return std::ranges::any_of(variants, [&](const auto& variant) { return variant.takes(op); });
+  }
+  // Its name, with its index if it has none or shares it with another variant for the op.
+  std::string variant_label(std::size_t index, const std::string& op) const {
+    const VariantDescription& own = variants.at(index);
+    const auto is_namesake = [&](const VariantDescription& other) {
+      return other.name == own.name && other.takes(op);
+    };
+    const bool is_named = !own.name.empty() && std::ranges::count_if(variants, is_namesake) == 1;
+    return own.name + (is_named ? "" : std::to_string(index));
   }
 };
 
@@ -110,6 +124,7 @@ struct Prepared {
   std::size_t index = 0;
   bool is_last = true;  // no other variant could take the problem
   double prepare_ms = 0;
+  Parameters parameters;  // the values of those that the variant declares
 };
 
 struct CallResult {

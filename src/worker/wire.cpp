@@ -125,6 +125,11 @@ void to_json(Json& json, const Problem& problem) {
   json["inputs"] = operands_to_wire(problem.inputs);
   json["outputs"] = operands_to_wire(problem.outputs);
   if (problem.precision) json["precision"] = info_of(*problem.precision).name;
+  if (!problem.parameters.empty()) json["parameters"] = problem.parameters;
+  for (const auto& [name, value] : problem.scalars) {
+    json["scalars"][name] =
+        std::visit([](const auto& held) { return attribute_to_wire(held); }, value);
+  }
 }
 
 void from_json(const Json& json, Problem& problem) {
@@ -143,6 +148,15 @@ void from_json(const Json& json, Problem& problem) {
   problem.outputs = operands_from_wire(json.at("outputs"));
   if (json.contains("precision"))
     problem.precision = parse_precision(json["precision"].get<std::string>());
+  if (json.contains("parameters")) json["parameters"].get_to(problem.parameters);
+  if (!json.contains("scalars")) return;
+  for (const auto& item : json["scalars"].items()) {
+    const Attribute value = attribute_from_wire(item.value());
+    auto& scalar = problem.scalars[item.key()];
+    if (const auto* number = std::get_if<double>(&value)) scalar = *number;
+    if (const auto* list = std::get_if<std::vector<double>>(&value)) scalar = *list;
+    if (const auto* word = std::get_if<std::string>(&value)) scalar = *word;
+  }
 }
 
 }  // namespace opgauge

@@ -5,6 +5,7 @@
 
 #include "core/json.hpp"
 #include "core/problem.hpp"
+#include "worker/call_engine.hpp"
 #include "worker/settings.hpp"
 
 namespace opgauge {
@@ -35,10 +36,14 @@ OPGAUGE_WIRE_FORM(TimingSettings, mode, cold_cache, threads, guards, is_referenc
 OPGAUGE_WIRE_FORM(Staging, placement, poison, surroundings, restore, scrub, guards_allocations)
 OPGAUGE_WIRE_FORM(Contrast, suspect_ms, control_ms)
 OPGAUGE_WIRE_FORM(DeviceDescription, kind, vendor, architecture, name, is_host_cpu)
-OPGAUGE_WIRE_FORM(VariantDescription, op, name, device, cpu_features, alignment, precision, packing)
+OPGAUGE_WIRE_FORM(VariantDescription, op, name, device, cpu_features, alignment, precision, packing,
+                  parameters)
 OPGAUGE_WIRE_FORM(EngineDescription, name, version, is_framework, variants, device, floor_ms,
-                  referenced_ops, checked_ops, drawn_ops)
+                  referenced_ops, checked_ops, drawn_ops, modules, reference_digest)
 OPGAUGE_WIRE_FORM(VariantChoice, index, required_device, preferred_device, excluded)
-OPGAUGE_WIRE_FORM(Prepared, variant, device, predicted_ms, index, is_last, prepare_ms)
+OPGAUGE_WIRE_FORM(Prepared, variant, device, predicted_ms, index, is_last, prepare_ms, parameters)
+OPGAUGE_WIRE_FORM(CallArgument, kind, text, dtype, cast)
+OPGAUGE_WIRE_FORM(Call, function, arguments, groups, group_size, shared_bytes, condition, alignment)
+OPGAUGE_WIRE_FORM(CallTarget, call, location, glue, opencl_text)
 
 }  // namespace opgauge

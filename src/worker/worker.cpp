@@ -1,10 +1,13 @@
 #include "worker/worker.hpp"
 
+#include <sys/mman.h>
+
+#include "core/files.hpp"
 #include "machine/host.hpp"
 #include "worker/answers.hpp"
-#include "worker/compiler.hpp"
+#include "worker/building/sanitizers.hpp"
 #include "worker/crash_report.hpp"
-#include "worker/digest.hpp"
+#include "worker/fork_servers.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
 #include "worker/process.hpp"
@@ -24,6 +27,10 @@ std::vector<std::string> worker_environment(int threads) {
     settings.push_back(fmt::format("{}={}", name, threads));
   }
   return settings;
+}
+
+std::string path_of(const Descriptor& file) {
+  return fmt::format("/proc/{}/fd/{}", getpid(), file.get());
 }
 
 void nothing_more(const Message& /*answer*/) {}
@@ -57,31 +64,50 @@ auto Worker::request(const Message& request, Read read) {
 
 Worker::Worker(EngineSource source, WorkerOptions options)
     : source_(std::move(source)),
+      given_(source_.parameters),
       options_(std::move(options)),
       memory_limit_bytes_(options_.memory_limit_bytes > 0 ? options_.memory_limit_bytes
                                                           : available_memory_bytes() / 10 * 9) {}
 
 Worker::~Worker() = default;
 
+void Worker::start_process() {
+  std::vector<std::string> command = source_.is_python()
+                                         ? python_command(options_.python)
+                                         : std::vector{opgauge_executable().string()};
+  std::vector<std::string> environment = worker_environment(options_.timing.threads);
+  environment.insert(environment.end(), build().environment.begin(), build().environment.end());
+  if (const std::string& tool = options_.building.sanitizer; is_cuda_sanitizer(tool)) {
+    sanitizer_log_ = Descriptor(memfd_create("opgauge-sanitizer", MFD_CLOEXEC));
+    const std::vector<std::string> before = cuda_sanitizer_command(tool, path_of(sanitizer_log_));
+    command.insert(command.begin(), before.begin(), before.end());
+  } else if (options_.fork_servers != nullptr && source_.location.ends_with(".py")) {
+    process_ = options_.fork_servers->fork_worker(
+        file().text(), source_.role == EngineRole::compiled, command, environment);
+  }
+  command.emplace_back("worker");
+  if (!process_) process_ = std::make_unique<Process>(command, environment);
+  if (options_.echo_output) process_->echo_output(echoed_bytes_per_case);
+}
+
 void Worker::launch() {
   if (process_ || server_) return;
   loaded_ = false;
-  // Once, so that a worker that replaces a dead one runs the same code.
-  if (!built_ && is_source_file(source_.location)) built_ = build_plugin(source_.location);
+  const EngineBuild& built = build();
   if (options_.in_process) {
     server_ = std::make_unique<Server>();
   } else {
-    std::vector<std::string> command = source_.is_python()
-                                           ? python_command(options_.python)
-                                           : std::vector{opgauge_executable().string()};
-    command.emplace_back("worker");
-    process_ = std::make_unique<Process>(command, worker_environment(options_.timing.threads));
-    if (options_.echo_output) process_->echo_output(echoed_bytes_per_case);
+    start_process();
   }
-  send({{{"do", "load"},
-         {"location", built_ ? built_->path : source_.location},
-         {"name", source_.name},
-         {"settings", options_.timing}}});
+  Json header = {{"do", "load"},
+                 {"location", built.library.empty() ? source_.location : built.library},
+                 {"name", source_.name},
+                 {"role", source_.role},
+                 {"settings", options_.timing}};
+  if (const auto& call = file().call()) {
+    header["target"] = CallTarget{*call, source_.location, built.library, built.opencl_text};
+  }
+  send({header});
 }
 
 const EngineDescription& Worker::describe() {
@@ -90,13 +116,13 @@ const EngineDescription& Worker::describe() {
   try {
     const double timeout_s = std::max(options_.timeout_s, least_load_timeout_s);
     description_ = receive(timeout_s, answers::description);
-  } catch (const Failure&) {
+    for (const auto& [name, value] : given_) check_parameter(name);
+  } catch (const Error&) {
     stop();
     throw;
   }
   // So that two builds of one engine are never taken for the same.
-  const std::string contents = built_ ? built_->fingerprint : file_fingerprint(source_.location);
-  if (!contents.empty()) {
+  if (const std::string& contents = build().fingerprint; !contents.empty()) {
     description_.version += (description_.version.empty() ? "" : "+") + contents;
   }
   loaded_ = true;
@@ -110,9 +136,9 @@ void Worker::send(const Message& request) {
   answer_ = std::make_unique<Message>(server_->answer(request));
 }
 
-Prepared Worker::prepare(const Problem& problem, const VariantChoice& choice,
+Prepared Worker::prepare(const Problem& stated, const VariantChoice& choice,
                          const Tensors& inputs) {
-  describe();
+  const Problem problem = load_for(stated);
   if (process_ && options_.echo_output) process_->echo_output(echoed_bytes_per_case);
   prepared_ = true;
   unshaped_output_.clear();
@@ -120,9 +146,15 @@ Prepared Worker::prepare(const Problem& problem, const VariantChoice& choice,
     if (output && !output->layout.is_known() && !source_.is_python())
       unshaped_output_ = output->name;
   }
-  return request({{{"do", "prepare"}, {"problem", problem}, {"choice", choice}},
-                  weights_among(problem, inputs)},
-                 answers::prepared);
+  Prepared prepared = request({{{"do", "prepare"}, {"problem", problem}, {"choice", choice}},
+                               weights_among(problem, inputs)},
+                              answers::prepared);
+  // Of a macro that was not set, only the compiler knows the value.
+  std::erase_if(prepared.parameters, [this](const auto& one) {
+    return find_named(file().text().macro_defaults(), one.first) != nullptr;
+  });
+  prepared.parameters = overridden(std::move(prepared.parameters), parameters_for(stated));
+  return prepared;
 }
 
 CallResult Worker::call(const Tensors& inputs, const Staging& staging) {
@@ -167,8 +199,20 @@ void Worker::stop() {
   prepared_ = false;
 }
 
-Evaluation Worker::evaluate(const Problem& problem, const Tensors& inputs, bool stay) {
-  describe();
+void Worker::stop_unless_idle() {
+  if (process_ && (!loaded_ || prepared_ || process_->has_exited())) stop();
+}
+
+std::optional<Failure> Worker::cuda_sanitizer_report() {
+  const Descriptor log = std::move(sanitizer_log_);
+  if (!log) return std::nullopt;
+  if (process_) process_->finish(options_.timeout_s);
+  stop();
+  return cuda_sanitizer_report_in(read_file(path_of(log), std::size_t{1} << 30));
+}
+
+Evaluation Worker::evaluate(const Problem& stated, const Tensors& inputs, bool stay) {
+  const Problem problem = load_for(stated);
   prepared_ = true;
   std::optional<std::string> unsynchronized;
   const auto read = [&](const Message& answer) {

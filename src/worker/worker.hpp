@@ -3,14 +3,16 @@
 
 #include <memory>
 
+#include "core/descriptor.hpp"
 #include "core/problem.hpp"
 #include "device/compare.hpp"
+#include "worker/building/engine_file.hpp"
 #include "worker/engine.hpp"
 #include "worker/failure.hpp"
-#include "worker/plugin_cache.hpp"
 
 namespace opgauge {
 
+class ForkServers;
 class Process;
 class Server;
 struct Message;
@@ -23,6 +25,8 @@ struct WorkerOptions {
   bool in_process = false;
   bool exclusive = false;    // paused between requests, so that others can be timed
   bool echo_output = false;  // what the engine prints goes to standard error
+  BuildOptions building;
+  ForkServers* fork_servers = nullptr;  // if set, a Python file's worker comes from there
 };
 
 // Every function but release throws Failure.
@@ -33,12 +37,23 @@ class Worker {
 
   const EngineSource& source() const { return source_; }
 
+  const EngineFile& file();
+
+  // Values for the engine's parameters from now on, over those of its source.
+  void choose(const Parameters& chosen);
+  // Those, and the problem's tunables that its file takes. A variant's own are in Prepared.
+  Parameters parameters_for(const Problem& problem);
+  // Throws Error unless a value for it would have an effect on the loaded engine.
+  void check_parameter(const std::string& name);
+
+  // Compiles, if it has not yet. Several workers may at once. Throws Error.
+  const EngineBuild& build();
   // Starts loading the engine without waiting for it, so that several load at once.
   void launch();
   const EngineDescription& describe();
 
   // Of `inputs` it needs the weights alone. A call with other weights prepares again.
-  Prepared prepare(const Problem& problem, const VariantChoice& choice = {},
+  Prepared prepare(const Problem& stated, const VariantChoice& choice = {},
                    const Tensors& inputs = {});
   CallResult call(const Tensors& inputs, const Staging& staging = {});
   // The last call's outputs, read again after a short wait.
@@ -52,12 +67,16 @@ class Worker {
                            double milliseconds);
   // Frees the prepared problem. Gives the reason if the engine dies in doing so.
   std::optional<Failure> release();
+  // Under compute-sanitizer: ends the worker, and gives what was found since it started.
+  std::optional<Failure> cuda_sanitizer_report();
   // Ends the worker; the next prepare starts another.
   void stop();
+  // Ends one that has died while it waited, or that a run has left in the middle of its work.
+  void stop_unless_idle();
 
   // As a reference: prepares and calls once. With `stay`, the outputs are also held for compare.
   // If the device fails to synchronize, stops the worker and throws a plain Error.
-  Evaluation evaluate(const Problem& problem, const Tensors& inputs, bool stay);
+  Evaluation evaluate(const Problem& stated, const Tensors& inputs, bool stay);
   // See Engine::draw_inputs and Engine::check.
   Tensors draw_inputs(const Problem& problem, const DimValues& dims, std::uint64_t seed);
   std::string check(const Problem& problem, const Tensors& inputs, const Tensors& got,
@@ -70,6 +89,10 @@ class Worker {
   Tensors follow(const Problem& problem, const Tensors& inputs, const Tensors& got);
 
  private:
+  void set_defines(const Parameters& values);
+  // Loads the build that the problem needs, and gives it as the engine is to see it.
+  Problem load_for(Problem problem);
+  void start_process();
   void send(const Message& request);
   // Gives what `read` makes of the answer. A worker whose answer is malformed is replaced.
   template <class Read>
@@ -78,7 +101,11 @@ class Worker {
   auto request(const Message& request, Read read);
 
   EngineSource source_;
-  std::optional<BuiltPlugin> built_;  // if the source is a C, C++ or CUDA file
+  Parameters given_;  // the source's and the chosen ones
+  std::optional<EngineFile> file_;
+  std::optional<Parameters> defines_;
+  std::optional<EngineBuild> built_;
+  Descriptor sanitizer_log_;
   WorkerOptions options_;
   std::unique_ptr<Process> process_;
   std::unique_ptr<Server> server_;   // in place of the process, with in_process

@@ -5,7 +5,7 @@
 
 namespace {
 
-// main(arguments: list[str], load: Callable[[str, str], HostedEngine]) -> int
+// main(arguments: list[str], load: Callable[[str, str, int], HostedEngine]) -> int
 PyObject* run_main(PyObject* /*module*/, PyObject* parameters) {
   PyObject* words = nullptr;
   PyObject* load = nullptr;

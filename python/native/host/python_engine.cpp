@@ -231,8 +231,8 @@ class PythonEngine : public Engine {
 
 std::unique_ptr<Engine> load_python_engine(PyObject* load, const EngineSource& source) {
   import_conduct();  // it notes the clocks before the engine can replace them
-  return std::make_unique<PythonEngine>(
-      checked(PyObject_CallFunction(load, "ss", source.location.c_str(), source.name.c_str())));
+  return std::make_unique<PythonEngine>(checked(PyObject_CallFunction(
+      load, "ssi", source.location.c_str(), source.name.c_str(), static_cast<int>(source.role))));
 }
 
 }  // namespace opgauge

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import hashlib
 import json
 import os
 import re
@@ -20,10 +22,11 @@ from opgauge._check.plan import Rehearsal, is_module
 from opgauge._check.weights import Weights, match_weights
 from opgauge._command import Error
 from opgauge._engine_file import write_engine_file
+from opgauge._installation import is_users
 from opgauge._memory import is_torch_tensor
 from opgauge._pickling import custom_op_of, pickled
 from opgauge._results import CaseResult, case_result
-from opgauge._running import bench, test
+from opgauge._session import Session
 from opgauge._signatures import parameters_of
 from opgauge._trees import is_tensor
 from opgauge.engine import Engine, Variant
@@ -54,12 +57,24 @@ def _name_of(kernel: Any) -> str:
     return re.sub(r"\W+", "_", str(name)).strip("_") or "kernel"
 
 
+def _digest_of(pickles: bytes) -> str:
+    """With the user's modules that they name, which a worker imports from their files."""
+    digest = hashlib.sha256(pickles)
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if file and is_users(module) and name.encode() in pickles:
+            with contextlib.suppress(OSError):
+                digest.update(Path(file).read_bytes())
+    return digest.hexdigest()
+
+
 class _Check:
     """The files of one check, and the runs on them."""
 
     def __init__(
-        self, kernel: Any, reference: Any, rehearsal: Rehearsal, folder: Path, keep_weights: bool
+        self, kernel: Any, reference: Any, rehearsal: Rehearsal, folder: Path, keep_weights: bool, session: Session
     ) -> None:
+        self._session = session
         self._folder = folder
         self.header: Json = {}  # the last run's result file, but for its cases
         self._plan = rehearsal.plan
@@ -114,13 +129,16 @@ class _Check:
             self._send("comparison", (compare, len(parameters_of(compare)) == 3), [], [compare])
             judge = functools.partial(calling.compare, self._shipment("comparison"))
             engine.check(self.op, tensors=engine.variants[0].tensors)(judge)
-        write_engine_file(engine, self._folder / "engine.py")
+        kernel, reference = ((self._folder / name).read_bytes() for name in ("kernel", "reference"))
+        engine.reference_digest = _digest_of(reference + pickled(self._plan, []))
+        write_engine_file(engine, self._folder / "engine.py", loads=kernel + reference)
 
     def run(self, cases: Sequence[Json], *, benchmark: bool = False, **flags: Any) -> list[Json]:
         settings = {_CASE_KEYS[key]: flags.pop(key) for key in _CASE_KEYS.keys() & flags.keys()}
         file = self._folder / f"cases-{len(list(self._folder.glob('cases-*.json')))}.json"
         write_case_file({"op": self.op, "cases": [case | settings for case in cases]}, file)
-        results = (bench if benchmark else test)(file, engine=self._folder / "engine.py", **flags)
+        run = self._session.bench if benchmark else self._session.test
+        results = run(file, engine=self._folder / "engine.py", **flags)
         self.header = {key: value for key, value in results.document.items() if key != "cases"}
         return [dict(case.document) for case in results]
 
@@ -173,6 +191,7 @@ def check(
     compare: Callable[..., Any] | None = None,
     benchmark: bool = False,
     baselines: str | Iterable[str] = ("eager", "compile"),
+    session: Session | None = None,
     **flags: Any,
 ) -> CaseResult:
     """Whether `kernel` computes what `reference` does, on these arguments and on harder values.
@@ -190,8 +209,9 @@ def check(
     flags.setdefault("python", sys.executable)  # what is pickled here needs the same packages
     folder = Path(tempfile.mkdtemp(prefix="opgauge-"))
     document: Json = {}
+    own_session = Session()
     try:
-        run = _Check(kernel, reference, rehearsal, folder, keep_weights)
+        run = _Check(kernel, reference, rehearsal, folder, keep_weights, session or own_session)
         if grad:
             rehearsal.settle_gradients(list(run.weights.drawn.values()))
         cases = CaseWriter(rehearsal, run.weights.drawn, constant, domain)
@@ -215,6 +235,7 @@ def check(
     except _Unsendable as error:
         document = _refusal(f"my.{_name_of(kernel)}", str(error))
     finally:
+        own_session.close()
         # A failure's replay line names these files.
         if not document.get("replay"):
             shutil.rmtree(folder, ignore_errors=True)

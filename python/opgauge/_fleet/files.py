@@ -18,6 +18,7 @@ _CASE_FLAGS = ("", "--test-config", "--shape-file")
 _ENGINE_FLAGS = ("--engine", "--baseline", "--reference")
 _BUNDLE_FILES = ("graph.template.json", "support.json", "sweep.json")
 _BATCH_BYTES = 4 << 20
+_PARAMETERS = re.compile(r":\s*\w+\s*=.*")
 _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([^\n#;]+))", re.MULTILINE)
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"]+)"', re.MULTILINE)
 
@@ -31,8 +32,9 @@ class Files:
         for flag, value in arguments:
             if flag in _CASE_FLAGS:
                 self._add_cases(Path(value))
-            elif flag in _ENGINE_FLAGS and os.path.isfile(value):
-                self._add_source(Path(value), Path(value).resolve().parent)
+            elif flag in _ENGINE_FLAGS:
+                file = Path(value if os.path.exists(value) else _PARAMETERS.sub("", value))
+                self._add_source(file, file.resolve().parent)
 
     def _add(self, path: Path) -> bool:
         """Adds each step of the way to it. False if it was there already, or does not exist."""

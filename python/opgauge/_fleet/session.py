@@ -16,13 +16,13 @@ from distributed import get_worker
 
 from opgauge import _command
 from opgauge._fleet.files import Piece, mirrored_words, write_pieces
-from opgauge._serving import Server, turn_on_host
+from opgauge._stepwise import StepwiseRun, turn_on_host
 
 
 @dataclass
 class _Session:
     root: str
-    server: Server | None = None
+    server: StepwiseRun | None = None
 
     def local(self, answer: Any) -> Any:
         """With the files named as on the client."""
@@ -64,8 +64,8 @@ def start(key: str, request: dict[str, Any]) -> Any:
         words.append("--benchmark")
     variables = {**os.environ, **request["variables"], "OPGAUGE_PYTHON": sys.executable}
     try:
-        server = Server(
-            words, request["timed"], cwd=session.root + request["folder"], env=variables
+        server = StepwiseRun(
+            words, request["timed"], session.root + request["folder"], env=variables
         )
     except _command.Error as error:
         raise _command.Error(session.local(str(error))) from None

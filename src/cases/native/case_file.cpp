@@ -12,6 +12,7 @@
 #include "cases/native/node_reader.hpp"
 #include "cases/native/sweep.hpp"
 #include "cases/native/tensor_reader.hpp"
+#include "cases/native/tunables_reader.hpp"
 #include "cases/reading.hpp"
 #include "cases/selection.hpp"
 #include "cases/skip_native.hpp"
@@ -250,6 +251,7 @@ class CaseFileReader {
         const std::string& name = precision->string();
         the_case.problem.precision = precision->attempt([&] { return parse_precision(name); });
       }
+      read_tunables(the_case, *owner);
     }
     if (const auto derive = field.find("derive")) {
       the_case.derivation = read_derivation(the_case, *derive, opset, suite_folder_);

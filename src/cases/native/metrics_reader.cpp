@@ -8,12 +8,13 @@ namespace {
 void read_scalars(Case& the_case, const Field& field) {
   for (const Dim& dim : the_case.dims) {
     for (const char* prefix : {"", "dims."}) {
-      the_case.scalars[prefix + dim.name] = static_cast<double>(dim.value);
+      the_case.problem.scalars[prefix + dim.name] = static_cast<double>(dim.value);
     }
   }
   for (const std::string key : {"attrs", "vars", "args"}) {
     const auto group = field.find(key);
-    for (const Field& entry : group ? group->members() : std::vector<Field>{}) {
+    if (!group || !group->is_object()) continue;
+    for (const Field& entry : group->members()) {
       Expression::Value value;
       if (entry.is_number() || entry.is_boolean()) {
         value = entry.number();
@@ -28,7 +29,8 @@ void read_scalars(Case& the_case, const Field& field) {
       } else {
         continue;
       }
-      the_case.scalars[(key == "attrs" ? "attrs." : "args.") + entry.key()] = std::move(value);
+      the_case.problem.scalars[(key == "attrs" ? "attrs." : "args.") + entry.key()] =
+          std::move(value);
     }
   }
 }
@@ -52,6 +54,7 @@ void read_metric(Case& the_case, const Field& field) {
 }  // namespace
 
 void read_metrics(Case& the_case, const Field& field) {
+  read_scalars(the_case, field);
   const auto bench = field.find("bench");
   const auto metrics = bench ? bench->find("metrics") : std::nullopt;
   const auto bytes = bench ? bench->find("bytes") : std::nullopt;
@@ -60,7 +63,6 @@ void read_metrics(Case& the_case, const Field& field) {
   for (const Field& metric : metrics ? metrics->items() : std::vector<Field>{}) {
     read_metric(the_case, metric);
   }
-  read_scalars(the_case, field);
   check_metrics(the_case);
 }
 

@@ -25,6 +25,16 @@ const table = (headings, rows) =>
     element("table", {},
       element("thead", {}, element("tr", {}, headings)), element("tbody", {}, rows)));
 
+const tip = element("div", { id: "tip", hidden: "" });
+
+// No text hides it.
+function showTip(text, event) {
+  tip.hidden = !text;
+  tip.textContent = text;
+  tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - 430))}px`;
+  tip.style.top = `${event.clientY + 14}px`;
+}
+
 const statusClass = (status) =>
   status === "passed" ? "good" : ["declined", "skipped"].includes(status) ? "warn" : "bad";
 

@@ -5,7 +5,6 @@ const pageSize = 100;
 const ops = [...new Set(allCases.map((one) => one.op))].sort();
 const fullName = (one) => `${one.op}.${one.name}`;
 const inRun = (one, text) => (runs.length > 1 ? `${runs[one.run]}: ${text}` : text);
-const tip = element("div", { id: "tip", hidden: "" });
 const parts = Object.fromEntries(["charts", "cases", "failures", "support"].map((name) =>
   [name, element("div", { class: name === "charts" ? name : null })]));
 const state = { cases: allCases, sortBy: null, descending: false, page: 0 };
@@ -20,14 +19,11 @@ const view = {
     drawCases();
   },
   describe(one, event) {
-    tip.hidden = !one;
-    if (!one) return;
+    if (!one) return showTip(null, event);
     const [time, baseline, , speedup, interval, bandwidth, roof] = one.cells;
     const figures = [time, one.speedup && `${speedup} over ${baseline} (${interval})`,
       bandwidth && `${bandwidth} GB/s`, roof && `${roof} of the roof`];
-    tip.textContent = `${inRun(one, fullName(one))}\n${figures.filter(Boolean).join(", ")}`;
-    tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - 430))}px`;
-    tip.style.top = `${event.clientY + 14}px`;
+    showTip(`${inRun(one, fullName(one))}\n${figures.filter(Boolean).join(", ")}`, event);
   },
 };
 
@@ -97,7 +93,7 @@ function drawCases() {
 
 function drawCharts() {
   const { cases } = state;
-  const left = [speedupChart(cases, view)];
+  const left = [tuningChart(view.picked, view), speedupChart(cases, view)];
   const right = [bandwidthChart(cases, view), arithmeticChart(cases, view),
     view.picked && samplesChart(view.picked, view)];
   parts.charts.replaceChildren(...[left, right].filter((cards) => cards.some(Boolean))

@@ -1,9 +1,8 @@
-#include "worker/compiler.hpp"
+#include "worker/building/compiler.hpp"
 
 #include <filesystem>
 
 #include "core/environment.hpp"
-#include "core/files.hpp"
 #include "core/text.hpp"
 #include "machine/host.hpp"
 #include "worker/installation.hpp"
@@ -26,16 +25,9 @@ std::string program_or(const char* variable, const std::string& otherwise) {
   return chosen.empty() ? otherwise : chosen.substr(1);
 }
 
-// The toolkit's installer leaves nvcc off the PATH.
 std::string default_nvcc() {
-  if (const auto found = search_path("nvcc"); !found.empty()) return shell_quote(found.string());
-  for (const std::string& toolkit :
-       {environment_variable("CUDA_HOME"), environment_variable("CUDA_PATH"),
-        std::string("/usr/local/cuda"), std::string("/opt/cuda")}) {
-    const std::string nvcc = toolkit + "/bin/nvcc";
-    if (!toolkit.empty() && !search_path(nvcc).empty()) return shell_quote(nvcc);
-  }
-  return "nvcc";
+  const std::filesystem::path found = find_cuda_tool("nvcc");
+  return found.empty() ? "nvcc" : shell_quote(found.string());
 }
 
 // CPPFLAGS and LDFLAGS are left out: they hold the host compiler's flags, which nvcc refuses.
@@ -55,13 +47,15 @@ Compiler cuda_compiler(const std::string& include) {
           .dry_run = "--dryrun -E -x cu /dev/null"};
 }
 
-// Without the flag its pragmas would do nothing; with it always, a Clang without libomp would fail.
-bool uses_openmp(const std::string& source) {
-  const std::string text = read_file(source, std::size_t{1} << 30);
-  return text.find("pragma omp") != std::string::npos || text.find("<omp.h>") != std::string::npos;
+}  // namespace
+
+bool uses_openmp(const std::string& code) {
+  return code.find("pragma omp") != std::string::npos || code.find("<omp.h>") != std::string::npos;
 }
 
-}  // namespace
+bool is_opencl_file(const std::string& location) {
+  return location.ends_with(".cl");
+}
 
 bool is_source_file(const std::string& location) {
   const std::filesystem::path ending = std::filesystem::path(location).extension();
@@ -81,14 +75,15 @@ std::vector<std::string> compiler_variables(const std::string& source) {
   return names;
 }
 
-Compiler compiler_for(const std::string& source) {
+Compiler compiler_for(const std::string& source, const std::string& code) {
   const std::string include = "-I" + shell_quote(include_folder().string());
   if (source.ends_with(".cu")) return cuda_compiler(include);
   const bool is_c = source.ends_with(".c");
   std::string flags = host().architecture == "aarch64" ? "-O3 -mcpu=native" : "-O3 -march=native";
   flags += " -fno-math-errno -g -Wall -fPIC -fvisibility=hidden -pthread ";
   if (!is_c) flags += "-std=gnu++20 ";
-  if (uses_openmp(source)) flags += "-fopenmp ";
+  // Without the flag its pragmas would do nothing; with it always, a Clang without libomp fails.
+  if (uses_openmp(code)) flags += "-fopenmp ";
   const char* variable = is_c ? "CC" : "CXX";
   return {.program = program_or(variable, is_c ? "cc" : "c++"),
           .variable = variable,

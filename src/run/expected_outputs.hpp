@@ -1,0 +1,38 @@
+// What references have answered, by a digest of the reference, the problem and the inputs.
+#pragma once
+
+#include <map>
+
+#include "worker/settings.hpp"
+
+namespace opgauge {
+
+class ExpectedOutputs {
+ public:
+  // Null if it is not there.
+  const Evaluation* find(std::uint64_t key);
+  // Those that were longest unused make room.
+  void keep(std::uint64_t key, const Evaluation& evaluation);
+  // Forgets what is unlikely to be asked again, such as the answers to fresh draws.
+  void end_run();
+
+ private:
+  struct Entry {
+    Evaluation evaluation;
+    std::size_t bytes = 0;
+    std::uint64_t last_run = 0;
+    std::uint64_t last_use = 0;
+    bool was_found = false;
+  };
+
+  void use(std::uint64_t key, Entry& entry);
+  void forget(std::uint64_t key);
+
+  std::map<std::uint64_t, Entry> entries_;
+  std::map<std::uint64_t, std::uint64_t> keys_by_use_;
+  std::size_t bytes_ = 0;
+  std::uint64_t run_ = 0;
+  std::uint64_t uses_ = 0;
+};
+
+}  // namespace opgauge

@@ -1,0 +1,229 @@
+#include "worker/call_arguments.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "expr/expression.hpp"
+#include "ops/op.hpp"
+
+namespace opgauge {
+namespace {
+
+std::vector<double> as_numbers(const Shape& integers) {
+  return {integers.begin(), integers.end()};
+}
+
+Expression::Value formula_value_of(const Attribute& attribute) {
+  if (const auto* value = std::get_if<std::int64_t>(&attribute)) return static_cast<double>(*value);
+  if (const auto* value = std::get_if<double>(&attribute)) return *value;
+  if (const auto* value = std::get_if<std::string>(&attribute)) return *value;
+  if (const auto* value = std::get_if<Shape>(&attribute)) return as_numbers(*value);
+  if (const auto* value = std::get_if<Tensor>(&attribute)) return value->to_doubles();
+  return std::get<std::vector<double>>(attribute);
+}
+
+// C has no name for the others, and holds their bits in unsigned integers.
+bool may_point_to(DType declared, DType actual) {
+  if (declared == actual || declared == part_of(actual)) return true;
+  const bool holds_bits =
+      is_integer(declared) && (!is_signed_integer(declared) || size_of(declared) == 1);
+  const bool is_byte = actual == DType::boolean || is_narrow_float(actual);
+  return holds_bits && (is_sub_byte(actual) || (is_byte && size_of(declared) == 1));
+}
+
+class CallBinder {
+ public:
+  CallBinder(const Call& call, const Problem& problem, int threads)
+      : call_(call), problem_(problem), operands_(problem.inputs), environment_(problem.scalars) {
+    operands_.insert(operands_.end(), problem.outputs.begin(), problem.outputs.end());
+    name_tensors();
+    add_attributes();
+    environment_.try_emplace("threads", static_cast<double>(threads));
+  }
+
+  CallArguments bind() const {
+    if (!call_.condition.empty() && evaluate(call_.condition) == 0) {
+      fail<Declined>("the call is only for {}", call_.condition);
+    }
+    CallArguments bound;
+    for (const CallArgument& argument : call_.arguments) {
+      const bool is_tensor = argument.kind == CallArgument::Kind::tensor;
+      bound.tensors.push_back(is_tensor ? tensor_for(argument) : absent_value);
+    }
+    check_coverage(bound.tensors);
+    for (const CallArgument& argument : call_.arguments) {
+      bound.values.push_back(value_of(argument));
+      if (argument.kind == CallArgument::Kind::workspace)
+        bound.workspace_bytes = count(argument.text);
+    }
+    for (std::size_t axis = 0; axis < call_.groups.size(); ++axis) {
+      bound.groups.at(axis) = count(call_.groups[axis]);
+    }
+    for (std::size_t axis = 0; axis < call_.group_size.size(); ++axis) {
+      bound.group_size.at(axis) = count(call_.group_size[axis]);
+    }
+    if (!call_.shared_bytes.empty()) bound.shared_bytes = count(call_.shared_bytes);
+    return bound;
+  }
+
+ private:
+  // By the case's names first, then by the op's, and last as x or a, b and y.
+  void name_tensors() {
+    const int inputs = static_cast<int>(problem_.inputs.size());
+    for (int number = 0; number < std::ssize(operands_); ++number) {
+      if (const auto& operand = operands_[number]) numbers_.try_emplace(operand->name, number);
+    }
+    if (const OpSchema* schema = find_schema(problem_)) {
+      add_names(schema->inputs, problem_.inputs, 0);
+      add_names(schema->outputs, problem_.outputs, inputs);
+    }
+    numbers_.try_emplace("y", inputs);
+    if (inputs > 0) numbers_.insert({{"x", 0}, {"a", 0}});
+    if (inputs > 1) numbers_.try_emplace("b", 1);
+    for (auto& [name, number] : numbers_) {
+      const Operand* operand = operand_of(number);
+      if (operand == nullptr) number = absent_value;
+      if (operand == nullptr || !operand->layout.is_known()) continue;
+      environment_["shapes." + name] = as_numbers(operand->layout.shape);
+      environment_["strides." + name] = as_numbers(operand->layout.explicit_strides());
+      if (operand->constant) environment_["values." + name] = operand->constant->to_doubles();
+    }
+  }
+
+  void add_names(const std::vector<OperandSchema>& schemas, const Operands& operands, int first) {
+    for (int slot = 0; slot < std::ssize(schemas); ++slot) {
+      const std::vector<std::string>& names = schemas[slot].names;
+      const Operand* operand = slot < std::ssize(operands) ? operand_of(first + slot) : nullptr;
+      if (operand != nullptr && std::ranges::count(names, operand->name) == 0) continue;
+      for (const std::string& name : names) {
+        numbers_.try_emplace(name, operand != nullptr ? first + slot : absent_value);
+      }
+    }
+  }
+
+  void add_attributes() {
+    for (const Node& node : problem_.nodes) {
+      environment_.try_emplace("opset", static_cast<double>(node.opset));
+      if (const OpSchema* schema = find_schema(node)) {
+        for (const auto& [name, type, fallback] : schema->attributes) {
+          if (fallback) environment_["attrs." + name] = formula_value_of(*fallback);
+        }
+      }
+      for (const auto& [name, value] : node.attributes) {
+        environment_["attrs." + name] = formula_value_of(value);
+      }
+    }
+  }
+
+  const Operand* operand_of(int number) const {
+    if (number < 0 || number >= std::ssize(operands_)) return nullptr;
+    const auto& operand = operands_[number];
+    return operand ? &*operand : nullptr;
+  }
+
+  bool reads_strides_of(int number) const {
+    for (const std::string& formula : call_.formulas()) {
+      for (const std::string& name : Expression::parse(formula).names()) {
+        const auto found =
+            name.starts_with("strides.") ? numbers_.find(name.substr(8)) : numbers_.end();
+        if (found != numbers_.end() && found->second == number) return true;
+      }
+    }
+    return false;
+  }
+
+  int tensor_for(const CallArgument& argument) const {
+    const auto found = numbers_.find(argument.text);
+    if (found == numbers_.end()) {
+      std::vector<std::string> names;
+      for (const auto& operand : operands_) {
+        if (operand) names.push_back(operand->name);
+      }
+      const bool is_number = environment_.contains(argument.text);
+      fail("the call's '{}' is no tensor of this case{}", argument.text,
+           is_number ? "; give a number its type, as 'long " + argument.text + "'"
+                     : suggestion(argument.text, names));
+    }
+    const Operand* operand = operand_of(found->second);
+    if (operand == nullptr) return absent_value;
+    const Layout& layout = operand->layout;
+    if (!argument.dtype.empty() && !may_point_to(parse_dtype(argument.dtype), layout.dtype)) {
+      fail<Declined>("'{}' is {}, and the function takes {}", argument.text, name_of(layout.dtype),
+                     argument.dtype);
+    }
+    if (!layout.is_known()) {
+      fail<Declined>("the call needs a \"shape\" for output '{}' in the case", operand->name);
+    }
+    if (!layout.is_dense() && !reads_strides_of(found->second)) {
+      fail<Declined>("'{0}' is not dense, and the call does not read strides.{0}", argument.text);
+    }
+    return found->second;
+  }
+
+  // A function that is not given a tensor cannot be wrong about it.
+  void check_coverage(const std::vector<int>& passed) const {
+    const auto is_passed = [&](std::size_t number) {
+      return std::ranges::count(passed, static_cast<int>(number)) > 0;
+    };
+    std::vector<bool> is_covered(operands_.size());
+    for (std::size_t number = 0; number < operands_.size(); ++number) {
+      const auto& operand = operands_[number];
+      const auto alias = operand ? operand->alias : std::nullopt;
+      is_covered[number] =
+          !operand || operand->constant || is_passed(number) || (alias && is_passed(*alias));
+      if (alias && is_passed(number)) is_covered[*alias] = true;
+    }
+    const auto left_out = std::ranges::find(is_covered, false);
+    if (left_out == is_covered.end()) return;
+    fail<Declined>("the call does not pass '{}'",
+                   operands_[left_out - is_covered.begin()].value().name);
+  }
+
+  double evaluate(const std::string& formula) const {
+    try {
+      return Expression::parse(formula).evaluate(environment_);
+    } catch (const Error& error) {
+      fail("the call's '{}', {}", formula, error.what());
+    }
+  }
+
+  double whole_value(const std::string& formula, DType dtype) const {
+    const double value = evaluate(formula);
+    if (value != std::floor(value) || value < lowest_of(dtype) || value > largest_of(dtype)) {
+      fail<Declined>("the call's '{}' is {}, which {} cannot hold", formula, value, name_of(dtype));
+    }
+    return value;
+  }
+
+  std::size_t count(const std::string& formula) const {
+    return static_cast<std::size_t>(whole_value(formula, DType::uint64));
+  }
+
+  double value_of(const CallArgument& argument) const {
+    if (argument.kind == CallArgument::Kind::local)
+      return whole_value(argument.text, DType::uint32);
+    if (argument.kind != CallArgument::Kind::scalar) return 0;
+    const DType dtype = argument.dtype.empty() ? DType::float64 : parse_dtype(argument.dtype);
+    const auto named = environment_.find(argument.text);
+    const auto* word =
+        named != environment_.end() ? std::get_if<std::string>(&named->second) : nullptr;
+    if (word != nullptr && dtype == DType::int8) return word->c_str()[0];
+    return is_integer(dtype) ? whole_value(argument.text, dtype) : evaluate(argument.text);
+  }
+
+  const Call& call_;
+  const Problem& problem_;
+  Operands operands_;
+  std::map<std::string, int> numbers_;
+  Expression::Environment environment_;
+};
+
+}  // namespace
+
+CallArguments arguments_for(const Call& call, const Problem& problem, int threads) {
+  return CallBinder(call, problem, threads).bind();
+}
+
+}  // namespace opgauge
