@@ -44,11 +44,11 @@ class Command:
         self.environment.setdefault("OPGAUGE_HOST_PROFILE", "built-in")
 
     def __call__(self, *arguments, env=None, timeout=600):
-        """Runs in the test's folder. `test` and `bench` get a --json file, which is read back."""
+        """Runs in the test's folder. A run gets a --json file, which is read back."""
         words = [str(word) for word in arguments]
         file = self.folder / "last-results.json"
         file.unlink(missing_ok=True)
-        if words[:1] in (["test"], ["bench"]) and "--json" not in words:
+        if words[:1] in (["test"], ["bench"], ["tune"]) and "--json" not in words:
             words += ["--json", str(file)]
         done = subprocess.run(
             [self.binary, *words],

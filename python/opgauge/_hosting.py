@@ -156,7 +156,9 @@ def _parameter_value(text: str, declared: tuple[Any, ...]) -> Any:
 def _users_modules() -> list[str]:
     """The files of those that are loaded."""
     modules = [one for one in list(sys.modules.values()) if type(one) is types.ModuleType]
-    files = (vars(one).get("__file__") for one in modules if "__file__" in vars(one) and is_users(one))
+    files = (
+        vars(one).get("__file__") for one in modules if "__file__" in vars(one) and is_users(one)
+    )
     return [file for file in files if isinstance(file, str) and os.path.isabs(file)]
 
 

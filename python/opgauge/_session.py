@@ -81,7 +81,11 @@ class Session:
         variables = environment()
         lasting = {name: text for name, text in variables.items() if name != "PYTEST_CURRENT_TEST"}
         # Warm workers have the variables of their start.
-        if self._link is None or not self._link.is_running or self._started_for != (os.getpid(), lasting):
+        if (
+            self._link is None
+            or not self._link.is_running
+            or self._started_for != (os.getpid(), lasting)
+        ):
             self.close()
             # Out of Ctrl-C's reach, which between calls is not meant for it.
             self._link = Link(env=variables, start_new_session=True)

@@ -134,7 +134,9 @@ class Engine:
     ) -> Callable[[Function], Function]:
         """Registers a function that takes descriptors, untimed, and returns the kernel."""
         needs = _needs(device, cpu_features, alignment, precision, packed)
-        return _registrar(self.variants, op, tensors, name, prepares=True, parameters=_space(parameters), **needs)
+        return _registrar(
+            self.variants, op, tensors, name, prepares=True, parameters=_space(parameters), **needs
+        )
 
     def reference(
         self, op: str, *, tensors: str = "numpy", packed: bool = False

@@ -177,6 +177,8 @@ void settle_options(const CLI::App& command, TypedOptions& options) {
                                              : TimingMode::wrapper;
   timing.cold_cache = options.cache == "cold";
   timing.guards = !options.no_guards;
+  // Someone is waiting for each table.
+  if (options.watch && command.count("--max-time") == 0) run.max_time_s = 0.3;
   run.worker.exclusive = run.benchmark;
   run.worker.memory_limit_bytes =
       static_cast<std::size_t>(std::min(options.memory_limit_mib, 0x1p40) * 0x1p20);

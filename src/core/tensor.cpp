@@ -1,29 +1,14 @@
 #include "core/tensor.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
 #include "core/error.hpp"
+#include "core/large_memory.hpp"
 #include "core/text.hpp"
 
 namespace opgauge {
-namespace {
-
-// From this size on malloc maps fresh memory too, whose small pages cost more than filling them.
-constexpr std::size_t mapped_tensor_bytes = 32 << 20;
-
-// Zeroed; null if there is none.
-std::shared_ptr<void> map_huge_pages(std::size_t bytes) {
-  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) return nullptr;
-  madvise(start, bytes, MADV_HUGEPAGE);
-  return {start, [bytes](void* mapped) { munmap(mapped, bytes); }};
-}
-
-}  // namespace
 
 std::int64_t element_count(std::span<const std::int64_t> shape) {
   // Zero extents are left out of the check, so that dense strides cannot overflow either.
@@ -69,8 +54,8 @@ Tensor::Tensor(DType dtype, Shape shape, std::shared_ptr<void> memory)
 Tensor Tensor::allocated(DType dtype, Shape shape, bool zeroed) {
   Tensor tensor(dtype, std::move(shape), nullptr);
   const std::size_t wanted = std::max<std::size_t>(tensor.bytes(), 1);
-  if (wanted >= mapped_tensor_bytes) {
-    tensor.data_ = map_huge_pages(wanted);
+  if (wanted >= large_memory_bytes) {
+    tensor.data_ = allocate_large(wanted, zeroed);
   } else {
     tensor.data_.reset(zeroed ? std::calloc(wanted, 1) : std::malloc(wanted), std::free);
   }

@@ -51,8 +51,20 @@ class Tensor {
     return static_cast<const T*>(data_.get());
   }
 
-  double get(std::int64_t index) const { return load_double(dtype_, data(), index); }
-  void set(std::int64_t index, double value) { store_double(dtype_, data(), index, value); }
+  // Most elements that the harness touches are of these two types.
+  double get(std::int64_t index) const {
+    if (dtype_ == DType::float32) return data<float>()[index];
+    return dtype_ == DType::float64 ? data<double>()[index] : load_double(dtype_, data(), index);
+  }
+  void set(std::int64_t index, double value) {
+    if (dtype_ == DType::float32) {
+      data<float>()[index] = static_cast<float>(value);
+    } else if (dtype_ == DType::float64) {
+      data<double>()[index] = value;
+    } else {
+      store_double(dtype_, data(), index, value);
+    }
+  }
   std::int64_t get_integer(std::int64_t index) const { return load_integer(dtype_, data(), index); }
   void set_integer(std::int64_t index, std::int64_t value) {
     store_integer(dtype_, data(), index, value);

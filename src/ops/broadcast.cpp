@@ -32,6 +32,7 @@ Shape broadcast_strides(const Layout& layout, const Shape& shape) {
 Broadcast::Broadcast(const std::optional<Tensor>& tensor, const Shape& shape) : tensor_(tensor) {
   if (!tensor) return;
   const Shape strides = broadcast_strides({tensor->dtype(), tensor->shape()}, shape);
+  repeats_ = tensor->size() != element_count(shape);
   const Shape periods = dense_strides(shape);
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     if (strides[axis] == 0) continue;
@@ -50,7 +51,7 @@ Broadcast Broadcast::per_channel(const std::optional<Tensor>& tensor, const Shap
   return {tensor->reshaped(column), shape};
 }
 
-std::int64_t Broadcast::source_of(std::int64_t index) const {
+std::int64_t Broadcast::repeated_source_of(std::int64_t index) const {
   std::int64_t source = 0;
   for (const Run& run : runs_) {
     const std::int64_t steps = run.period == 1 ? index : index / run.period;

@@ -21,12 +21,16 @@ class Broadcast {
 
   bool is_absent() const { return !tensor_; }
   // Where the element with this row-major index in the larger shape lies in the tensor.
-  std::int64_t source_of(std::int64_t index) const;
+  std::int64_t source_of(std::int64_t index) const {
+    return repeats_ ? repeated_source_of(index) : index;
+  }
   double operator()(std::int64_t index) const {
     return tensor_ ? tensor_->get(source_of(index)) : 0;
   }
 
  private:
+  std::int64_t repeated_source_of(std::int64_t index) const;
+
   struct Run {  // adjacent axes that do not repeat
     std::int64_t period;
     std::int64_t extent;
@@ -35,6 +39,7 @@ class Broadcast {
 
   std::optional<Tensor> tensor_;
   std::vector<Run> runs_;
+  bool repeats_ = true;
 };
 
 }  // namespace opgauge

@@ -19,7 +19,14 @@ Tensor tabulate(DType dtype, const Shape& shape, const Function& value_at) {
   Tensor tensor = Tensor::uninitialized(dtype, shape);
   parallel_ranges(tensor.size(), grain_for(0), [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) {
-      if constexpr (std::is_integral_v<decltype(value_at(i))>) {
+      if constexpr (std::is_same_v<decltype(value_at(i)), bool>) {
+        const bool value = value_at(i);
+        if (dtype == DType::boolean) {
+          tensor.data<bool>()[i] = value;
+        } else {
+          tensor.set_integer(i, value ? 1 : 0);
+        }
+      } else if constexpr (std::is_integral_v<decltype(value_at(i))>) {
         tensor.set_integer(i, static_cast<std::int64_t>(value_at(i)));
       } else {
         tensor.set(i, value_at(i));

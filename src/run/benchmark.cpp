@@ -99,6 +99,7 @@ Case on_variant(Case the_case, const VariantDescription& variant) {
 
 Trial trial_for(const Case& the_case, const VariantDescription& variant, Trial trial) {
   if (the_case.problem.precision || variant.precision.empty()) return trial;
+  trial.settle_criteria();
   std::vector<Criterion> criteria = criteria_for(on_variant(the_case, variant), trial.inputs,
                                                  trial.expected, trial.allowed_errors);
   for (std::size_t slot = 0; slot < criteria.size(); ++slot) {

@@ -6,6 +6,7 @@
 
 #include "cases/capture.hpp"
 #include "core/environment.hpp"
+#include "core/large_memory.hpp"
 #include "core/sparse_layout.hpp"
 #include "core/text.hpp"
 #include "machine/features.hpp"
@@ -151,6 +152,7 @@ Trial CaseRunner::own_trial(const Case& the_case) {
 
 CaseResult CaseRunner::run_once(const Case& the_case, const std::string& name,
                                 const Candidate& candidate) {
+  const LargeMemoryReuse reuse;
   CaseResult result;
   result.name = name;
   result.vendor = vendor_in_use(options_.suite, roster_.description().device.vendor);

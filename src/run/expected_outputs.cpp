@@ -14,6 +14,19 @@ std::size_t room_for_expected_outputs() {
   return bytes;
 }
 
+Tensors tensors_in(const ExpectedOutputs::Value& value) {
+  Tensors tensors;
+  if (const auto* evaluation = std::get_if<Evaluation>(&value)) {
+    tensors = evaluation->outputs;
+    tensors.insert(tensors.end(), evaluation->allowed_errors.begin(),
+                   evaluation->allowed_errors.end());
+    return tensors;
+  }
+  for (const Budget& budget : std::get<std::vector<Budget>>(value))
+    tensors.push_back(budget.allowed_error);
+  return tensors;
+}
+
 }  // namespace
 
 void ExpectedOutputs::use(std::uint64_t key, Entry& entry) {
@@ -29,23 +42,21 @@ void ExpectedOutputs::forget(std::uint64_t key) {
   keys_by_use_.erase(entry.mapped().last_use);
 }
 
-const Evaluation* ExpectedOutputs::find(std::uint64_t key) {
+const ExpectedOutputs::Value* ExpectedOutputs::find(std::uint64_t key) {
   const auto found = entries_.find(key);
   if (found == entries_.end()) return nullptr;
   use(key, found->second);
   found->second.was_found = true;
-  return &found->second.evaluation;
+  return &found->second.value;
 }
 
-void ExpectedOutputs::keep(std::uint64_t key, const Evaluation& evaluation) {
+void ExpectedOutputs::keep(std::uint64_t key, const Value& value) {
   std::size_t bytes = bytes_of_an_entry;
-  for (const Tensors* tensors : {&evaluation.outputs, &evaluation.allowed_errors}) {
-    for (const auto& tensor : *tensors) bytes += tensor ? tensor->bytes() : 0;
-  }
+  for (const auto& tensor : tensors_in(value)) bytes += tensor ? tensor->bytes() : 0;
   if (bytes > room_for_expected_outputs() || entries_.contains(key)) return;
   while (bytes_ + bytes > room_for_expected_outputs()) forget(keys_by_use_.begin()->second);
   bytes_ += bytes;
-  use(key, entries_[key] = {evaluation, bytes});
+  use(key, entries_[key] = {value, bytes});
 }
 
 void ExpectedOutputs::end_run() {

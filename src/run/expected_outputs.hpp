@@ -1,24 +1,29 @@
-// What references have answered, by a digest of the reference, the problem and the inputs.
+// What references have answered, and the budgets of those answers, by digests of all they depend
+// on.
 #pragma once
 
 #include <map>
+#include <variant>
 
+#include "ops/graph.hpp"
 #include "worker/settings.hpp"
 
 namespace opgauge {
 
 class ExpectedOutputs {
  public:
+  using Value = std::variant<Evaluation, std::vector<Budget>>;
+
   // Null if it is not there.
-  const Evaluation* find(std::uint64_t key);
+  const Value* find(std::uint64_t key);
   // Those that were longest unused make room.
-  void keep(std::uint64_t key, const Evaluation& evaluation);
+  void keep(std::uint64_t key, const Value& value);
   // Forgets what is unlikely to be asked again, such as the answers to fresh draws.
   void end_run();
 
  private:
   struct Entry {
-    Evaluation evaluation;
+    Value value;
     std::size_t bytes = 0;
     std::uint64_t last_run = 0;
     std::uint64_t last_use = 0;

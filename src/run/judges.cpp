@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/large_memory.hpp"
 #include "engines/reference_gpu/ops.hpp"
 #include "run/session.hpp"
 #include "worker/building/compiler.hpp"
@@ -39,6 +40,37 @@ Problem as_asked_of(const Judge& judge, Problem problem) {
     }
   }
   return problem;
+}
+
+// Then moving its tensors to a worker and back would take longer than the reference does.
+bool is_mostly_traffic(const Problem& problem, const Tensors& inputs) {
+  const auto is_shaped = [](const auto& output) { return !output || output->layout.is_known(); };
+  const auto is_large = [](const auto& input) {
+    return input && input->bytes() >= large_memory_bytes;
+  };
+  if (std::ranges::none_of(inputs, is_large) || !has(problem, Facet::reference) ||
+      !std::ranges::all_of(problem.outputs, is_shaped)) {
+    return false;
+  }
+  const Work work = work_of(problem, inputs, {});
+  return work.flops <= 4 * work.bytes;
+}
+
+// Throws as Worker::evaluate does.
+Evaluation evaluate_here(const Problem& problem, const Tensors& inputs) {
+  const Stopwatch watch;
+  Evaluation evaluation;
+  try {
+    evaluation.outputs = evaluate_reference(problem, inputs);
+  } catch (const Error& error) {
+    throw Failure(status_of(error), error.what());
+  }
+  for (std::size_t slot = 0; slot < evaluation.outputs.size(); ++slot) {
+    auto& output = evaluation.outputs[slot];
+    if (output) output = output->converted(problem.outputs.at(slot).value().layout.dtype);
+  }
+  evaluation.phases.execute_ms = watch.milliseconds();
+  return evaluation;
 }
 
 bool has_hook(const std::vector<std::string>& names, const std::string& op) {
@@ -222,12 +254,16 @@ Evaluation Judges::evaluate(Judge& judge, const Problem& problem, const Tensors&
   ExpectedOutputs* cache = on_gpu && stay ? nullptr : session_.expected_outputs();
   const Digests digests = cache != nullptr ? digests_of(judge, asked, inputs) : Digests{};
   if (const auto key = cache != nullptr ? cache_key(judge, digests) : std::nullopt) {
-    if (const Evaluation* known = cache->find(*key)) return *known;
+    if (const auto* known = std::get_if<Evaluation>(cache->find(*key))) return *known;
   }
 
   Evaluation evaluation;
   try {
-    evaluation = judge.worker.evaluate(asked, inputs, on_gpu && stay);
+    const bool is_ours =
+        &judge == &main_ && options_.reference.empty() && !options_.benchmark_reference;
+    evaluation = is_ours && is_mostly_traffic(asked, inputs)
+                     ? evaluate_here(asked, inputs)
+                     : judge.worker.evaluate(asked, inputs, on_gpu && stay);
   } catch (const Failure& failure) {
     // A device's errors can outlast the call, so the next case gets a new worker.
     if (on_gpu && fails_run(failure.status())) judge.worker.stop();

@@ -85,8 +85,8 @@ std::string range_text(const Tensor& values) {
   double low = INFINITY;
   double high = -INFINITY;
   for (std::int64_t i = 0; i < parts.size(); ++i) {
-    low = std::fmin(low, parts.get(i));
-    high = std::fmax(high, parts.get(i));
+    low = std::min(low, parts.get(i));  // which passes over a NaN
+    high = std::max(high, parts.get(i));
   }
   if (!is_floating(parts.dtype())) return fmt::format("{:.0f} to {:.0f}", low, high);
   return fmt::format("{:.6g} to {:.6g}", low, high);
@@ -152,6 +152,8 @@ void Verifier::try_probe(const Probe& probe, const std::vector<OwnAnswer>& own_a
   const auto [circumstance, advice] = text_of(case_, probe, values);
   try {
     const CallResult answer = call(trial, {}, circumstance, true);
+    if (trial.is_met_exactly_by(answer.outputs)) return;
+    trial.settle_criteria();
     for (std::size_t slot = 0; slot < trial.expected.size(); ++slot) {
       const auto& want = trial.expected[slot];
       if (!want) continue;

@@ -5,8 +5,11 @@
 #include <algorithm>
 
 #include "cases/limits.hpp"
+#include "run/session.hpp"
 #include "verify/onnx_choices.hpp"
+#include "worker/digest.hpp"
 #include "worker/timing.hpp"
+#include "worker/wire.hpp"
 
 namespace opgauge {
 namespace {
@@ -171,13 +174,33 @@ void References::set_open_answers(const Problem& problem, Trial& trial) {
   trial.open = std::make_shared<OpenAnswers>(trial.expected, follow, caveat);
 }
 
+std::vector<Budget> References::budgets_for(const Problem& problem, const Tensors& inputs,
+                                            const Tensors& expected, Strain strain) {
+  ExpectedOutputs* cache = judges_.session().expected_outputs();
+  if (cache == nullptr) return error_budgets(problem, inputs, expected, strain);
+  const std::uint64_t key = digest_of(
+      to_text({problem, problem.is_uncovered, strain, digest_of(inputs), digest_of(expected)}));
+  if (const auto* known = std::get_if<std::vector<Budget>>(cache->find(key))) return *known;
+  std::vector<Budget> budgets = error_budgets(problem, inputs, expected, strain);
+  cache->keep(key, budgets);
+  return budgets;
+}
+
 // Gives the time spent moving the expected outputs to the validator's device.
-double References::set_criteria(const Case& the_case, Trial& trial, Conditions conditions) {
+double References::set_criteria(const Case& the_case, Trial& trial, Conditions conditions,
+                                bool is_drawn) {
   if (!conditions.is_probe && !is_strict(the_case.problem) && has_constant_input(trial.inputs)) {
     conditions.strain = Strain::coherent;
   }
-  trial.criteria =
-      criteria_for(the_case, trial.inputs, trial.expected, trial.allowed_errors, conditions.strain);
+  trial.make_criteria = [this, the_case, is_drawn, strain = conditions.strain,
+                         inputs = trial.inputs, expected = trial.expected,
+                         errors = trial.allowed_errors] {
+    std::vector<Criterion> criteria = criteria_from(
+        budgets_for(the_case.problem, inputs, expected, strain), the_case, expected, errors);
+    for (Criterion& criterion : criteria) criterion.budget_suffices = is_drawn;
+    return criteria;
+  };
+  if (!is_drawn) trial.settle_criteria();
   set_measurement(the_case, trial, conditions);
   set_check(the_case, trial);
   trial.recompute = [this, problem = the_case.problem](const Tensors& inputs) {
@@ -198,6 +221,7 @@ double References::set_criteria(const Case& the_case, Trial& trial, Conditions c
       fail("the GPU validator failed: {}", error.what());
     }
   };
+  trial.settle_criteria();
   for (std::size_t slot = 0; slot < trial.criteria.size(); ++slot) {
     trial.criteria[slot].device_validator = [this, as_validator, slot, expected = trial.expected](
                                                 const Tensor& got, const ElementRule& rule) {
@@ -230,7 +254,7 @@ Trial References::ask(const Case& the_case, Tensors inputs) {
   }
   // Until the outputs are with the validator, the attempt stands as an error.
   ReferenceAttempt attempt = std::exchange(attempts_.back(), {trial.judge, "error"});
-  attempt.materialize_ms.value() += set_criteria(the_case, trial, {});
+  attempt.materialize_ms.value() += set_criteria(the_case, trial, {}, false);
   attempts_.back() = std::move(attempt);
   return trial;
 }
@@ -241,8 +265,7 @@ std::optional<Trial> References::ask_about_draw(const Case& the_case, Tensors in
   std::vector<ReferenceAttempt> unreported;
   Trial trial = compute(the_case, std::move(inputs), unreported);
   trial.reference_ms = unreported.back().execute_ms.value_or(0);
-  set_criteria(the_case, trial, conditions);
-  for (Criterion& criterion : trial.criteria) criterion.budget_suffices = true;
+  set_criteria(the_case, trial, conditions, true);
   return trial;
 }
 

@@ -36,7 +36,9 @@ class References {
   void set_check(const Case& the_case, Trial& trial);
   void set_measurement(const Case& the_case, Trial& trial, const Conditions& conditions);
   void set_open_answers(const Problem& problem, Trial& trial);
-  double set_criteria(const Case& the_case, Trial& trial, Conditions conditions);
+  double set_criteria(const Case& the_case, Trial& trial, Conditions conditions, bool is_drawn);
+  std::vector<Budget> budgets_for(const Problem& problem, const Tensors& inputs,
+                                  const Tensors& expected, Strain strain);
 
   const RunOptions& options_;
   Judges judges_;

@@ -36,6 +36,7 @@ void dump_failure(const RunOptions& options, const Case& the_case, const Trial& 
 }
 
 std::optional<Trial> Trial::following(const Tensors& outputs) const {
+  settle_criteria();
   auto standard = open ? open->standard_for(outputs, criteria) : std::nullopt;
   if (!standard) return std::nullopt;
   Trial other = *this;
@@ -74,7 +75,13 @@ OutputsComparison Trial::compare_values(const Problem& problem, const Tensors& o
   return comparison;
 }
 
+void Trial::settle_criteria() const {
+  if (make_criteria) criteria = std::exchange(make_criteria, nullptr)();
+}
+
 OutputsComparison Trial::compare(const Problem& problem, const Tensors& outputs) const {
+  if (make_criteria && is_met_exactly_by(outputs)) return {};
+  settle_criteria();
   if (check) {
     OutputsComparison comparison = compare_forms(problem, outputs, expected, criteria);
     if (!comparison.mismatch.empty()) return comparison;

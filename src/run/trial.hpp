@@ -27,6 +27,13 @@ struct Trial {
   bool is_well_conditioned = false;   // as find_leaning takes it
   std::shared_ptr<OpenAnswers> open;  // asked only about an answer that is not the expected one
 
+  // If set, `criteria` are still to be made: exact answers, as many ops give, need no budget.
+  mutable std::function<std::vector<Criterion>()> make_criteria;
+
+  void settle_criteria() const;
+  bool is_met_exactly_by(const Tensors& outputs) const {
+    return !check && are_identical(outputs, expected);
+  }
   OutputsComparison compare(const Problem& problem, const Tensors& outputs) const;
   // The same, but expecting the right answer that makes the choices of `outputs`, if there are any.
   std::optional<Trial> following(const Tensors& outputs) const;

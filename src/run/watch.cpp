@@ -85,7 +85,7 @@ Watch::Stamps Watch::look() const {
 std::string Watch::wait_for_change(const std::set<std::string>& files_read) {
   for (const std::string& file : files_read) {
     const bool is_systems = file.starts_with("/usr/include/") || file.starts_with("/usr/lib/");
-    if (!is_systems && !is_written(file)) files_.insert(file);
+    if (!file.empty() && !is_systems && !is_written(file)) files_.insert(file);
   }
   // Those that the run has only now made known have changed if they are younger than it.
   for (const auto& [file, stamp] : look()) {

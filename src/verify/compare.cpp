@@ -125,9 +125,18 @@ struct Findings {
 Findings find_wrong_elements(const Tensor& got, const Tensor& want, const Criterion& criterion) {
   Findings all;
   std::mutex mutex;
+  const bool is_plain = is_floating(want.dtype()) && !criterion.tolerance && !criterion.untouched &&
+                        criterion.budget.match == Match::budget;
   parallel_ranges(want.size(), 1 << 16, [&](std::int64_t begin, std::int64_t end) {
     Findings part;
     for (std::int64_t i = begin; i < end; ++i) {
+      // Nearly all are within the share of their budget that another has used, and change nothing.
+      const double expected = is_plain ? want.get(i) : NAN;
+      if (std::isfinite(expected) && part.largest_share <= 1 &&
+          std::abs(got.get(i) - expected) <
+              part.largest_share * criterion.allowed_error(i, std::abs(expected))) {
+        continue;
+      }
       const double share = error_share(got, want, i, criterion);
       part.largest_share = std::max(part.largest_share, share);
       if (share <= 1) continue;
@@ -277,7 +286,20 @@ Comparison compare_output(const Tensor& got, const Tensor& want, const Criterion
 std::vector<Criterion> criteria_for(const Case& the_case, const Tensors& inputs,
                                     const Tensors& expected, const Tensors& allowed_errors,
                                     Strain strain) {
-  std::vector<Budget> budgets = error_budgets(the_case.problem, inputs, expected, strain);
+  return criteria_from(error_budgets(the_case.problem, inputs, expected, strain), the_case,
+                       expected, allowed_errors);
+}
+
+bool are_identical(const Tensors& got, const Tensors& want) {
+  return std::ranges::equal(got, want, [](const auto& a, const auto& b) {
+    if (!a || !b) return !a && !b;
+    return a->dtype() == b->dtype() && a->shape() == b->shape() &&
+           std::memcmp(a->data(), b->data(), b->bytes()) == 0;
+  });
+}
+
+std::vector<Criterion> criteria_from(std::vector<Budget> budgets, const Case& the_case,
+                                     const Tensors& expected, const Tensors& allowed_errors) {
   std::vector<Criterion> criteria(expected.size());
   for (std::size_t slot = 0; slot < expected.size(); ++slot) {
     if (!expected[slot]) continue;

@@ -59,6 +59,12 @@ std::string element_text(const Tensor& tensor, std::int64_t index);
 std::vector<Criterion> criteria_for(const Case& the_case, const Tensors& inputs,
                                     const Tensors& expected, const Tensors& allowed_errors = {},
                                     Strain strain = Strain::none);
+// The same, from the op's error_budgets.
+std::vector<Criterion> criteria_from(std::vector<Budget> budgets, const Case& the_case,
+                                     const Tensors& expected, const Tensors& allowed_errors);
+
+// Then no criterion can fault them.
+bool are_identical(const Tensors& got, const Tensors& want);
 
 // All requested outputs; the mismatch is that of the first wrong one, and names it.
 struct OutputsComparison : Comparison {

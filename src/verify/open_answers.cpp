@@ -11,11 +11,6 @@
 namespace opgauge {
 namespace {
 
-bool are_identical(const std::optional<Tensor>& a, const std::optional<Tensor>& b) {
-  if (!a || !b) return !a && !b;
-  return a->dtype() == b->dtype() && std::memcmp(a->data(), b->data(), a->bytes()) == 0;
-}
-
 bool has_form_of(const std::optional<Tensor>& got, const std::optional<Tensor>& want) {
   if (!want) return true;
   return got && got->shape() == want->shape() &&
@@ -102,7 +97,7 @@ void OpenAnswers::follow(const Tensors& got) {
 std::optional<OpenAnswers::Standard> OpenAnswers::standard_for(
     const Tensors& got, const std::vector<Criterion>& criteria) {
   if (!follow_ || !std::ranges::equal(got, expected_, has_form_of)) return std::nullopt;
-  if (!std::ranges::equal(got, last_got_, are_identical)) follow(got);
+  if (!are_identical(got, last_got_)) follow(got);
   if (!last_followed_) return std::nullopt;
 
   const Followed& followed = *last_followed_;

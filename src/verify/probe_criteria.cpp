@@ -11,8 +11,8 @@ namespace opgauge {
 namespace {
 
 // A kernel may overflow a little sooner than the reference. Types with no infinity saturate.
-bool is_in_range(DType dtype, double value) {
-  return std::abs(value) <= largest_of(dtype) / (is_narrow_float(dtype) ? 1 : 2);
+double end_of_range(DType dtype) {
+  return largest_of(dtype) / (is_narrow_float(dtype) ? 1 : 2);
 }
 
 struct Sizes {
@@ -23,9 +23,10 @@ struct Sizes {
 Sizes sizes_of(const Tensor& parts) {
   Sizes sizes;
   long double squares = 0;
+  const double end = end_of_range(parts.dtype());
   for (std::int64_t i = 0; i < parts.size(); ++i) {
     const long double value = parts.get(i);
-    if (!is_in_range(parts.dtype(), parts.get(i))) continue;
+    if (!(std::abs(parts.get(i)) <= end)) continue;
     sizes.largest = std::max(sizes.largest, std::abs(parts.get(i)));
     squares += value * value;
   }
@@ -106,11 +107,12 @@ void ease_for_probe(Criterion& criterion, const Tensor& want, const Conditions& 
   const Tensor parts = want.parts();
   const bool is_exact = !criterion.budget.allowed_error;
   const std::optional<Tensor> open = criterion.unjudged;
+  const double end = end_of_range(parts.dtype());
   criterion.unjudged = tabulate(DType::boolean, parts.shape(), [&](std::int64_t i) {
     if (open && open->data<bool>()[i]) return true;
     if (is_exact) return false;
     // Of a row that is all masked, some give zeros and some NaN.
-    return !is_in_range(parts.dtype(), parts.get(i)) || (conditions.masks && parts.get(i) == 0);
+    return !(std::abs(parts.get(i)) <= end) || (conditions.masks && parts.get(i) == 0);
   });
 
   // The default budget of 16 bits would hide a tenth of the answer here. The measured one follows.
@@ -121,7 +123,7 @@ void ease_for_probe(Criterion& criterion, const Tensor& want, const Conditions& 
         tabulate(DType::float64, whole.shape(), [&](std::int64_t i) { return whole.get(i) / 2; });
   }
 
-  const Sizes sizes = sizes_of(parts);
+  const Sizes sizes = conditions.spills || tolerance ? sizes_of(parts) : Sizes{};
   Slack& slack = criterion.slack;
   slack.may_lean = true;
   if (!is_exact) {

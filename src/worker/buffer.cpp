@@ -164,7 +164,15 @@ void GuardedBuffer::rewrite(bool spoils) {
 }
 
 void GuardedBuffer::load(const Tensor& values, std::uint8_t surroundings) {
-  fill_image(surroundings);
+  if (layout().is_dense() && !is_sub_byte(layout().dtype)) {
+    // The values will cover all but the margins.
+    fill_ = surroundings;
+    const std::size_t end = start_ + span_bytes_;
+    std::memset(image_.get(), fill_, start_);
+    std::memset(image_.get() + end, fill_, image_bytes_ - end);
+  } else {
+    fill_image(surroundings);
+  }
   scatter(values, layout(), origin(), rules_.packing);
   upload_image();
 }

@@ -35,7 +35,7 @@ bool may_point_to(DType declared, DType actual) {
 
 class CallBinder {
  public:
-  CallBinder(const Call& call, const Problem& problem, int threads)
+  CallBinder(const FunctionCall& call, const Problem& problem, int threads)
       : call_(call), problem_(problem), operands_(problem.inputs), environment_(problem.scalars) {
     operands_.insert(operands_.end(), problem.outputs.begin(), problem.outputs.end());
     name_tensors();
@@ -213,7 +213,7 @@ class CallBinder {
     return is_integer(dtype) ? whole_value(argument.text, dtype) : evaluate(argument.text);
   }
 
-  const Call& call_;
+  const FunctionCall& call_;
   const Problem& problem_;
   Operands operands_;
   std::map<std::string, int> numbers_;
@@ -222,7 +222,7 @@ class CallBinder {
 
 }  // namespace
 
-CallArguments arguments_for(const Call& call, const Problem& problem, int threads) {
+CallArguments arguments_for(const FunctionCall& call, const Problem& problem, int threads) {
   return CallBinder(call, problem, threads).bind();
 }
 

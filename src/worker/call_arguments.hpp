@@ -20,6 +20,6 @@ struct CallArguments {
 };
 
 // Throws Declined for a problem that the call does not describe, and Error for a fault in the call.
-CallArguments arguments_for(const Call& call, const Problem& problem, int threads);
+CallArguments arguments_for(const FunctionCall& call, const Problem& problem, int threads);
 
 }  // namespace opgauge

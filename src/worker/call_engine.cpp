@@ -26,7 +26,7 @@ void* symbol_in(const std::string& library, const std::string& name) {
 
 class CallKernel : public Kernel {
  public:
-  CallKernel(const Call& call, const PrepareRequest& request)
+  CallKernel(const FunctionCall& call, const PrepareRequest& request)
       : call_(call), arguments_(arguments_for(call, request.problem, request.settings.threads)) {
     workspace_bytes = arguments_.workspace_bytes;
   }
@@ -59,13 +59,14 @@ class CallKernel : public Kernel {
 
   virtual void invoke(const opgauge_call& tensors) = 0;
 
-  const Call& call_;
+  const FunctionCall& call_;
   CallArguments arguments_;
 };
 
 class GlueKernel : public CallKernel {
  public:
-  GlueKernel(const Call& call, const PrepareRequest& request, GlueFunction glue, void* function)
+  GlueKernel(const FunctionCall& call, const PrepareRequest& request, GlueFunction glue,
+             void* function)
       : CallKernel(call, request),
         glue_(glue),
         function_(function),
@@ -93,7 +94,7 @@ class GlueKernel : public CallKernel {
 
 class OpenClKernel : public CallKernel {
  public:
-  OpenClKernel(const Call& call, const PrepareRequest& request, OpenClFunction& function)
+  OpenClKernel(const FunctionCall& call, const PrepareRequest& request, OpenClFunction& function)
       : CallKernel(call, request), function_(function) {
     for (std::size_t i = 0; i < call.arguments.size(); ++i) {
       const CallArgument& argument = call.arguments[i];
@@ -161,7 +162,7 @@ class CallEngine : public Engine {
  private:
   void load_opencl() {
     variant_.device = "opencl";
-    const Call& call = target_.call;
+    const FunctionCall& call = target_.call;
     for (const CallArgument& argument : call.arguments) {
       if (argument.kind != CallArgument::Kind::scalar || !argument.dtype.empty()) continue;
       fail("give the call's '{0}' its type, as 'int {0}' or the like", argument.text);

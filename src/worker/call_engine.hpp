@@ -7,7 +7,7 @@
 namespace opgauge {
 
 struct CallTarget {
-  Call call;
+  FunctionCall call;
   std::string location;  // the user's file
   std::string glue;      // the library that makes the call, but for OpenCL
   std::string opencl_text;

@@ -1,5 +1,6 @@
 #include "worker/channel.hpp"
 
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -13,6 +14,25 @@ namespace {
 constexpr std::uint64_t max_header_bytes = 64 << 20;
 constexpr int max_header_depth = 16;
 constexpr off_t kept_memory_bytes = 32 << 20;
+
+// A tensor of this size starts on a page, of any size in use, so that it can be mapped.
+constexpr off_t mappable_bytes = 1 << 20;
+constexpr off_t mapping_alignment = 64 << 10;
+
+off_t start_for(off_t bytes, off_t offset) {
+  return bytes < mappable_bytes
+             ? offset
+             : (offset + mapping_alignment - 1) / mapping_alignment * mapping_alignment;
+}
+
+// Null if it cannot. A write to it changes a copy.
+std::shared_ptr<void> map_part(int file, off_t offset, std::size_t bytes) {
+  // Populating a writable mapping would make that copy at once.
+  void* start = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, offset);
+  if (start == MAP_FAILED) return nullptr;
+  mprotect(start, bytes, PROT_READ | PROT_WRITE);
+  return {start, [bytes](void* mapped) { munmap(mapped, bytes); }};
+}
 
 // Repeats step(bytes done) until all are done. False at the end of the file or on an error.
 template <class Step>
@@ -51,6 +71,7 @@ bool Channel::send(const Message& message) {
     Json& entry = layouts.emplace_back();
     if (!tensor) continue;
     entry = Layout{tensor->dtype(), tensor->shape(), {}};
+    offset = start_for(static_cast<off_t>(tensor->bytes()), offset);
     const bool written = transfer_all(tensor->bytes(), [&](std::size_t done) {
       return pwrite(memory_.get(), tensor->data() + done, tensor->bytes() - done, offset + done);
     });
@@ -97,7 +118,14 @@ Tensors Channel::read_tensors(const Json& layouts) {
     if (entry.is_null()) continue;
     const auto layout = entry.get<Layout>();
     const auto bytes = static_cast<off_t>(element_count(layout.shape) * size_of(layout.dtype));
+    offset = start_for(bytes, offset);
     if (bytes > memory.st_size - offset) fail("malformed message: a tensor's data is missing");
+    const bool lends = tensors_ == ReceivedTensors::lent && bytes >= mappable_bytes;
+    if (auto mapped = lends ? map_part(memory_.get(), offset, bytes) : nullptr) {
+      tensor = Tensor::in_memory(layout.dtype, layout.shape, std::move(mapped));
+      offset += bytes;
+      continue;
+    }
     tensor = Tensor::uninitialized(layout.dtype, layout.shape);
     const bool complete = transfer_all(bytes, [&](std::size_t done) {
       return pread(memory_.get(), tensor->data() + done, bytes - done, offset + done);

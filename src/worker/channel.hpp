@@ -13,10 +13,15 @@ namespace opgauge {
 inline constexpr int worker_socket_number = 3;
 inline constexpr int worker_memory_number = 4;
 
+enum class ReceivedTensors {
+  copied,  // out of the other end's reach
+  lent,    // large ones lie in the shared memory, and last only until the next send
+};
+
 class Channel {
  public:
-  Channel(Descriptor socket, Descriptor memory)
-      : socket_(std::move(socket)), memory_(std::move(memory)) {}
+  Channel(Descriptor socket, Descriptor memory, ReceivedTensors tensors = ReceivedTensors::copied)
+      : socket_(std::move(socket)), memory_(std::move(memory)), tensors_(tensors) {}
 
   int socket() const { return socket_.get(); }
 
@@ -33,6 +38,7 @@ class Channel {
 
   Descriptor socket_;
   Descriptor memory_;
+  ReceivedTensors tensors_;
 };
 
 }  // namespace opgauge

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "core/large_memory.hpp"
 #include "worker/engine.hpp"
 #include "worker/float_control.hpp"
 #include "worker/timing.hpp"
@@ -42,6 +43,7 @@ class Job {
   void level_hardware(Scrub scrub);
   RoundResult time_and_check(const std::vector<std::uint64_t>& verified);
 
+  LargeMemoryReuse reuse_;
   Engine& engine_;
   std::size_t variant_;
   MemoryRules rules_;

@@ -276,7 +276,8 @@ int serve_parent() {
   for (const int number : {worker_socket_number, worker_memory_number, worker_crash_number}) {
     if (fcntl(number, F_SETFD, FD_CLOEXEC) != 0) fail("a worker is started by opgauge itself");
   }
-  Channel channel{Descriptor(worker_socket_number), Descriptor(worker_memory_number)};
+  Channel channel{Descriptor(worker_socket_number), Descriptor(worker_memory_number),
+                  ReceivedTensors::lent};
   report_crashes();
   Server server;
   while (const auto request = channel.receive()) {

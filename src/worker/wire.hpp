@@ -43,7 +43,8 @@ OPGAUGE_WIRE_FORM(EngineDescription, name, version, is_framework, variants, devi
 OPGAUGE_WIRE_FORM(VariantChoice, index, required_device, preferred_device, excluded)
 OPGAUGE_WIRE_FORM(Prepared, variant, device, predicted_ms, index, is_last, prepare_ms, parameters)
 OPGAUGE_WIRE_FORM(CallArgument, kind, text, dtype, cast)
-OPGAUGE_WIRE_FORM(Call, function, arguments, groups, group_size, shared_bytes, condition, alignment)
+OPGAUGE_WIRE_FORM(FunctionCall, function, arguments, groups, group_size, shared_bytes, condition,
+                  alignment)
 OPGAUGE_WIRE_FORM(CallTarget, call, location, glue, opencl_text)
 
 }  // namespace opgauge

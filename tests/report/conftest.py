@@ -1,3 +1,4 @@
+import copy
 import json
 from pathlib import Path
 
@@ -46,3 +47,29 @@ def hostile(results):
     results["cases"][2]["native_baseline_skip_reason"] = words
     results["cases"][3]["name"] = "bell\a\x1b[2J\r\nline"
     return words
+
+
+@pytest.fixture
+def series(results, save):
+    """Four runs. In the second all is slower, and in the third the first case's engine alone."""
+
+    def scale(outcome, key, factor):
+        value = outcome.get(key)
+        if value:
+            outcome[key] = (
+                [one * factor for one in value] if isinstance(value, list) else value * factor
+            )
+
+    files = []
+    for number, (machine, engine) in enumerate([(1, 1), (1.5, 1), (1, 2), (1, 1)], 1):
+        run = copy.deepcopy(results) | {"label": f"v{number}", "started": f"2030-01-0{number}"}
+        case = run["cases"][0]
+        for outcome in (case, *case["baselines"]):
+            scale(outcome, "latency_ms", machine * (engine if outcome is case else 1))
+            scale(outcome, "speedup", 1 / engine)
+            scale(outcome, "speedup_interval", 1 / engine)
+        scale(case, "latency_interval_ms", machine * engine)
+        if number == 4:
+            run["cases"].pop()
+        files.append(save(run, f"run{number}.json"))
+    return files

@@ -128,3 +128,33 @@ def test_ten_thousand_cases_make_a_small_page(open_page, save, results):
     assert page.names[0] == "100"
     page.search("Unique.9999")
     assert page.names == ["9999"]
+
+
+def test_a_tuned_case_has_a_panel_for_each_parameter_that_varies(open_page, save, results):
+    tried = [
+        {"parameters": {"MR": mr, "KC": kc, "SAME": 1}, "status": "passed", "relative_time": time}
+        for mr, kc, time in [(16, 128, 1), (4, 128, 2.5), (4, 512, 3)]
+    ]
+    failed = {"parameters": {"MR": 7, "KC": 1, "SAME": 1}, "status": "wrong", "reason": "no"}
+    for case in results["cases"]:
+        case["tuning"] = {"space": 4, "tried": [*tried, failed]}
+    page = open_page(save(results))
+    assert page.texts("#tuning h2") == ["Tuning: MR=16,KC=128,SAME=1"]
+    words = [word for word in page.texts("#tuning text") if not word.endswith("x")]
+    assert words == ["MR", "4", "16", "KC", "128", "512"]
+
+
+def test_a_history(opgauge, browser, series, hostile, results, save):
+    assert (
+        opgauge("history", *series, save(results | {"label": hostile}), "-o", "trend.html").code
+        == 0
+    )
+    browser.get((opgauge.folder / "trend.html").as_uri())
+    page = Page(browser)
+    assert browser.title == "opgauge history"
+    assert any("+100% slower at v3" in caption for caption in page.texts(".card .caption"))
+    assert "v2" in page.texts(".card text")
+    cards = len(page.texts(".card"))
+    page.search("unique")
+    assert 0 < len(page.texts(".card")) < cards
+    assert browser.get_log("browser") == []

@@ -59,6 +59,27 @@ def test_it_passes_its_own_cases(opgauge, op, language):
     assert not re.search(r"@\w+@|\n\n\n\n", (opgauge.folder / SOURCES[language]).read_text())
 
 
+@pytest.mark.parametrize(
+    "op", [*SAMPLES, "Add", "LayerNormalization", "MatMul", "Softmax", "my.Op"]
+)
+def test_an_opencl_kernel_passes_what_it_accepts(opgauge, opencl, op):
+    (opgauge.folder / "cases.json").unlink()
+    command = printed_test_command(opgauge("init", "--op", op, "--lang", "opencl"))
+    if op != "my.Op":
+        command.insert(1, ROOT / "cases" / f"ai.onnx.{op}" / "test.json")
+    run = opgauge(*command)
+    assert run.code == 0, run.stdout + run.stderr
+    own = [case for case in run.results["cases"] if Path(case["file"]).name == "cases.json"]
+    assert len(own) >= 2
+    assert all(case["verified"] for case in own), run.stdout
+
+
+def test_an_opencl_outline_compiles_and_fails(opgauge, opencl):
+    (opgauge.folder / "cases.json").unlink()
+    run = opgauge(*printed_test_command(opgauge("init", "--op", "Conv", "--lang", "opencl")))
+    assert {case["status"] for case in run.results["cases"]} == {"wrong"}
+
+
 @pytest.mark.parametrize("op", sorted({*FORMULAS} - {*SAMPLES}))
 def test_each_formula_is_right_in_c(opgauge, op):
     command = printed_test_command(opgauge("init", "--op", op))

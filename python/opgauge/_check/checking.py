@@ -72,7 +72,13 @@ class _Check:
     """The files of one check, and the runs on them."""
 
     def __init__(
-        self, kernel: Any, reference: Any, rehearsal: Rehearsal, folder: Path, keep_weights: bool, session: Session
+        self,
+        kernel: Any,
+        reference: Any,
+        rehearsal: Rehearsal,
+        folder: Path,
+        keep_weights: bool,
+        session: Session,
     ) -> None:
         self._session = session
         self._folder = folder

@@ -79,7 +79,7 @@ std::vector<std::string> launch_axes(std::string_view text) {
   return axes;
 }
 
-void read_launch(std::string_view text, Call& call) {
+void read_launch(std::string_view text, FunctionCall& call) {
   const std::vector<std::string> parts = list_items(text);
   if (parts.empty() || parts.size() > 3) {
     fail("a launch is <<<groups, group size>>>, perhaps with the bytes of shared memory third");
@@ -117,8 +117,8 @@ CallArgument read_call_argument(std::string_view text, std::string_view paramete
   return {Kind::scalar, checked_formula(stated.rest), name_if_any(dtype)};
 }
 
-Call read_call(std::string_view text, const std::string& code) {
-  Call call;
+FunctionCall read_call(std::string_view text, const std::string& code) {
+  FunctionCall call;
   if (text.starts_with("alignas(")) {
     const double bytes = parameter_number(std::string(take_bracketed(text, 7))).value_or(0);
     if (bytes < 1 || bytes > 4096) fail("alignas takes a number of bytes, up to 4096");
@@ -157,12 +157,12 @@ Call read_call(std::string_view text, const std::string& code) {
 
 }  // namespace
 
-std::string Call::bare_name() const {
+std::string FunctionCall::bare_name() const {
   const std::string qualified = function.substr(0, function.find('<'));
   return qualified.substr(qualified.rfind(':') + 1);
 }
 
-std::vector<std::string> Call::formulas() const {
+std::vector<std::string> FunctionCall::formulas() const {
   std::vector<std::string> all = {shared_bytes, condition};
   all.insert(all.end(), groups.begin(), groups.end());
   all.insert(all.end(), group_size.begin(), group_size.end());
@@ -173,7 +173,7 @@ std::vector<std::string> Call::formulas() const {
   return all;
 }
 
-Call parse_call(const std::string& text, const std::string& code) {
+FunctionCall parse_call(const std::string& text, const std::string& code) {
   try {
     return read_call(trim(text), code);
   } catch (const Error& error) {

@@ -15,7 +15,7 @@ struct CallArgument {
   std::string cast;   // the pointer type as it was typed
 };
 
-struct Call {
+struct FunctionCall {
   std::string function;  // as C++ names it, as in "blas::gemm<float>"
   std::vector<CallArgument> arguments;
   // Formulas, one for each axis of a launch. With no group size, `groups` counts work items.
@@ -33,6 +33,6 @@ struct Call {
 
 // Types that the text leaves out are taken from the function's definition, if `code` has it.
 // Throws Error with the place and the cause.
-Call parse_call(const std::string& text, const std::string& code = "");
+FunctionCall parse_call(const std::string& text, const std::string& code = "");
 
 }  // namespace opgauge

@@ -18,7 +18,7 @@ bool has_macros(const std::string& location) {
   return is_source_file(location) || is_opencl_file(location);
 }
 
-std::vector<std::string> names_read_by(const std::optional<Call>& call) {
+std::vector<std::string> names_read_by(const std::optional<FunctionCall>& call) {
   std::vector<std::string> names;
   for (const std::string& formula : call ? call->formulas() : std::vector<std::string>{}) {
     for (const std::string& name : Expression::parse(formula).names()) {
@@ -61,7 +61,7 @@ void EngineFile::choose_call(const std::vector<std::string>& calls) {
   if (own != calls.end()) call_text_ = *own;
 }
 
-void EngineFile::check_call(const Call& call) const {
+void EngineFile::check_call(const FunctionCall& call) const {
   const auto has = [&](CallArgument::Kind kind) {
     return std::ranges::count(call.arguments, kind, &CallArgument::kind) > 0;
   };

@@ -28,7 +28,7 @@ class EngineFile {
   EngineFile(std::string location, const std::vector<std::string>& calls);
 
   const SourceText& text() const { return text_; }
-  const std::optional<Call>& call() const { return call_; }
+  const std::optional<FunctionCall>& call() const { return call_; }
   const std::string& call_text() const { return call_text_; }
 
   // Whether a parameter of this name goes to the compiler, and not to the running engine.
@@ -43,13 +43,13 @@ class EngineFile {
 
  private:
   void choose_call(const std::vector<std::string>& calls);
-  void check_call(const Call& call) const;
+  void check_call(const FunctionCall& call) const;
   EngineBuild build_for_opencl(const Parameters& defines) const;
 
   std::string location_;
   SourceText text_;
   std::string call_text_;
-  std::optional<Call> call_;
+  std::optional<FunctionCall> call_;
 };
 
 // As file_fingerprint, but with all that a source includes or imports. Compiles nothing.

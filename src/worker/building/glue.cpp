@@ -52,7 +52,7 @@ std::string launch_code(std::size_t argument_count) {
                      argument_count);
 }
 
-std::string library_function_code(const Call& call) {
+std::string library_function_code(const FunctionCall& call) {
   std::vector<std::string_view> types;
   for (const CallArgument& argument : call.arguments) {
     types.push_back(c_type_of_argument(argument));
@@ -65,7 +65,7 @@ std::string library_function_code(const Call& call) {
 
 }  // namespace
 
-std::string glue_for(const Call& call, const std::string& location) {
+std::string glue_for(const FunctionCall& call, const std::string& location) {
   const bool is_source = is_source_file(location);
   const bool is_cpp = is_source && !location.ends_with(".c");
   std::vector<std::string> arguments;

@@ -12,6 +12,6 @@ using GlueFunction = const char* (*)(void* function, void* const* pointers, cons
 inline constexpr const char* glue_symbol = "opgauge_glue";
 
 // For a source file, in its language; for a library, in C.
-std::string glue_for(const Call& call, const std::string& location);
+std::string glue_for(const FunctionCall& call, const std::string& location);
 
 }  // namespace opgauge

@@ -1,0 +1,24 @@
+// Memory for large tensors. Fresh pages cost several times what it takes to fill them.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace opgauge {
+
+// From this size on, malloc maps fresh memory too.
+inline constexpr std::size_t large_memory_bytes = 32 << 20;
+
+// In huge pages; null if there is none.
+std::shared_ptr<void> allocate_large(std::size_t bytes, bool zeroed);
+
+// While one exists, large blocks that are freed wait for the next request of their size.
+class LargeMemoryReuse {
+ public:
+  LargeMemoryReuse();
+  LargeMemoryReuse(const LargeMemoryReuse&) = delete;
+  LargeMemoryReuse& operator=(const LargeMemoryReuse&) = delete;
+  ~LargeMemoryReuse();
+};
+
+}  // namespace opgauge
