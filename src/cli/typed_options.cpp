@@ -195,7 +195,7 @@ void settle_options(const CLI::App& command, TypedOptions& options) {
   } else if (run.resume) {
     fail("--resume needs the --json FILE of the run that it continues");
   }
-  if (!options.fleet.scheduler.empty()) run.journal.clear();
+  if (!options.fleet.scheduler.empty() || options.watch) run.journal.clear();
   run.replay_flags = replay_flags_of(command);
   run.command = "opgauge";
   for (const std::string& word : command_arguments()) run.command += " " + shell_quote(word);

@@ -228,7 +228,8 @@ void CaseRunner::execute(const Case& stated, int variant, CaseResult& result) {
       roster_.engine().prepare(problem, {static_cast<int>(prepared.index)}, values);
     };
     Verifier verifier(
-        {the_case, roster_.engine(), prepare_again, inputs, references_, options_, result});
+        {the_case, roster_.engine(), prepare_again, inputs, references_, options_, result,
+         times_ && !std::ranges::all_of(roster_.baselines(), &Baseline::is_framework)});
     stage_ = "verify";
     Trial trial;
     try {

@@ -85,8 +85,11 @@ std::string range_text(const Tensor& values) {
   double low = INFINITY;
   double high = -INFINITY;
   for (std::int64_t i = 0; i < parts.size(); ++i) {
-    low = std::min(low, parts.get(i));  // which passes over a NaN
-    high = std::max(high, parts.get(i));
+    const double value = parts.get(i);
+    if (value < low) [[unlikely]]
+      low = value;
+    if (value > high) [[unlikely]]
+      high = value;
   }
   if (!is_floating(parts.dtype())) return fmt::format("{:.0f} to {:.0f}", low, high);
   return fmt::format("{:.6g} to {:.6g}", low, high);
@@ -267,7 +270,7 @@ void Verifier::try_probes(const Tensors& own_answer, bool has_slow_reference) {
   }
   const std::vector<Probe> probes = probes_for(inputs, choice);
   for (const Probe& probe : probes) try_probe(probe, own_answers);
-  if (probes_tried_ == 0 && !probes.empty() && probing_) {
+  if (probes_tried_ == 0 && !probes.empty() && has_drawn_) {
     result_.warnings.emplace_back("not probed: its reference takes none of the probes' values");
   }
 }

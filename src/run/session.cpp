@@ -1,8 +1,11 @@
 #include "run/session.hpp"
 
+#include <malloc.h>
+
 #include <random>
 
 #include "core/environment.hpp"
+#include "core/large_memory.hpp"
 #include "worker/fork_servers.hpp"
 #include "worker/wire.hpp"
 
@@ -11,6 +14,12 @@ namespace {
 
 constexpr std::uint64_t runs_to_keep_an_idle_worker = 32;
 constexpr std::size_t most_roofs = 4096;
+
+// Each probe makes and frees tensors of the same sizes, whose pages malloc would give back.
+void keep_freed_tensors() {
+  mallopt(M_MMAP_THRESHOLD, large_memory_bytes);
+  mallopt(M_TRIM_THRESHOLD, 4 * large_memory_bytes);
+}
 
 std::string key_of(const EngineSource& source, const WorkerOptions& options) {
   return to_text({source.location, source.name, source.role, source.parameters, options.timing,
@@ -38,6 +47,7 @@ RunResult Session::run(RunOptions options, const RunObserver& observer) {
     options.draw_seed = with_probe_seed(options.draw_seed, probe_seed_);
   }
   files_read_.clear();
+  if (!options.worker.in_process) keep_freed_tensors();
   try {
     RunResult results = run_suite(*this, options, observer);
     end_run();

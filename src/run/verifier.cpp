@@ -195,9 +195,10 @@ void Verifier::note_truncation(const Trial& trial, const Tensors& outputs) {
 
 Trial Verifier::verify() {
   // The engine goes first, so that a case that it declines costs no reference.
-  const CallResult first = call({inputs_.own()}, {}, "", true);
+  CallResult first = call({inputs_.own()}, {}, "", true);
   Trial& own = own_.emplace(references_.ask(case_, inputs_.own()));
   own_digest_ = digest_of(first.outputs);
+  if (are_identical(first.outputs, own.expected)) first.outputs = own.expected;  // frees a copy
   result_.reference = own.judge;
   note_weaknesses(own);
   judge(own, first, {}, "");
@@ -231,12 +232,14 @@ Trial Verifier::verify() {
     result_.warnings.emplace_back("its results differ from call to call, within the error budget");
   }
   if (reweighted) ask_drawn(*reweighted, {}, "prepared again for freshly drawn constant inputs: ");
-  probing_ = reweighted ? std::move(reweighted) : std::move(fresh);
+  has_drawn_ = fresh || reweighted;
+  if (keeps_drawn_) probing_ = reweighted ? reweighted : fresh;
+  fresh = reweighted = std::nullopt;
   ask(own, {Placement::misaligned}, "with tensors aligned to their element size only: ");
   ask(own, {Placement::at_page_end, second_poison},
       "with tensors that end at a guard page, where a read or write past the end traps: ");
   try_probes(first.outputs, has_slow_reference);
-  if (!probing_ && probes_tried_ == 0 && can_draw_ != false &&
+  if (!has_drawn_ && probes_tried_ == 0 && can_draw_ != false &&
       references_.judges().has_own_reference(problem)) {
     result_.warnings.emplace_back("not tried on other inputs: give one of them a random fill");
   }

@@ -19,6 +19,7 @@ class Verifier {
     References& references;
     const RunOptions& options;
     CaseResult& result;  // gets the notes; a fault throws Failure
+    bool keeps_drawn = false;
   };
 
   explicit Verifier(const Parts& parts)
@@ -28,7 +29,8 @@ class Verifier {
         inputs_(parts.inputs),
         references_(parts.references),
         options_(parts.options),
-        result_(parts.result) {}
+        result_(parts.result),
+        keeps_drawn_(parts.keeps_drawn) {}
 
   // Returns the trial of the case's own inputs.
   Trial verify();
@@ -36,7 +38,7 @@ class Verifier {
   // Times the engine on contents that it has never seen, and on the same again.
   void check_for_remembered_results();
 
-  // Other inputs that verify tried, if it did.
+  // Other inputs that verify tried, if it did and was to keep them.
   const std::optional<Trial>& probing() const { return probing_; }
 
  private:
@@ -97,6 +99,8 @@ class Verifier {
   References& references_;
   const RunOptions& options_;
   CaseResult& result_;
+  bool keeps_drawn_;
+  bool has_drawn_ = false;
   bool explains_ = true;
   std::optional<Trial> own_;
   bool own_is_answered_ = false;

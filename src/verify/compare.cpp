@@ -194,13 +194,6 @@ Budget stated_budget(const Tensor& stated, const Tensor& expected, const Budget&
 
 }  // namespace
 
-double Criterion::allowed_error(std::int64_t index, double size) const {
-  const auto& stated = budget.allowed_error;
-  const double allowed = std::max(stated ? stated->data<double>()[index] : 0,
-                                  measured_error ? measured_error->data<double>()[index] : 0);
-  return slack.factor * allowed + slack.absolute + slack.relative * size;
-}
-
 bool is_wrong_element(const Tensor& got, const Tensor& want, std::int64_t index,
                       const Criterion& criterion) {
   return !(error_share(got, want, index, criterion) <= 1);

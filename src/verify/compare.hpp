@@ -1,6 +1,7 @@
 // Judges one output against the expected one.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 
@@ -37,7 +38,12 @@ struct Criterion {
   Slack slack;
 
   // By the budget, and not by the tolerance. `size` is the expected part's magnitude.
-  double allowed_error(std::int64_t index, double size) const;
+  double allowed_error(std::int64_t index, double size) const {
+    const auto& stated = budget.allowed_error;
+    const double allowed = std::max(stated ? stated->data<double>()[index] : 0,
+                                    measured_error ? measured_error->data<double>()[index] : 0);
+    return slack.factor * allowed + slack.absolute + slack.relative * size;
+  }
 };
 
 struct Comparison {

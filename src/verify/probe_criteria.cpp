@@ -15,23 +15,25 @@ double end_of_range(DType dtype) {
   return largest_of(dtype) / (is_narrow_float(dtype) ? 1 : 2);
 }
 
-struct Sizes {
-  double largest = 0;
-  double rms = 0;
-};
-
-Sizes sizes_of(const Tensor& parts) {
-  Sizes sizes;
-  long double squares = 0;
+// Both pass over what is out of range.
+double largest_size_in(const Tensor& parts) {
   const double end = end_of_range(parts.dtype());
+  double largest = 0;
+  for (std::int64_t i = 0; i < parts.size(); ++i) {
+    const double size = std::abs(parts.get(i));
+    if (size > largest && size <= end) largest = size;
+  }
+  return largest;
+}
+
+double rms_of(const Tensor& parts) {
+  const double end = end_of_range(parts.dtype());
+  long double squares = 0;
   for (std::int64_t i = 0; i < parts.size(); ++i) {
     const long double value = parts.get(i);
-    if (!(std::abs(parts.get(i)) <= end)) continue;
-    sizes.largest = std::max(sizes.largest, std::abs(parts.get(i)));
-    squares += value * value;
+    if (std::abs(value) <= end) squares += value * value;
   }
-  sizes.rms = static_cast<double>(std::sqrt(squares / std::max<std::int64_t>(parts.size(), 1)));
-  return sizes;
+  return static_cast<double>(std::sqrt(squares / std::max<std::int64_t>(parts.size(), 1)));
 }
 
 bool is_constant(const Tensor& values) {
@@ -75,7 +77,7 @@ OwnAnswer study_answer(const Tensor& got, const Tensor& want, const Criterion& c
   if (!criterion.tolerance || got.shape() != want.shape()) return own;
   own.is_trivial = is_trivial(got, want, inputs);
   const Tensor given = got.parts();
-  const double largest = sizes_of(wanted).largest;
+  const double largest = largest_size_in(wanted);
   for (std::int64_t i = 0; i < wanted.size(); ++i) {
     const double error = std::abs(given.get(i) - wanted.get(i));
     if (!(error > 0) || std::isinf(error)) continue;
@@ -123,7 +125,7 @@ void ease_for_probe(Criterion& criterion, const Tensor& want, const Conditions& 
         tabulate(DType::float64, whole.shape(), [&](std::int64_t i) { return whole.get(i) / 2; });
   }
 
-  const Sizes sizes = conditions.spills || tolerance ? sizes_of(parts) : Sizes{};
+  const double largest = conditions.spills || tolerance ? largest_size_in(parts) : 0;
   Slack& slack = criterion.slack;
   slack.may_lean = true;
   if (!is_exact) {
@@ -133,14 +135,14 @@ void ease_for_probe(Criterion& criterion, const Tensor& want, const Conditions& 
     }
     // What was negligible on the case's own values is so here, as in 1 - 2 / (exp(2x) + 1).
     if (!own.is_of_known_op) slack.absolute = own.typical_budget;
-    if (conditions.spills) slack.absolute += 64 * working_roundoff(parts.dtype()) * sizes.largest;
+    if (conditions.spills) slack.absolute += 64 * working_roundoff(parts.dtype()) * largest;
   }
   if (!tolerance || ignores_tolerance) return;
   // The kernel approximates, and may do so here as much as it does there.
   const double most = std::max(8.0, 0x1p-11 / epsilon_of(parts.dtype()));
   slack.factor *= std::clamp(8 * own.budgets_used, 1.0, most);
-  slack.absolute += 3 * tolerance->absolute + 8 * tolerance->rms.value_or(0) * sizes.rms +
-                    std::min(8 * own.relative_error, 0.25) * sizes.largest;
+  slack.absolute += 3 * tolerance->absolute + 8 * tolerance->rms.value_or(0) * rms_of(parts) +
+                    std::min(8 * own.relative_error, 0.25) * largest;
   slack.relative = 3 * tolerance->relative;
   if (criterion.budget.match == Match::bits) criterion.budget.match = Match::value;
 }

@@ -98,7 +98,9 @@ class CallBinder {
       const Operand* operand = slot < std::ssize(operands) ? operand_of(first + slot) : nullptr;
       if (operand != nullptr && std::ranges::count(names, operand->name) == 0) continue;
       for (const std::string& name : names) {
-        numbers_.try_emplace(name, operand != nullptr ? first + slot : absent_value);
+        for (const std::string& spelling : {name, lower_case(name)}) {
+          numbers_.try_emplace(spelling, operand != nullptr ? first + slot : absent_value);
+        }
       }
     }
   }

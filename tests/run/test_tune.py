@@ -61,7 +61,8 @@ def test_the_winner_is_right_and_the_others_are_named(opgauge, abs_cases, tunabl
 
     macros = subprocess.check_output(["cc", "-dM", "-E", opgauge.folder / "best.h"], text=True)
     assert {"#define PASSES 1", "#define FAULT 0"} <= set(macros.splitlines())
-    assert opgauge("report", "last-results.json").stdout == run.stdout
+    (opgauge.folder / "tuned.json").write_text(json.dumps(run.results))
+    assert opgauge("report", "tuned.json").stdout == run.stdout
 
 
 def test_with_no_right_configuration_it_fails_and_emits_nothing(opgauge, abs_cases, tunable):
