@@ -82,6 +82,8 @@ const OpSchema* find_schema(std::string_view op, int opset = Node{}.opset);
 const OpSchema* find_schema(const Node& node);
 // Null too if it is fused.
 const OpSchema* find_schema(const Problem& problem);
+// The node's attributes, and the defaults that its op has at its opset for the others.
+Attributes attributes_with_defaults(const Node& node);
 // Those with the facet, in alphabetical order.
 std::vector<std::string> known_ops(Facet facet = Facet::schema);
 // True if all of its ops have strict schemas.

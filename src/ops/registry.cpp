@@ -90,6 +90,23 @@ const OpSchema* find_schema(const Problem& problem) {
   return problem.nodes.size() == 1 ? find_schema(problem.nodes.front()) : nullptr;
 }
 
+Attributes attributes_with_defaults(const Node& node) {
+  // A strict schema stands for all opsets, so it leaves the defaults to ONNX's.
+  static const std::vector<OpSchema> published = onnx_schemas();
+  const OpSchema* at_opset = nullptr;
+  for (const OpSchema& schema : published) {
+    if (schema.name == node.op && schema.since <= node.opset) at_opset = &schema;
+  }
+  Attributes attributes = node.attributes;
+  for (const OpSchema* schema : {find_schema(node), at_opset}) {
+    if (schema == nullptr) continue;
+    for (const auto& [name, type, fallback] : schema->attributes) {
+      if (fallback) attributes.try_emplace(name, *fallback);
+    }
+  }
+  return attributes;
+}
+
 std::vector<std::string> known_ops(Facet facet) {
   std::vector<std::string> names;
   for (const auto& [name, entry] : registry()) {

@@ -85,6 +85,7 @@ class CallBinder {
     for (auto& [name, number] : numbers_) {
       const Operand* operand = operand_of(number);
       if (operand == nullptr) number = absent_value;
+      environment_["present." + name] = operand != nullptr ? 1.0 : 0.0;
       if (operand == nullptr || !operand->layout.is_known()) continue;
       environment_["shapes." + name] = as_numbers(operand->layout.shape);
       environment_["strides." + name] = as_numbers(operand->layout.explicit_strides());
@@ -108,12 +109,7 @@ class CallBinder {
   void add_attributes() {
     for (const Node& node : problem_.nodes) {
       environment_.try_emplace("opset", static_cast<double>(node.opset));
-      if (const OpSchema* schema = find_schema(node)) {
-        for (const auto& [name, type, fallback] : schema->attributes) {
-          if (fallback) environment_["attrs." + name] = formula_value_of(*fallback);
-        }
-      }
-      for (const auto& [name, value] : node.attributes) {
+      for (const auto& [name, value] : attributes_with_defaults(node)) {
         environment_["attrs." + name] = formula_value_of(value);
       }
     }
@@ -136,7 +132,15 @@ class CallBinder {
     return false;
   }
 
+  // An op such as Max takes any number of inputs.
+  bool is_missing_second_input(const std::string& name) const {
+    const OpSchema* schema = find_schema(problem_);
+    return name == "b" && !numbers_.contains(name) && schema != nullptr &&
+           std::ranges::any_of(schema->inputs, &OperandSchema::variadic);
+  }
+
   int tensor_for(const CallArgument& argument) const {
+    if (is_missing_second_input(argument.text)) fail<Declined>("the call takes two inputs");
     const auto found = numbers_.find(argument.text);
     if (found == numbers_.end()) {
       std::vector<std::string> names;
@@ -183,10 +187,27 @@ class CallBinder {
                    operands_[left_out - is_covered.begin()].value().name);
   }
 
+  // No misspelling: the op has such an operand or attribute, and this case gives it no value.
+  bool is_left_unset(const std::string& name) const {
+    const std::size_t dot = name.find('.');
+    if (dot == std::string::npos || environment_.contains(name)) return false;
+    const std::string stem = name.substr(dot + 1);
+    const bool is_of_tensor =
+        name.starts_with("shapes.") || name.starts_with("strides.") || name.starts_with("values.");
+    if (is_of_tensor && (numbers_.contains(stem) || is_missing_second_input(stem))) return true;
+    const OpSchema* schema = find_schema(problem_);
+    return (is_of_tensor || name.starts_with("attrs.")) && schema != nullptr &&
+           std::ranges::count(schema->attributes, stem, &AttributeSchema::name) > 0;
+  }
+
   double evaluate(const std::string& formula) const {
+    const Expression expression = Expression::parse(formula);
     try {
-      return Expression::parse(formula).evaluate(environment_);
+      return expression.evaluate(environment_);
     } catch (const Error& error) {
+      for (const std::string& name : expression.names()) {
+        if (is_left_unset(name)) fail<Declined>("the case gives no {} for the call", name);
+      }
       fail("the call's '{}', {}", formula, error.what());
     }
   }

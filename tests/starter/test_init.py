@@ -60,7 +60,7 @@ def test_it_passes_its_own_cases(opgauge, op, language):
 
 
 @pytest.mark.parametrize(
-    "op", [*SAMPLES, "Add", "LayerNormalization", "MatMul", "Softmax", "my.Op"]
+    "op", [*SAMPLES, "LayerNormalization", "MatMul", "Max", "Round", "Softmax", "my.Op"]
 )
 def test_an_opencl_kernel_passes_what_it_accepts(opgauge, opencl, op):
     (opgauge.folder / "cases.json").unlink()
@@ -77,7 +77,10 @@ def test_an_opencl_kernel_passes_what_it_accepts(opgauge, opencl, op):
 def test_an_opencl_outline_compiles_and_fails(opgauge, opencl):
     (opgauge.folder / "cases.json").unlink()
     run = opgauge(*printed_test_command(opgauge("init", "--op", "Conv", "--lang", "opencl")))
-    assert {case["status"] for case in run.results["cases"]} == {"wrong"}
+    assert run.code == 1
+    # With no element to write, an empty body is right.
+    written = [case for case in run.results["cases"] if case["status"] != "declined"]
+    assert {case["status"] for case in written if "empty" not in case["name"]} == {"wrong"}
 
 
 @pytest.mark.parametrize("op", sorted({*FORMULAS} - {*SAMPLES}))
