@@ -20,7 +20,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
 import opgauge
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -113,7 +113,7 @@ void declare_flags(CLI::App& command, TypedOptions& options) {
   add("--draw-seed", run.draw_seed, "N", "Fixes the guards' extra inputs alone; default: random")
       ->check(CLI::Range(0LL, 1LL << 53).description(""));
   flag("--watch", options.watch, "Run again whenever one of its files is saved");
-  add("--label", run.label, "TEXT", "What reports and `history` call this run");
+  add("--label", run.label, "NAME", "What reports and `history` call this run");
   add("--json", options.json, "FILE", "Write the results; - for standard output alone");
   add("--gtest_output", options.gtest_output, "json:FILE|xml:FILE",
       "Write the results as GoogleTest does");

@@ -17,6 +17,7 @@
 #include "run/verifier.hpp"
 #include "verify/strength.hpp"
 #include "worker/building/compiler.hpp"
+#include "worker/call_arguments.hpp"
 
 namespace opgauge {
 namespace {
@@ -177,6 +178,13 @@ CaseResult CaseRunner::run_once(const Case& the_case, const std::string& name,
     // A case that ran under no sanitizer must not pass for one that did.
     if (fails_run(report->status())) result.end_with(*report);
     if (result.passed()) result.end_with(Error(report->what()));
+  }
+  if (options_.needs_engine() &&
+      (result.status == Status::wrong || result.status == Status::crashed)) {
+    if (const auto& call = roster_.engine().file().call()) {
+      std::ranges::move(blind_spots_of(*call, the_case.problem),
+                        std::back_inserter(result.warnings));
+    }
   }
   if (result.failure && result.failure->stage.empty())
     result.failure->stage = stage_of(result, stage_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -68,6 +69,36 @@ class CallBinder {
     return bound;
   }
 
+  std::vector<std::string> blind_spots() const {
+    std::vector<std::string> spots;
+    const std::set<std::string> read = names_read();
+    for (const Node& node : problem_.nodes) {
+      const Attributes defaults = attributes_with_defaults({.op = node.op, .opset = node.opset});
+      for (const auto& [name, value] : node.attributes) {
+        const auto usual = defaults.find(name);
+        if (read.contains("attrs." + name) ||
+            (usual != defaults.end() && formula_value_of(usual->second) == formula_value_of(value)))
+          continue;
+        spots.push_back(fmt::format(
+            "the call does not read attrs.{}, which this case sets; pass it, or test it with 'if'",
+            name));
+      }
+    }
+    for (const CallArgument& argument : call_.arguments) {
+      const auto found = numbers_.find(argument.text);
+      if (argument.kind != CallArgument::Kind::tensor || !argument.dtype.empty() ||
+          found == numbers_.end())
+        continue;
+      const Operand* operand = operand_of(found->second);
+      if (operand == nullptr || operand->layout.dtype == DType::float32) continue;
+      spots.push_back(fmt::format(
+          "'{0}' is {1}, and the call takes any dtype there; 'float* {0}' would decline others",
+          argument.text, name_of(operand->layout.dtype)));
+      break;
+    }
+    return spots;
+  }
+
  private:
   // By the case's names first, then by the op's, and last as x or a, b and y.
   void name_tensors() {
@@ -121,15 +152,19 @@ class CallBinder {
     return operand ? &*operand : nullptr;
   }
 
-  bool reads_strides_of(int number) const {
+  std::set<std::string> names_read() const {
+    std::set<std::string> names;
     for (const std::string& formula : call_.formulas()) {
-      for (const std::string& name : Expression::parse(formula).names()) {
-        const auto found =
-            name.starts_with("strides.") ? numbers_.find(name.substr(8)) : numbers_.end();
-        if (found != numbers_.end() && found->second == number) return true;
-      }
+      for (const std::string& name : Expression::parse(formula).names()) names.insert(name);
     }
-    return false;
+    return names;
+  }
+
+  bool reads_strides_of(int number) const {
+    const std::set<std::string> read = names_read();
+    return std::ranges::any_of(numbers_, [&](const auto& named) {
+      return named.second == number && read.contains("strides." + named.first);
+    });
   }
 
   // An op such as Max takes any number of inputs.
@@ -247,6 +282,10 @@ class CallBinder {
 
 CallArguments arguments_for(const FunctionCall& call, const Problem& problem, int threads) {
   return CallBinder(call, problem, threads).bind();
+}
+
+std::vector<std::string> blind_spots_of(const FunctionCall& call, const Problem& problem) {
+  return CallBinder(call, problem, 1).blind_spots();
 }
 
 }  // namespace opgauge

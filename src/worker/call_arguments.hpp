@@ -22,4 +22,7 @@ struct CallArguments {
 // Throws Declined for a problem that the call does not describe, and Error for a fault in the call.
 CallArguments arguments_for(const FunctionCall& call, const Problem& problem, int threads);
 
+// What the function is not told of a problem that its call accepts, which may be why it fails.
+std::vector<std::string> blind_spots_of(const FunctionCall& call, const Problem& problem);
+
 }  // namespace opgauge

@@ -28,7 +28,7 @@ def examples(opgauge, *words):
     assert heading, f"{words} has no examples"
     lines = [line for line in ending.splitlines() if not line.startswith("  #")]
     assert lines
-    return [shlex.split(re.search(r"opgauge ([^>)]*)", line)[1]) for line in lines]
+    return [shlex.split(re.search(r"opgauge (('.*'|[^>)])*)", line)[1]) for line in lines]
 
 
 def test_every_command_ends_with_examples_that_parse(opgauge):

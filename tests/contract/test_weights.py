@@ -163,8 +163,9 @@ def test_capture_marks_weights(run_with_torch):
         from torch import nn
 
         model = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Flatten(), nn.Linear(36, 5))
+        x = torch.randn(2, 3, 5, 5)
         with torch.inference_mode(), opgauge.capture() as captured:
-            y = model.eval()(torch.randn(2, 3, 5, 5))
+            y = model.eval()(x)
             y @ y.T
         print(json.dumps(captured.cases))
     """)

@@ -184,7 +184,8 @@ def test_nothing_is_forked_once_cuda_or_a_thread_has_started(
     (tmp_path / "site").mkdir()
     (tmp_path / "site/torch.py").write_text(
         "import os, types\nimporter = os.getpid()\n"
-        f"cuda = types.SimpleNamespace(is_initialized=lambda: False)\nTensor = type(None)\n{start}\n"
+        f"cuda = types.SimpleNamespace(is_initialized=lambda: False)\nTensor = type(None)\n"
+        f"{start}\n"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     engine = python_engine("""

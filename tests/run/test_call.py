@@ -67,6 +67,43 @@ def test_a_function_declines_what_its_call_does_not_describe(opgauge, abs_cases,
     ]
 
 
+@pytest.mark.parametrize(
+    ("file", "aliases"),
+    [
+        ("lib.c", "typedef float real;"),
+        ("lib.c", "#define real float"),
+        ("lib.cpp", "typedef float single; using real = single;"),
+    ],
+)
+def test_a_type_is_found_behind_its_alias(opgauge, abs_cases, file, aliases):
+    source = ABSOLUTE.replace("float *restrict", "real *").replace("float y", "real y")
+    (opgauge.folder / file).write_text(aliases + source.partition("static")[0])
+    cases = abs_cases({}, {"name": "half", "inputs": {"x": {"dtype": "float16", "shape": [9]}}})
+    run = opgauge("test", cases, "--engine", file, "--call", CALL)
+    assert [case["status"] for case in run.results["cases"]] == ["passed", "declined"]
+
+
+def test_a_failure_says_what_the_call_was_not_told(opgauge, write_cases):
+    (opgauge.folder / "leaky.c").write_text(
+        "void leaky(const void* from, void* to, long count) {\n"
+        "  const float* x = from;\n"
+        "  for (long i = 0; i < count; ++i) ((float*)to)[i] = x[i] < 0 ? 0.01f * x[i] : x[i];\n}\n"
+    )
+    x = {"dtype": "float32", "shape": [99]}
+    cases = write_cases(
+        "ai.onnx.LeakyRelu",
+        {"name": "usual", "inputs": {"x": x}},
+        {"name": "steep", "inputs": {"x": x}, "attrs": {"alpha": 0.5}},
+        {"name": "half", "inputs": {"x": x | {"dtype": "float16", "shape": [1 << 20]}}},
+    )
+    run = opgauge("test", cases, "--engine", "leaky.c", "--call", "leaky(x, y, numel(shapes.x))")
+    usual, steep, half = run.results["cases"]
+    assert (usual["status"], usual["warnings"]) == ("passed", [])
+    assert "does not read attrs.alpha" in steep["warnings"][0]
+    assert "'x' is float16, and the call takes any dtype" in half["warnings"][0]
+    assert half["failure"]["source_line"] == f"{opgauge.folder / 'leaky.c'}:3"
+
+
 def test_a_static_function_is_judged_and_replayed(opgauge, abs_cases, library):
     call = "short_by_one(x, y, numel(shapes.x))"
     case = opgauge("test", abs_cases(), "--engine", "lib.c", "--call", call).only

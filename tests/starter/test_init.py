@@ -194,7 +194,7 @@ def test_it_overwrites_nothing_and_leaves_nothing(opgauge, name):
         (["--op", "Frobnicate"], "such as my.domain.MyOp"),
         (["--op", 'my.do"main.Op'], "no name for an op"),
         (["--op", "ai.onnx.Conv+ai.onnx.Relu"], "fused"),
-        (["--op", "Abs", "--lang", "rust"], "c,cpp,cuda,python"),
+        (["--op", "Abs", "--lang", "rust"], "c,cpp,cuda,opencl,python"),
         (["--op", "Abs", "/dev/null/folder"], "cannot make this folder"),
     ],
 )

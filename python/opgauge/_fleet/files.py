@@ -33,8 +33,8 @@ class Files:
             if flag in _CASE_FLAGS:
                 self._add_cases(Path(value))
             elif flag in _ENGINE_FLAGS:
-                file = Path(value if os.path.exists(value) else _PARAMETERS.sub("", value))
-                self._add_source(file, file.resolve().parent)
+                source = Path(value if os.path.exists(value) else _PARAMETERS.sub("", value))
+                self._add_source(source, source.resolve().parent)
 
     def _add(self, path: Path) -> bool:
         """Adds each step of the way to it. False if it was there already, or does not exist."""

@@ -3,7 +3,7 @@
 function tuningPanel(name, valueOf, tried) {
   const height = 150;
   const values = [...new Set(tried.map(valueOf))].sort(new Intl.Collator("en", { numeric: true }).compare);
-  const y = logAxis(tried.map((one) => one.time), height - 22, 16, (tick) => `${shortNumber(tick)}x`);
+  const y = logAxis(tried.map((one) => one.time), height - 22, 20, (tick) => `${shortNumber(tick)}x`);
   const [left, right] = [48, chartWidth - 12];
   const step = (right - left) / values.length;
   const middle = (value) => left + (values.indexOf(value) + 0.5) * step;
@@ -19,7 +19,7 @@ function tuningPanel(name, valueOf, tried) {
     pick() {},
     describe: (one, event) => showTip(one && `${one.name}\n${shortNumber(one.time)}x the winner's time`, event),
   };
-  return chart(height, points, pointing, horizontalGrid(y, left, right), label(left, 4, "start", name),
+  return chart(height, points, pointing, horizontalGrid(y, left, right), label(left, 8, "start", name),
     labelled.map((value) => label(middle(value), height - 10, "middle", shortened(value, 16), "tick")),
     path("mark", 1, [`M${fastest.join("L")}`]),
     dots("plain", points.length > 200 ? 3 : 5, points.filter(({ one }) => !one.leads)),

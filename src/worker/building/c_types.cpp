@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "worker/building/source_text.hpp"
 
 namespace opgauge {
 namespace {
@@ -41,7 +42,45 @@ DType unsigned_form_of(DType dtype) {
   return is_signed_integer(dtype) ? parse_dtype("u" + std::string(name_of(dtype))) : dtype;
 }
 
+// Empty if there is none, or if the preprocessor or a -D may choose among several.
+std::string meaning_of_alias(std::string_view name, const std::string& code) {
+  std::vector<std::string_view> meanings;
+  const std::string_view text = code;
+  for (std::size_t at = 0; (at = find_word(code, name, at)) != std::string::npos;
+       at += name.size()) {
+    const std::size_t start = text.find_last_of(";{}\n", at) + 1;
+    const std::string_view before = trim(text.substr(start, at - start));
+    const std::size_t end = at + name.size();
+    const std::string_view after = trim(text.substr(end, text.find_first_of(";\n", end) - end));
+    if (before.starts_with("#if")) return "";
+    if (before.starts_with("typedef ") && (after.empty() || after.starts_with("__attribute__"))) {
+      meanings.push_back(before.substr(8));
+    }
+    if (before == "using" && after.starts_with('=')) meanings.push_back(after.substr(1));
+    if (before == "#define" && !after.empty()) meanings.push_back(after);
+  }
+  return meanings.size() == 1 ? std::string(meanings[0]) : "";
+}
+
 }  // namespace
+
+std::string without_aliases(std::string_view declaration, const std::string& code) {
+  constexpr int longest_chain = 8;
+  std::string text(declaration);
+  for (int link = 0; link < longest_chain && !read_leading_type(text).is_stated; ++link) {
+    std::string replaced;
+    for (std::string_view rest = text; !rest.empty();) {
+      const auto length = std::ranges::find_if_not(rest, is_identifier_character) - rest.begin();
+      const std::string_view word = rest.substr(0, std::max<std::size_t>(length, 1));
+      rest.remove_prefix(word.size());
+      // The last word is the parameter's own name.
+      const std::string meaning = length > 0 && !rest.empty() ? meaning_of_alias(word, code) : "";
+      replaced += meaning.empty() ? word : meaning;
+    }
+    text = replaced;
+  }
+  return text;
+}
 
 LeadingType read_leading_type(std::string_view text) {
   LeadingType type{.rest = text = trim(text)};

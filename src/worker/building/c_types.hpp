@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "core/dtype.hpp"
@@ -19,6 +20,10 @@ struct LeadingType {
 
 // The type with which the text begins, as in "const float* x" or "unsigned long n / 2".
 LeadingType read_leading_type(std::string_view text);
+
+// A declaration with each name that the code gives one meaning, by typedef, using or #define,
+// replaced by that meaning.
+std::string without_aliases(std::string_view declaration, const std::string& code);
 
 // Empty for a dtype that C has no built-in type for.
 std::string_view c_spelling_of(DType dtype);

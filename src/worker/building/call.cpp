@@ -143,8 +143,8 @@ FunctionCall read_call(std::string_view text, const std::string& code) {
   const auto parameters = parameters_in(code, call.bare_name(), arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     try {
-      call.arguments.push_back(
-          read_call_argument(arguments[i], parameters.empty() ? "" : parameters[i]));
+      call.arguments.push_back(read_call_argument(
+          arguments[i], parameters.empty() ? "" : without_aliases(parameters[i], code)));
     } catch (const Error& error) {
       fail("argument {}: {}", i + 1, error.what());
     }

@@ -80,7 +80,8 @@ Compiler compiler_for(const std::string& source, const std::string& code) {
   if (source.ends_with(".cu")) return cuda_compiler(include);
   const bool is_c = source.ends_with(".c");
   std::string flags = host().architecture == "aarch64" ? "-O3 -mcpu=native" : "-O3 -march=native";
-  flags += " -fno-math-errno -g -Wall -fPIC -fvisibility=hidden -pthread ";
+  // With DWARF 5, addr2line 2.40 takes the first included file with code for the main one.
+  flags += " -fno-math-errno -gdwarf-4 -Wall -fPIC -fvisibility=hidden -pthread ";
   if (!is_c) flags += "-std=gnu++20 ";
   // Without the flag its pragmas would do nothing; with it always, a Clang without libomp fails.
   if (uses_openmp(code)) flags += "-fopenmp ";
