@@ -48,6 +48,8 @@ def test_the_examples_of_a_first_day_run(opgauge):
     runs = [words for words in examples(opgauge) if words != ["bench"]]
     runs += examples(opgauge, "test") + examples(opgauge, "bench")[:2] + examples(opgauge, "model")
     for words in runs:
+        if {"--watch", "--call"} & {*words}:
+            continue  # one never ends, and the other is for a file of the user's
         if "old.c" in words:
             shutil.copy(opgauge.folder / "kernel.c", opgauge.folder / "old.c")
         run = opgauge(*words, *(quick if words[0] == "bench" else []))
