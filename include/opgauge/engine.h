@@ -285,6 +285,7 @@ static inline const char* opgauge_precision(const opgauge_problem* problem) {
   return OPGAUGE_HAS_FIELD(problem, opgauge_problem, precision) ? problem->precision : "";
 }
 
+/* NOLINTBEGIN(modernize-use-nullptr): C99 has none */
 /* The value to use for one of the variant's parameters; NULL for any other name. */
 static inline const char* opgauge_parameter(const opgauge_problem* problem, const char* name) {
   if (!OPGAUGE_HAS_FIELD(problem, opgauge_problem, parameters)) return NULL;
@@ -293,6 +294,7 @@ static inline const char* opgauge_parameter(const opgauge_problem* problem, cons
   }
   return NULL;
 }
+/* NOLINTEND(modernize-use-nullptr) */
 
 /* The same as an integer, or `fallback` in a host that has no parameters. */
 static inline int64_t opgauge_int_parameter(const opgauge_problem* problem, const char* name,

@@ -118,7 +118,7 @@ std::string comparison_markdown(const Comparison& comparison) {
                    time_or_dash(change.after), change_text(change.drift), change_text(change.ratio),
                    interval_text(change), change.verdict, clipped(change.note, 300)});
   }
-  const std::string summary = "# opgauge comparison\n\n" + bullets(comparison_summary(comparison));
+  std::string summary = "# opgauge comparison\n\n" + bullets(comparison_summary(comparison));
   if (rows.empty()) return summary;
   return summary + "\n| Case | Old | New | Drift | Change | Interval | Verdict | Notes |\n" +
          "|---|--:|--:|--:|--:|--:|---|---|\n" + rows;

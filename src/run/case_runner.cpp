@@ -105,7 +105,8 @@ std::string replay_line(const Case& the_case, const RunOptions& options,
     paths = trim(paths);
   }
   std::string flags = options.replay_flags;
-  for (const auto& [name, value] : parameters) flags += " -D " + shell_quote(name + "=" + value);
+  for (const auto& [name, value] : parameters)
+    flags += " -D " + shell_quote(fmt::format("{}={}", name, value));
   return fmt::format("{}opgauge {} {}{} --filter {}{}{} --seed {} --draw-seed {}",
                      replay_variables(options), options.benchmark ? "bench" : "test",
                      from_shapes ? "--shape-file " : "", paths, shell_quote(glob), flags,

@@ -28,7 +28,7 @@ CaseTuning Tuner::describe(const Case& the_case, Search& search,
                            const std::vector<Entrant*>& leaders, double space) const {
   std::vector<Entrant*> ranked = search.ranking();
   const auto is_leader = [&](Entrant* entrant) { return std::ranges::count(leaders, entrant) > 0; };
-  std::ranges::stable_partition(ranked, is_leader);
+  std::stable_partition(ranked.begin(), ranked.end(), is_leader);
   CaseTuning tuning{space};
   for (Entrant* entrant : ranked) {
     TriedConfiguration tried{configuration_of(entrant->candidate, the_case), entrant->status,

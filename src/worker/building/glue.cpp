@@ -35,7 +35,7 @@ std::string argument_code(const CallArgument& argument, std::size_t position, bo
     const std::string_view type = c_type_of_argument(argument);
     return fmt::format("({})opgauge_values[{}]", type.empty() ? "double" : type, position);
   }
-  const std::string pointer = fmt::format("opgauge_pointers[{}]", position);
+  std::string pointer = fmt::format("opgauge_pointers[{}]", position);
   if (!is_cpp) return pointer;
   // A stated type lets C++ choose among overloads, and deduce a template's arguments.
   if (!argument.cast.empty()) return fmt::format("({}){}", argument.cast, pointer);
