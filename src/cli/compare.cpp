@@ -84,10 +84,7 @@ void add_compare_command(CLI::App& app) {
           ->type_name("PERCENT");
   command.add_flag("--fail-on-removed", options->fails_on_removed,
                    "Exit 1 if a case of OLD is not in NEW");
-  command.add_option("--format", options->format, "Default: by the output's extension, else text")
-      ->check(CLI::IsMember({"text", "markdown"}));
-  command.add_option("-o,--output", options->output, "Where to write; default: standard output")
-      ->type_name("FILE");
+  add_output_options(command, options->output, options->format, {"text", "markdown"});
   command.add_option("--json", options->json, "Also write JSON; - for standard output alone")
       ->type_name("FILE");
   command.callback([options, gate] { run_compare(*options, gate->count() > 0); });

@@ -42,10 +42,7 @@ void add_history_command(CLI::App& app) {
       ->required();
   command.add_flag("--as-given", options->as_given,
                    "Keep the files' order, and not that in which they ran");
-  command.add_option("--format", options->format, "Default: by the output's extension, else text")
-      ->check(CLI::IsMember({"text", "markdown", "html"}));
-  command.add_option("-o,--output", options->output, "Where to write; default: standard output")
-      ->type_name("FILE");
+  add_output_options(command, options->output, options->format, {"text", "markdown", "html"});
   command.callback([options] { run_history(*options); });
 }
 

@@ -37,6 +37,14 @@ TextStyle style_for(const std::string& path) {
   return path == "-" ? standard_output_style() : TextStyle{};
 }
 
+void add_output_options(CLI::App& command, std::string& path, std::string& format,
+                        const std::vector<std::string>& formats) {
+  command.add_option("--format", format, "Default: by the output's extension, else text")
+      ->check(CLI::IsMember(formats));
+  command.add_option("-o,--output", path, "Where to write; default: standard output")
+      ->type_name("FILE");
+}
+
 std::string format_for(const std::string& path, const std::string& chosen) {
   if (!chosen.empty()) return chosen;
   const std::map<std::string, std::string> by_extension = {

@@ -43,10 +43,8 @@ void add_report_command(CLI::App& app) {
   command.add_option("FILE", options->results, "Result files, written by --json")
       ->type_name("FILE")
       ->required();
-  command.add_option("--format", options->format, "Default: by the output's extension, else text")
-      ->check(CLI::IsMember({"text", "markdown", "csv", "junit", "html", "html-table"}));
-  command.add_option("-o,--output", options->output, "Where to write; default: standard output")
-      ->type_name("FILE");
+  add_output_options(command, options->output, options->format,
+                     {"text", "markdown", "csv", "junit", "html", "html-table"});
   command.callback([options] { run_report(*options); });
 }
 

@@ -45,6 +45,11 @@ bool is_identifier_character(char c) {
   return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0;
 }
 
+std::string_view first_token(std::string_view text) {
+  const auto length = std::ranges::find_if_not(text, is_identifier_character) - text.begin();
+  return text.substr(0, std::max<std::size_t>(length, 1));
+}
+
 bool is_identifier(std::string_view text) {
   return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) == 0 &&
          std::ranges::all_of(text, is_identifier_character);

@@ -13,6 +13,8 @@ std::string_view trim(std::string_view text);
 // As C has them.
 bool is_identifier_character(char c);
 bool is_identifier(std::string_view text);
+// The identifier or number with which the text begins, or else its first character.
+std::string_view first_token(std::string_view text);
 
 // The trimmed, non-empty parts.
 std::vector<std::string> split(std::string_view text, char separator);

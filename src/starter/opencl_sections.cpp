@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <map>
 
 #include "core/text.hpp"
@@ -18,8 +17,7 @@ std::string as_opencl(std::string_view c) {
       {"int64_t", "long"}, {"int32_t", "int"}, {"uint32_t", "uint"}, {"uint8_t", "uchar"}};
   std::string text;
   while (!c.empty()) {
-    const auto length = std::ranges::find_if_not(c, is_identifier_character) - c.begin();
-    std::string_view word = c.substr(0, std::max<std::size_t>(length, 1));
+    std::string_view word = first_token(c);
     if (c.starts_with("const float*")) text += "global ";
     c.remove_prefix(word.size());
     if (word == "s" && c.starts_with('.')) {

@@ -70,11 +70,11 @@ std::string without_aliases(std::string_view declaration, const std::string& cod
   for (int link = 0; link < longest_chain && !read_leading_type(text).is_stated; ++link) {
     std::string replaced;
     for (std::string_view rest = text; !rest.empty();) {
-      const auto length = std::ranges::find_if_not(rest, is_identifier_character) - rest.begin();
-      const std::string_view word = rest.substr(0, std::max<std::size_t>(length, 1));
+      const std::string_view word = first_token(rest);
       rest.remove_prefix(word.size());
       // The last word is the parameter's own name.
-      const std::string meaning = length > 0 && !rest.empty() ? meaning_of_alias(word, code) : "";
+      const bool may_be_alias = is_identifier_character(word[0]) && !rest.empty();
+      const std::string meaning = may_be_alias ? meaning_of_alias(word, code) : "";
       replaced += meaning.empty() ? word : meaning;
     }
     text = replaced;
@@ -88,8 +88,7 @@ LeadingType read_leading_type(std::string_view text) {
   while (!type.rest.empty()) {
     std::string_view rest = type.rest;
     if (rest.starts_with("std::")) rest.remove_prefix(5);
-    const auto length = std::ranges::find_if_not(rest, is_identifier_character) - rest.begin();
-    const std::string_view word = rest.substr(0, std::max<std::size_t>(length, 1));
+    const std::string_view word = first_token(rest);
     rest = trim(rest.substr(word.size()));
     const bool is_qualifier =
         is_among(word, {"const", "volatile", "restrict", "__restrict", "__restrict__", "global",
