@@ -135,7 +135,12 @@ def unique(x: Any, options: tuple[Any, ...]) -> Any:
         outputs.append(tensor)
         return address
 
-    _kernels.unique_on_cuda(region, library.stream, library.waits, allocate, *options)
+    def take_scratch(size: int) -> tuple[Any, int]:
+        return library.empty([-(-size // 8)], region, int64=True)
+
+    # A library's allocator may hold all the free memory, and only it can give that back.
+    scratch = None if library.waits else take_scratch
+    _kernels.unique_on_cuda(region, library.stream, library.waits, allocate, scratch, *options)
     results = tuple(map(library.result, outputs))
     return results if len(results) > 1 else results[0]
 

@@ -23,6 +23,9 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 
+# DLPack allows a null deleter, but CuPy before 13.4 calls it unchecked.
+_DOES_NOTHING = ctypes.cast(ctypes.pythonapi.Py_IsInitialized, ctypes.c_void_p).value
+
 
 class _Tensor(ctypes.Structure):
     _fields_ = (
@@ -106,7 +109,9 @@ def _describe(lent: Region, versioned: bool) -> ctypes.Structure:
         shape=extents(*lent.shape),
         strides=extents(*lent.strides),
     )
-    return _ManagedVersioned(major=1, tensor=tensor) if versioned else _Managed(tensor=tensor)
+    if versioned:
+        return _ManagedVersioned(major=1, tensor=tensor, deleter=_DOES_NOTHING)
+    return _Managed(tensor=tensor, deleter=_DOES_NOTHING)
 
 
 def borrow(value: Any, stream: int | None = None) -> DLPackTensor:

@@ -230,7 +230,7 @@ class HostedEngine:
             for name, text in request["problem"].get("parameters", ())
         }
         problem = dataclasses.replace(_problem(request["problem"]), parameters=values)
-        return Job(variant, problem, request["threads"], request["inputs"])
+        return Job(variant, problem, request["threads"], request["inputs"], request["stream"])
 
     def draw_inputs(self, text: str) -> tuple[str, list[Any]]:
         request = json.loads(text)

@@ -56,7 +56,12 @@ def _compiler_for(variant: Variant) -> Callable[[Any], Any]:
 
 class Job:
     def __init__(
-        self, variant: Variant, problem: Problem, threads: int, addresses: Sequence[int] = ()
+        self,
+        variant: Variant,
+        problem: Problem,
+        threads: int,
+        addresses: Sequence[int] = (),
+        stream: int = 0,
     ) -> None:
         """`addresses` are the inputs', if some of them are constant."""
         self._is_reference = variant.is_reference and not variant.is_direct
@@ -64,6 +69,7 @@ class Job:
         self._guarded_memory: list[Any] = []
         self._is_torch_reference = variant.is_reference and variant.tensors == "torch"
         self._memory = Memory(variant.tensors, variant.device, variant.packed, variant.alignment)
+        self._memory.work_on(stream)
         for descriptor in (*problem.inputs, *problem.outputs):
             if descriptor is not None:
                 self._memory.check_supports(descriptor)
@@ -83,6 +89,8 @@ class Job:
         self._attributes = dict(problem.nodes[0].attributes) if len(problem.nodes) == 1 else {}
         requested = tuple(output is not None for output in problem.outputs)
         self._offered = {"outputs": requested, "threads": threads, "problem": problem}
+        if variant.device == "cuda":
+            self._offered["stream"] = stream
         compile_kernel = self._offered["_compile"] = _compiler_for(variant)
 
         self._kernel = variant.function

@@ -23,6 +23,10 @@ def is_torch_tensor(value: Any) -> bool:
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
+def _loaded_type(module: str, name: str) -> Any:
+    return getattr(sys.modules.get(module), name, None)
+
+
 def describe_arrays(arrays: Sequence[Any]) -> tuple[str, list[Any]]:
     """For native code to copy: where each NumPy array lies, and what keeps them alive."""
     regions = [None if array is None else vars(Memory.region(array)) for array in arrays]
@@ -48,6 +52,11 @@ class Memory:
         self._lends = tensors == "dlpack" or (tensors == "numpy" and device == "cuda")
         if self._torch is not None and device == "cuda" and not self._torch.cuda.is_available():
             raise Decline("this PyTorch cannot use CUDA")
+
+    def work_on(self, stream: int) -> None:
+        """Else PyTorch and Triton launch on the default stream, and its waits for ours are timed."""
+        if self._torch is not None and self._device == "cuda":
+            self._torch.cuda.set_stream(self._torch.cuda.ExternalStream(stream))
 
     def _is_seen_as_bytes(self, descriptor: Descriptor) -> bool:
         return self._packs and not self._lends and _dtypes.is_sub_byte(descriptor.dtype)
@@ -77,8 +86,8 @@ class Memory:
 
     def plain_types(self) -> tuple[type, ...]:
         """Those whose contents are complete when they are returned."""
-        torch = sys.modules.get("torch")
-        return (np.ndarray, DLPackTensor, type(None), *([torch.Tensor] if torch else []))
+        of_libraries = (_loaded_type("torch", "Tensor"), _loaded_type("cupy", "ndarray"))
+        return (np.ndarray, DLPackTensor, type(None), *filter(None, of_libraries))
 
     def _region_at(self, descriptor: Descriptor, address: int) -> Region:
         dtype, device_type = descriptor.dtype, CUDA if self._device == "cuda" else CPU
@@ -148,7 +157,7 @@ class Memory:
             raise TypeError("an output is only a view of other memory; return a tensor of its own")
         if is_torch_tensor(value):
             return value.clone(memory_format=sys.modules["torch"].contiguous_format)
-        return np.array(value, order="C")
+        return value.copy(order="C")
 
     @staticmethod
     def readable(value: Any, name: str) -> Any:
@@ -157,6 +166,8 @@ class Memory:
             return value
         if is_torch_tensor(value):
             return value.detach().resolve_neg().resolve_conj()
+        if type(value) is _loaded_type("cupy", "ndarray"):
+            return borrow(value)
         if value.dtype.name not in _dtypes.table():
             raise TypeError(f"output '{name}' is no numeric tensor: its dtype is {value.dtype}")
         if value.dtype.isnative and not any(stride % value.itemsize for stride in value.strides):

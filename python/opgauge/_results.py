@@ -44,6 +44,8 @@ class BaselineResult(_Outcome):
     """A baseline on one case. `speedup` is the engine's over it."""
 
     engine: str
+    device: str | None = field(default=None, repr=False)
+    launch_ms: float | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,11 @@ class CaseResult(_Outcome):
     backward: CaseResult | None = field(default=None, repr=False)
     parameters: Mapping[str, Any] = field(default_factory=dict, repr=False)
     tuning: Mapping[str, Any] | None = field(default=None, repr=False)
+    bound: str | None = field(default=None, repr=False)
+    device: str | None = field(default=None, repr=False)
+    launch_ms: float | None = field(default=None, repr=False)
+    scaling: float | None = field(default=None, repr=False)
+    profile: Mapping[str, Any] | None = field(default=None, repr=False)
 
     @property
     def failed(self) -> bool:

@@ -45,8 +45,9 @@ void declare_flags(CLI::App& command, TypedOptions& options) {
   add("--memory-limit", options.memory_limit_mib, "MIB",
       "The limit for each engine's process; default: what is free")
       ->check(above_zero);
-  add("--threads", run.worker.timing.threads, "N",
-      "The limit for engine and baselines; default: every CPU")
+  add("--threads", options.threads, "N",
+      "The limit for engine and baselines, or 1,2,4; default: every CPU")
+      ->delimiter(',')
       ->check(CLI::Range(1, 4096).description(""));
   flag("--in-process", run.worker.in_process, "Run the engine in this process: for gdb, perf, ncu");
   flag("--all-variants", run.all_variants, "Run every variant, not only the first that accepts");
@@ -95,6 +96,7 @@ void declare_flags(CLI::App& command, TypedOptions& options) {
         "How long to time a case, once it has 6 rounds; default: 1")
         ->check(above_zero);
   }
+  flag("--profile", run.profile, "Show where the timed calls spend their time; needs perf");
   add("--fail-on-regression", run.regression_percent, "PERCENT",
       "Exit 1 if it is slower than a baseline by more than this")
       ->check(CLI::NonNegativeNumber.description(""));

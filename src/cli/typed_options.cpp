@@ -1,6 +1,7 @@
 #include "cli/typed_options.hpp"
 
 #include <random>
+#include <set>
 
 #include "cli/command_line.hpp"
 #include "core/random.hpp"
@@ -128,11 +129,24 @@ void check_modes(const CLI::App& command, const RunOptions& run) {
   }
   if (run.regression_percent && !run.benchmark)
     fail("--fail-on-regression needs times; use opgauge bench");
+  if (run.profile && !run.benchmark) fail("--profile looks at the timed calls; use opgauge bench");
   refuse_together(command, "--sanitize", "--in-process", "as the sanitizer must start the process");
   for (const char* flag : {"--in-process", "--scheduler", "--resume"}) {
     refuse_together(command, "--watch", flag, "as each run needs new workers on this machine");
   }
   if (run.tuning) check_tuning(command, *run.tuning);
+}
+
+void settle_threads(const CLI::App& command, TypedOptions& options) {
+  const std::set<int> counts(options.threads.begin(), options.threads.end());
+  if (counts.empty()) return;
+  options.run.worker.timing.threads = *counts.rbegin();
+  options.run.fewer_threads.assign(counts.begin(), std::prev(counts.end()));
+  if (counts.size() == 1) return;
+  if (options.run.tuning) fail("tune takes one count of --threads");
+  for (const char* flag : {"--in-process", "--all-variants"}) {
+    if (command.count(flag) > 0) fail("{} takes one count of --threads", flag);
+  }
 }
 
 void settle_parts(const CLI::App& command, TypedOptions& options) {
@@ -169,6 +183,7 @@ void settle_options(const CLI::App& command, TypedOptions& options) {
   run.purpose = purpose_of(options);
   if (run.purpose != Purpose::verify) run.benchmark = false;
   check_modes(command, run);
+  settle_threads(command, options);
   disable_cpu_features(options.disabled_features);
 
   TimingSettings& timing = run.worker.timing;

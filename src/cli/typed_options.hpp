@@ -16,6 +16,7 @@ struct TypedOptions : TestOptions {
   std::string verification = "auto";
   std::string validator = "auto";
   std::vector<std::string> disabled_features;
+  std::vector<int> threads;
   double memory_limit_mib = 0;
   bool accept_only = false;
   bool write_claims = false;

@@ -1,7 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
 opgauge_library(device COLD DEPENDS opgauge_core ${CMAKE_DL_LIBS})
-opgauge_embed(opgauge_device compare.cl dialect.cl groups.cl view.cl)
+opgauge_embed(opgauge_device compare.cl dialect.cl digest.cl groups.cl roofs.cl view.cl)
 
 # Only headers are looked for. The libraries are loaded at run time, and linking CUDA's stub would
 # leave a program that cannot start without a driver.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "device/accelerator.hpp"
 #include "device/kernel.hpp"
 
 namespace opgauge {
@@ -15,7 +16,6 @@ const opgauge_device& cuda_device();
 // `text` is complete: the dialect, then the kernel's own source.
 DeviceKernel::Launcher build_for_opencl(const std::string& text, std::size_t argument_bytes);
 DeviceKernel::Launcher build_for_cuda(const std::string& text);
-std::string compile_with_nvrtc(const std::string& text, const std::string& architecture);
 
 // Every launch has groups of this size, because PoCL compiles a kernel anew for each size.
 inline constexpr std::int64_t work_group_size = 64;
@@ -23,6 +23,11 @@ inline constexpr std::int64_t work_group_size = 64;
 inline std::int64_t group_count(std::int64_t items, std::int64_t most) {
   return std::clamp<std::int64_t>((items + work_group_size - 1) / work_group_size, 1, most);
 }
+
+// What opgauge_device_info.self points to.
+struct OpenedDevice {
+  Accelerator* accelerator = nullptr;
+};
 
 // Turns a class whose methods throw into a table whose functions give a status.
 template <class Backend>
@@ -33,7 +38,7 @@ class DeviceTable {
         .struct_size = sizeof(opgauge_device),
         .kind = kind,
         .open = open,
-        .close = [](void* self) { delete static_cast<Opened*>(self); },
+        .close = [](void* self) { delete &opened_at(self); },
         .allocate = call<&Backend::allocate>,
         .release = [](void* self, void* memory) { call<&Backend::release>(self, memory); },
         .upload = call<&Backend::upload>,
@@ -47,14 +52,20 @@ class DeviceTable {
   }
 
  private:
-  struct Opened {
+  struct Opened : OpenedDevice {
     const opgauge_message* message;
     Backend backend;
   };
 
+  static Opened& opened_at(void* self) {
+    return *static_cast<Opened*>(static_cast<OpenedDevice*>(self));
+  }
+
   static opgauge_status open(opgauge_device_info* info, const opgauge_message* message) {
     try {
-      info->self = new Opened{message, Backend(*info)};
+      auto* opened = new Opened{{}, message, Backend(*info)};
+      if constexpr (std::derived_from<Backend, Accelerator>) opened->accelerator = &opened->backend;
+      info->self = static_cast<OpenedDevice*>(opened);
       return OPGAUGE_OK;
     } catch (const Declined& declined) {
       return opgauge_decline(message, declined.what());
@@ -65,7 +76,7 @@ class DeviceTable {
 
   template <auto Method, class... Arguments>
   static opgauge_status call(void* self, Arguments... arguments) {
-    auto& opened = *static_cast<Opened*>(self);
+    Opened& opened = opened_at(self);
     try {
       (opened.backend.*Method)(arguments...);
       return OPGAUGE_OK;

@@ -1,13 +1,11 @@
-// The CUDA device through the driver API, and kernels built for it by NVRTC.
+// The CUDA device through the driver API, and kernels built for it.
 #ifdef OPGAUGE_WITH_CUDA
-#include <nvrtc.h>
-
-#include <cstdlib>
 #include <memory>
 
 #include "device/backend.hpp"
 #include "device/cuda_api.hpp"
-#include "device/queue.hpp"
+#include "device/nvml.hpp"
+#include "device/nvrtc.hpp"
 
 namespace opgauge {
 namespace {
@@ -19,7 +17,7 @@ const CudaContext& enter_cuda_context() {
   return primary;
 }
 
-class CudaBackend {
+class CudaBackend : public Accelerator {
  public:
   explicit CudaBackend(opgauge_device_info& info) {
     const CudaContext& primary = enter_cuda_context();
@@ -69,13 +67,65 @@ class CudaBackend {
   void start_timer() { record(start_.get()); }
   void stop_timer(double* milliseconds) {
     record(stop_.get());
+    let_go();
     api_.check(api_.cuEventSynchronize(stop_.get()), "cuEventSynchronize");
     float elapsed = 0;
     api_.check(api_.elapsed_time(&elapsed, start_.get(), stop_.get()), "cuEventElapsedTime");
     *milliseconds = elapsed;
   }
 
+  std::unique_ptr<Queue> queue() override { return queue_on_cuda(0, stream_.get()); }
+
+  bool fill(DeviceAddress where, std::size_t bytes, std::uint8_t byte) override {
+    if (api_.cuMemsetD8Async == nullptr) return false;
+    enter_cuda_context();
+    api_.check(
+        api_.cuMemsetD8Async(address(where.memory, where.offset), byte, bytes, stream_.get()),
+        "cuMemsetD8Async");
+    return true;
+  }
+
+  std::size_t cache_bytes() const override { return cuda_context(0).l2_bytes; }
+
+  DeviceVersions versions() override {
+    int release = 0;
+    api_.check(api_.cuDriverGetVersion(&release), "cuDriverGetVersion");
+    DeviceVersions found{fmt::format("CUDA {}.{}", release / 1000, release % 1000 / 10)};
+    if (const std::string number = nvidia_driver_version(); !number.empty()) {
+      found.driver = fmt::format("{} ({})", number, found.driver);
+    }
+    try {
+      found.toolkit = "NVRTC " + nvrtc_version(cuda_context(0).architecture);
+    } catch (const Declined&) {
+      found.toolkit.clear();  // An engine need not use it.
+    }
+    return found;
+  }
+
+  DeviceCondition condition() override {
+    std::array<char, 32> bus{};
+    if (api_.cuDeviceGetPCIBusId == nullptr ||
+        api_.cuDeviceGetPCIBusId(bus.data(), bus.size() - 1, cuda_context(0).device) !=
+            CUDA_SUCCESS) {
+      return {};
+    }
+    return nvidia_condition(bus.data());
+  }
+
  private:
+  // The device waits for a word of the host's memory, so no kernel and no compiler is needed.
+  std::function<void()> block_stream() override {
+    if (api_.cuStreamWaitValue32 == nullptr) return nullptr;
+    enter_cuda_context();
+    if (gate_.word == nullptr) gate_ = allocate_mapped_word();
+    const auto next = static_cast<cuuint32_t>(*gate_.word + 1);
+    const CUresult result =
+        api_.cuStreamWaitValue32(stream_.get(), gate_.address, next, CU_STREAM_WAIT_VALUE_GEQ);
+    if (result == CUDA_ERROR_NOT_SUPPORTED) return nullptr;
+    api_.check(result, "cuStreamWaitValue32");
+    return [word = gate_.word, next] { *word = next; };
+  }
+
   static CUdeviceptr address(void* memory, std::size_t offset) {
     return reinterpret_cast<CUdeviceptr>(memory) + offset;
   }
@@ -87,89 +137,14 @@ class CudaBackend {
   std::shared_ptr<CUstream_st> stream_;
   std::shared_ptr<CUevent_st> start_;
   std::shared_ptr<CUevent_st> stop_;
+  MappedWord gate_;
 };
-
-// Newest first, but none newer than the driver, which could not load its code.
-std::vector<std::string> nvrtc_names() {
-  int version = CUDA_VERSION;
-  try {
-    cuda_api().check(cuda_api().cuDriverGetVersion(&version), "cuDriverGetVersion");
-  } catch (const Declined&) {
-    version = CUDA_VERSION;  // Compiling alone needs no driver.
-  }
-  const char* toolkit = std::getenv("CUDA_HOME");
-  std::vector<std::string> names;
-  for (int major = version / 1000; major >= 12; --major) {
-    names.push_back(fmt::format("libnvrtc.so.{}", major));
-    names.push_back(
-        fmt::format("{}/lib64/{}", toolkit != nullptr ? toolkit : "/usr/local/cuda", names.back()));
-  }
-  names.emplace_back("libnvrtc.so.11.2");
-  return names;
-}
-
-struct NvrtcApi {
-  SharedLibrary library{nvrtc_names(), "install the CUDA toolkit, and set CUDA_HOME"};
-  OPGAUGE_IMPORT(nvrtcGetErrorString);
-  OPGAUGE_IMPORT(nvrtcCreateProgram);
-  OPGAUGE_IMPORT(nvrtcDestroyProgram);
-  OPGAUGE_IMPORT(nvrtcCompileProgram);
-  OPGAUGE_IMPORT(nvrtcGetProgramLogSize);
-  OPGAUGE_IMPORT(nvrtcGetProgramLog);
-  OPGAUGE_IMPORT(nvrtcGetCUBINSize);
-  OPGAUGE_IMPORT(nvrtcGetCUBIN);
-
-  // NVRTC opens its built-ins by name alone, which fails in a folder off the loader's path.
-  NvrtcApi() {
-    const std::size_t slash = library.name().rfind('/');
-    if (slash == std::string::npos) return;
-    int major = 0;
-    int minor = 0;
-    check(library.find<decltype(&::nvrtcVersion)>("nvrtcVersion")(&major, &minor));
-    const std::string folder = library.name().substr(0, slash);
-    ::dlopen(fmt::format("{}/libnvrtc-builtins.so.{}.{}", folder, major, minor).c_str(), RTLD_NOW);
-  }
-
-  void check(nvrtcResult result) const {
-    if (result != NVRTC_SUCCESS) fail("NVRTC gave {}", nvrtcGetErrorString(result));
-  }
-};
-
-const NvrtcApi& nvrtc_api() {
-  static const NvrtcApi api;
-  return api;
-}
 
 }  // namespace
-
-void require_nvrtc() {
-  nvrtc_api();
-}
 
 const opgauge_device& cuda_device() {
   static constexpr opgauge_device table = DeviceTable<CudaBackend>::of("cuda");
   return table;
-}
-
-std::string compile_with_nvrtc(const std::string& text, const std::string& architecture) {
-  const NvrtcApi& api = nvrtc_api();
-  nvrtcProgram program = nullptr;
-  api.check(api.nvrtcCreateProgram(&program, text.c_str(), "kernel.cu", 0, nullptr, nullptr));
-  const std::shared_ptr<nvrtcProgram> owner(&program, api.nvrtcDestroyProgram);
-
-  const std::string target = "--gpu-architecture=" + architecture;
-  const char* options[] = {target.c_str(), "--fmad=false"};
-  std::size_t size = 0;
-  if (api.nvrtcCompileProgram(program, std::size(options), options) != NVRTC_SUCCESS) {
-    api.check(api.nvrtcGetProgramLogSize(program, &size));
-    std::vector<char> log(size + 1);
-    api.check(api.nvrtcGetProgramLog(program, log.data()));
-    fail("a kernel does not compile for {}:\n{}", architecture, log.data());
-  }
-  api.check(api.nvrtcGetCUBINSize(program, &size));
-  std::string image(size, '\0');
-  api.check(api.nvrtcGetCUBIN(program, image.data()));
-  return image;
 }
 
 DeviceKernel::Launcher build_for_cuda(const std::string& text) {

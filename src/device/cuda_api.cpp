@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "device/backend.hpp"
+#include "device/nvrtc.hpp"
 
 namespace opgauge {
 namespace {
@@ -21,12 +21,22 @@ CudaContext retain_cuda_context(int ordinal) {
   };
   char name[256] = {};
   api.check(api.cuDeviceGetName(name, sizeof name - 1, device), "cuDeviceGetName");
-  CudaContext primary{.name = name,
-                      .architecture = fmt::format(
-                          "sm_{}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                          attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
-                      .multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
-  api.check(api.cuDevicePrimaryCtxRetain(&primary.context, device), "cuDevicePrimaryCtxRetain");
+  CudaContext primary{
+      .device = device,
+      .name = name,
+      .architecture =
+          fmt::format("sm_{}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                      attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+      .multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .l2_bytes = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
+      .has_memory_pools = attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0};
+  const CUresult result = api.cuDevicePrimaryCtxRetain(&primary.context, device);
+  if (result == CUDA_ERROR_DEVICE_UNAVAILABLE) {
+    fail(
+        "another process has it; in exclusive mode use --in-process, which baselines share, or "
+        "MPS");
+  }
+  api.check(result, "cuDevicePrimaryCtxRetain");
   return primary;
 }
 
@@ -52,6 +62,30 @@ CUmodule load_cuda_module(const CudaContext& primary, const std::string& text) {
   CUmodule module = nullptr;
   cuda_api().check(cuda_api().cuModuleLoadData(&module, image.data()), "cuModuleLoadData");
   return module;
+}
+
+MappedWord allocate_mapped_word() {
+  const CudaApi& api = cuda_api();
+  void* memory = nullptr;
+  api.check(api.cuMemHostAlloc(&memory, sizeof(std::uint64_t), CU_MEMHOSTALLOC_DEVICEMAP),
+            "cuMemHostAlloc");
+  MappedWord mapped{static_cast<std::uint64_t*>(memory)};
+  api.check(api.cuMemHostGetDevicePointer(&mapped.address, memory, 0), "cuMemHostGetDevicePointer");
+  *mapped.word = 0;
+  return mapped;
+}
+
+KernelResources resources_of(CUfunction function, const char* name) {
+  const auto attribute = [function](CUfunction_attribute which) -> std::optional<std::uint64_t> {
+    int value = 0;
+    const auto ask = cuda_api().cuFuncGetAttribute;
+    if (ask == nullptr || ask(&value, which, function) != CUDA_SUCCESS) return std::nullopt;
+    return value;
+  };
+  return {.name = name,
+          .registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS),
+          .local_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+          .shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)};
 }
 
 }  // namespace opgauge

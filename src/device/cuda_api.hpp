@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include "core/kernel_resources.hpp"
 #include "device/shared_library.hpp"
 
 namespace opgauge {
@@ -43,6 +44,11 @@ struct CudaApi {
   OPGAUGE_IMPORT(cuModuleLoadData);
   OPGAUGE_IMPORT(cuModuleGetFunction);
   OPGAUGE_IMPORT(cuLaunchKernel);
+  // Each of these may be null, which costs one feature.
+  OPGAUGE_IMPORT_IF_PRESENT(cuDeviceGetPCIBusId);
+  OPGAUGE_IMPORT_IF_PRESENT(cuFuncGetAttribute);
+  OPGAUGE_IMPORT_IF_PRESENT(cuMemsetD8Async);
+  OPGAUGE_IMPORT_IF_PRESENT(cuStreamWaitValue32);
   // New headers rename this to a version that older drivers lack; the signature is the same.
   decltype(&::cuEventElapsedTime) elapsed_time =
       library.find<decltype(&::cuEventElapsedTime)>("cuEventElapsedTime");
@@ -64,9 +70,12 @@ struct CudaApi {
 // kernels stay valid.
 struct CudaContext {
   CUcontext context = nullptr;
+  CUdevice device = 0;
   std::string name;
   std::string architecture;
   int multiprocessors = 0;
+  std::size_t l2_bytes = 0;
+  bool has_memory_pools = false;
 };
 
 // Both throw Declined if the machine lacks what they need.
@@ -75,5 +84,14 @@ const CudaContext& cuda_context(int ordinal);
 
 // Compiles `text` for the current context, which must be `primary`'s.
 CUmodule load_cuda_module(const CudaContext& primary, const std::string& text);
+
+// A word of the host's memory that the current context's device can reach. It is never freed.
+struct MappedWord {
+  volatile std::uint64_t* word = nullptr;
+  CUdeviceptr address = 0;
+};
+MappedWord allocate_mapped_word();
+
+KernelResources resources_of(CUfunction function, const char* name);
 
 }  // namespace opgauge

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "device/cuda_api.hpp"
+#include "device/launch_log.hpp"
 #include "device/queue.hpp"
 
 namespace opgauge {
@@ -28,12 +29,6 @@ class PushedContext {
   }
 };
 
-// A word of the host's memory that the device can write.
-struct Mailbox {
-  volatile std::uint64_t* word = nullptr;
-  CUdeviceptr address = 0;
-};
-
 // What all queues of one device share. Its functions need the device's context to be current.
 class CudaResources {
  public:
@@ -46,6 +41,7 @@ class CudaResources {
   }
 
   explicit CudaResources(int ordinal) : primary_(cuda_context(ordinal)) {
+    if (!primary_.has_memory_pools) return;
     CUmemPoolProps properties{};
     properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
     properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
@@ -56,6 +52,7 @@ class CudaResources {
                "cuMemPoolSetAttribute");
   }
 
+  // Null on a device that has none.
   CUmemoryPool pool() const { return pool_; }
 
   CUfunction function(const GroupProgram& program, const char* name) {
@@ -70,24 +67,15 @@ class CudaResources {
     return function;
   }
 
-  Mailbox take_mailbox() {
+  MappedWord take_mailbox() {
     const std::scoped_lock lock(mutex_);
-    Mailbox mailbox;
-    if (!mailboxes_.empty()) {
-      mailbox = mailboxes_.back();
-      mailboxes_.pop_back();
-      return mailbox;
-    }
-    void* memory = nullptr;
-    api_.check(api_.cuMemHostAlloc(&memory, sizeof(std::uint64_t), CU_MEMHOSTALLOC_DEVICEMAP),
-               "cuMemHostAlloc");
-    api_.check(api_.cuMemHostGetDevicePointer(&mailbox.address, memory, 0),
-               "cuMemHostGetDevicePointer");
-    mailbox.word = static_cast<std::uint64_t*>(memory);
+    if (mailboxes_.empty()) return allocate_mapped_word();
+    const MappedWord mailbox = mailboxes_.back();
+    mailboxes_.pop_back();
     return mailbox;
   }
 
-  void give_back(const Mailbox& mailbox) {
+  void give_back(const MappedWord& mailbox) {
     const std::scoped_lock lock(mutex_);
     mailboxes_.push_back(mailbox);
   }
@@ -103,18 +91,24 @@ class CudaResources {
   CUmemoryPool pool_ = nullptr;
   std::mutex mutex_;
   std::map<std::pair<void*, int>, Module> modules_;
-  std::vector<Mailbox> mailboxes_;
+  std::vector<MappedWord> mailboxes_;
 };
 
 class CudaQueue : public Queue {
  public:
-  CudaQueue(int ordinal, const CudaContext& primary, void* stream)
+  CudaQueue(int ordinal, const CudaContext& primary, void* stream, ScratchSource scratch)
       : Queue({true, stream, primary.multiprocessors}),
         pushed_(primary),
         resources_(CudaResources::of(ordinal)),
-        stream_(static_cast<CUstream>(stream)) {}
+        stream_(static_cast<CUstream>(stream)),
+        scratch_(std::move(scratch)) {
+    if (!scratch_ && resources_.pool() == nullptr) {
+      scratch_ = [ordinal](std::size_t bytes) { return allocate_on_cuda(ordinal, bytes); };
+    }
+  }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {
+    if (scratch_) return scratch_(std::max<std::size_t>(bytes, 1));
     CUdeviceptr pointer = 0;
     const CUresult result = api_.cuMemAllocFromPoolAsync(&pointer, std::max<std::size_t>(bytes, 1),
                                                          resources_.pool(), stream_);
@@ -138,10 +132,11 @@ class CudaQueue : public Queue {
     parameters_.assign(1, arguments.data());
     for (void* const& buffer : buffers) parameters_.push_back(&buffer);
     const auto groups = static_cast<unsigned>(std::min<std::int64_t>(tasks, INT32_MAX));
-    api_.check(
-        api_.cuLaunchKernel(resources_.function(program, kernel), groups, 1, 1, group_size, 1, 1, 0,
-                            stream_, const_cast<void**>(parameters_.data()), nullptr),
-        kernel);
+    CUfunction function = resources_.function(program, kernel);
+    LaunchLog::note([&] { return resources_of(function, kernel); });
+    api_.check(api_.cuLaunchKernel(function, groups, 1, 1, group_size, 1, 1, 0, stream_,
+                                   const_cast<void**>(parameters_.data()), nullptr),
+               kernel);
   }
 
   // After a failure the mailbox is not given back, since a kernel may yet write to it.
@@ -173,14 +168,15 @@ class CudaQueue : public Queue {
   PushedContext pushed_;
   CudaResources& resources_;
   CUstream stream_;
-  Mailbox mailbox_;
+  ScratchSource scratch_;
+  MappedWord mailbox_;
   std::vector<const void*> parameters_;
 };
 
 }  // namespace
 
-std::unique_ptr<Queue> queue_on_cuda(int ordinal, void* stream) {
-  return std::make_unique<CudaQueue>(ordinal, cuda_context(ordinal), stream);
+std::unique_ptr<Queue> queue_on_cuda(int ordinal, void* stream, ScratchSource scratch) {
+  return std::make_unique<CudaQueue>(ordinal, cuda_context(ordinal), stream, std::move(scratch));
 }
 
 std::shared_ptr<void> allocate_on_cuda(int ordinal, std::size_t bytes) {

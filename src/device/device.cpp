@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "device/backend.hpp"
+#include "device/digest.hpp"
 
 namespace opgauge {
 namespace {
@@ -50,6 +51,8 @@ Device::Device(const opgauge_device& functions) : functions_(complete_table(func
     if (*text == nullptr) *text = "";
   }
   if (info_.device_type == 0) info_.device_type = OPGAUGE_OTHER_DEVICE;
+  if (&functions == builtin_device(kind()))
+    accelerator_ = static_cast<OpenedDevice*>(info_.self)->accelerator;
 }
 
 Device::~Device() {
@@ -76,6 +79,23 @@ void Device::download(void* memory, std::size_t offset, void* to, std::size_t by
 
 void Device::synchronize() {
   check(functions_.synchronize(info_.self), "synchronize");
+}
+
+bool Device::fill(DeviceAddress where, std::size_t bytes, std::uint8_t byte) {
+  if (accelerator_ == nullptr || !accelerator_->fill(where, bytes, byte)) return false;
+  synchronize();
+  return true;
+}
+
+std::optional<std::uint64_t> Device::digest(DeviceAddress where, std::size_t bytes) {
+  if (accelerator_ == nullptr || !can_digest_) return std::nullopt;
+  try {
+    return digest_on_device(*this, where, bytes);
+  } catch (const Error&) {
+    synchronize();  // throws if the device is at fault, and not the kernel's compiler
+    can_digest_ = false;
+    return std::nullopt;
+  }
 }
 
 void Device::start_timer() {

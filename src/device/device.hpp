@@ -4,9 +4,11 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "device/accelerator.hpp"
 #include "opgauge/engine.h"
 
 namespace opgauge {
@@ -27,12 +29,20 @@ class Device {
   // Its strings are never null, and its device_type never 0.
   const opgauge_device_info& info() const { return info_; }
   bool is_host() const { return info_.device_type == OPGAUGE_CPU; }
+  // With cores and caches of its own, as OpenCL on a CPU has not.
+  bool is_separate() const { return !is_host() && info_.is_host_cpu == 0; }
+  // Null for the host and for a plugin's device.
+  Accelerator* accelerator() const { return accelerator_; }
 
   // get() is the address or the handle. Must not outlive the device.
   std::shared_ptr<void> allocate(std::size_t bytes);
   void upload(void* memory, std::size_t offset, const void* from, std::size_t bytes);
   void download(void* memory, std::size_t offset, void* to, std::size_t bytes);
   void synchronize();
+  // Both work on the device itself, and wait for that. They give false or nothing, without effect,
+  // on one that cannot. Equal bytes have equal digests, within one process.
+  bool fill(DeviceAddress where, std::size_t bytes, std::uint8_t byte);
+  std::optional<std::uint64_t> digest(DeviceAddress where, std::size_t bytes);
 
   bool has_timer() const { return functions_.start_timer != nullptr; }
   void start_timer();
@@ -43,6 +53,8 @@ class Device {
 
   opgauge_device functions_{};
   opgauge_device_info info_{};
+  Accelerator* accelerator_ = nullptr;
+  bool can_digest_ = true;
   std::array<char, 2048> text_{};
   opgauge_message message_{};
 };

@@ -5,6 +5,7 @@
 
 #include "core/tensor.hpp"
 #include "device/backend.hpp"
+#include "device/nvrtc.hpp"
 
 namespace opgauge {
 namespace {

@@ -1,5 +1,6 @@
 // Stands in for the devices whose headers were absent at build time.
 #include "device/backend.hpp"
+#include "device/nvrtc.hpp"
 #include "device/opencl_function.hpp"
 #include "device/queue.hpp"
 
@@ -48,13 +49,13 @@ const opgauge_device& cuda_device() {
 DeviceKernel::Launcher build_for_cuda(const std::string&) {
   throw Declined(without_cuda);
 }
-std::unique_ptr<Queue> queue_on_cuda(int, void*) {
+std::unique_ptr<Queue> queue_on_cuda(int, void*, ScratchSource) {
   throw Declined(without_cuda);
 }
 std::shared_ptr<void> allocate_on_cuda(int, std::size_t) {
   throw Declined(without_cuda);
 }
-void require_nvrtc() {
+void require_nvrtc(const std::string&) {
   throw Declined(without_cuda);
 }
 std::string compile_with_nvrtc(const std::string&, const std::string&) {

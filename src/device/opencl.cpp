@@ -9,7 +9,7 @@
 namespace opgauge {
 namespace {
 
-class OpenClBackend {
+class OpenClBackend : public Accelerator {
  public:
   explicit OpenClBackend(opgauge_device_info& info) {
     // OpenCL has no query for it, but AMD's GPUs have it as their name ("gfx942:xnack-").
@@ -37,7 +37,7 @@ class OpenClBackend {
                                            offset, bytes, from, 0, nullptr, nullptr),
                  "clEnqueueWriteBuffer");
     // A blocking write promises only that `from` may be reused, not that the data has arrived.
-    completion_nanoseconds(marker().get());
+    wait_for(marker().get());
   }
   void download(void* memory, std::size_t offset, void* to, std::size_t bytes) {
     check_opencl(api_.clEnqueueReadBuffer(queue_.get(), static_cast<cl_mem>(memory), CL_TRUE,
@@ -46,13 +46,61 @@ class OpenClBackend {
   }
   void synchronize() { check_opencl(api_.clFinish(queue_.get()), "clFinish"); }
 
-  void start_timer() { start_ = marker(); }
+  void start_timer() { start_ = stamp(); }
   void stop_timer(double* milliseconds) {
-    const cl_ulong end = completion_nanoseconds(marker().get());
-    *milliseconds = static_cast<double>(end - completion_nanoseconds(start_.get())) * 1e-6;
+    const OpenClObject<cl_event> stop = stamp();
+    let_go();
+    wait_for(stop.get());
+    const std::int64_t elapsed = nanoseconds_of(stop.get(), CL_PROFILING_COMMAND_START) -
+                                 nanoseconds_of(start_.get(), CL_PROFILING_COMMAND_END);
+    *milliseconds = 1e-6 * static_cast<double>(std::max<std::int64_t>(elapsed, 0));
   }
 
+  std::unique_ptr<Queue> queue() override { return queue_on_opencl(queue_.get()); }
+
+  bool fill(DeviceAddress where, std::size_t bytes, std::uint8_t byte) override {
+    // A driver may store one pattern at a time.
+    std::array<std::uint8_t, 64> pattern{};
+    pattern.fill(byte);
+    const bool is_aligned = (bytes | where.offset) % pattern.size() == 0;
+    check_opencl(api_.clEnqueueFillBuffer(queue_.get(), static_cast<cl_mem>(where.memory),
+                                          pattern.data(), is_aligned ? pattern.size() : 1,
+                                          where.offset, bytes, 0, nullptr, nullptr),
+                 "clEnqueueFillBuffer");
+    return true;
+  }
+
+  // Drivers disagree on which cache CL_DEVICE_GLOBAL_MEM_CACHE_SIZE means.
+  std::size_t cache_bytes() const override { return 0; }
+
+  DeviceVersions versions() override { return {shared_.driver, shared_.language}; }
+
  private:
+  std::function<void()> block_stream() override {
+    cl_int status = CL_SUCCESS;
+    cl_event event = api_.clCreateUserEvent(shared_.context, &status);
+    check_opencl(status, "clCreateUserEvent");
+    const OpenClObject<cl_event> gate(event, api_.clReleaseEvent);
+    check_opencl(api_.clEnqueueBarrierWithWaitList(queue_.get(), 1, &event, nullptr),
+                 "clEnqueueBarrierWithWaitList");
+    return [gate] { opencl_api().clSetUserEventStatus(gate.get(), CL_COMPLETE); };
+  }
+
+  // A fill, since Intel's driver stamps a marker before the work ahead of it has ended.
+  OpenClObject<cl_event> stamp() {
+    const cl_uint word = 0;
+    if (!stamped_) {
+      void* memory = nullptr;
+      allocate(sizeof word, &memory);
+      stamped_.reset(static_cast<cl_mem>(memory), api_.clReleaseMemObject);
+    }
+    cl_event event = nullptr;
+    check_opencl(api_.clEnqueueFillBuffer(queue_.get(), stamped_.get(), &word, sizeof word, 0,
+                                          sizeof word, 0, nullptr, &event),
+                 "clEnqueueFillBuffer");
+    return {event, api_.clReleaseEvent};
+  }
+
   OpenClObject<cl_event> marker() {
     cl_event event = nullptr;
     check_opencl(api_.clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &event),
@@ -60,18 +108,21 @@ class OpenClBackend {
     return {event, api_.clReleaseEvent};
   }
 
-  cl_ulong completion_nanoseconds(cl_event event) {
+  void wait_for(cl_event event) {
     check_opencl(api_.clWaitForEvents(1, &event), "clWaitForEvents");
+  }
+
+  std::int64_t nanoseconds_of(cl_event event, cl_profiling_info moment) {
     cl_ulong time = 0;
-    check_opencl(
-        api_.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof time, &time, nullptr),
-        "clGetEventProfilingInfo");
-    return time;
+    check_opencl(api_.clGetEventProfilingInfo(event, moment, sizeof time, &time, nullptr),
+                 "clGetEventProfilingInfo");
+    return static_cast<std::int64_t>(time);
   }
 
   const OpenClApi& api_ = opencl_api();
   const OpenClContext& shared_ = opencl_context();
   OpenClObject<cl_command_queue> queue_ = make_opencl_queue();
+  OpenClObject<cl_mem> stamped_;
   OpenClObject<cl_event> start_;
   std::string architecture_;
 };

@@ -52,6 +52,8 @@ std::vector<OpenClContext> list_opencl_devices() {
         found.push_back({.device = device,
                          .name = opencl_text(device, CL_DEVICE_NAME),
                          .vendor = short_vendor(opencl_text(device, CL_DEVICE_VENDOR)),
+                         .driver = opencl_text(device, CL_DRIVER_VERSION),
+                         .language = opencl_text(device, CL_DEVICE_OPENCL_C_VERSION),
                          .compute_units = static_cast<int>(compute_units),
                          .is_cpu = type == CL_DEVICE_TYPE_CPU,
                          .has_float64 = extensions.find("cl_khr_fp64") != std::string::npos});
@@ -159,6 +161,18 @@ OpenClObject<cl_kernel> make_opencl_kernel(cl_program program, const char* name)
   cl_kernel kernel = api.clCreateKernel(program, name, &status);
   check_opencl(status, "clCreateKernel");
   return {kernel, api.clReleaseKernel};
+}
+
+KernelResources resources_of(cl_kernel kernel, const std::string& name) {
+  const auto bytes = [kernel](cl_kernel_work_group_info what) -> std::optional<std::uint64_t> {
+    cl_ulong value = 0;
+    const cl_int status = opencl_api().clGetKernelWorkGroupInfo(
+        kernel, opencl_context().device, what, sizeof value, &value, nullptr);
+    return status == CL_SUCCESS ? std::optional(value) : std::nullopt;
+  };
+  return {.name = name,
+          .local_bytes = bytes(CL_KERNEL_PRIVATE_MEM_SIZE),
+          .shared_bytes = bytes(CL_KERNEL_LOCAL_MEM_SIZE)};
 }
 
 void check_opencl(cl_int status, std::string_view function) {

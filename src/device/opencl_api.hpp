@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include "core/kernel_resources.hpp"
 #include "device/shared_library.hpp"
 
 namespace opgauge {
@@ -26,9 +27,13 @@ struct OpenClApi {
   OPGAUGE_IMPORT(clEnqueueWriteBuffer);
   OPGAUGE_IMPORT(clEnqueueReadBuffer);
   OPGAUGE_IMPORT(clEnqueueCopyBuffer);
+  OPGAUGE_IMPORT(clEnqueueFillBuffer);
+  OPGAUGE_IMPORT(clEnqueueBarrierWithWaitList);
   OPGAUGE_IMPORT(clEnqueueMarkerWithWaitList);
   OPGAUGE_IMPORT(clEnqueueNDRangeKernel);
   OPGAUGE_IMPORT(clFinish);
+  OPGAUGE_IMPORT(clCreateUserEvent);
+  OPGAUGE_IMPORT(clSetUserEventStatus);
   OPGAUGE_IMPORT(clWaitForEvents);
   OPGAUGE_IMPORT(clGetEventProfilingInfo);
   OPGAUGE_IMPORT(clReleaseEvent);
@@ -38,6 +43,7 @@ struct OpenClApi {
   OPGAUGE_IMPORT(clReleaseProgram);
   OPGAUGE_IMPORT(clCreateKernel);
   OPGAUGE_IMPORT(clGetKernelInfo);
+  OPGAUGE_IMPORT(clGetKernelWorkGroupInfo);
   OPGAUGE_IMPORT(clSetKernelArg);
   OPGAUGE_IMPORT(clReleaseKernel);
 };
@@ -48,6 +54,8 @@ struct OpenClContext {
   cl_context context = nullptr;
   std::string name;
   std::string vendor;
+  std::string driver;
+  std::string language;  // "OpenCL C 1.2"
   int compute_units = 1;
   bool is_cpu = false;
   bool has_float64 = false;
@@ -65,6 +73,7 @@ OpenClObject<cl_command_queue> make_opencl_queue();
 OpenClObject<cl_program> build_opencl_program(const std::string& text,
                                               const std::string& options = "-cl-std=CL1.2");
 OpenClObject<cl_kernel> make_opencl_kernel(cl_program program, const char* name);
+KernelResources resources_of(cl_kernel kernel, const std::string& name);
 void check_opencl(cl_int status, std::string_view function);
 
 }  // namespace opgauge

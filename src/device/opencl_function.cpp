@@ -1,6 +1,7 @@
 #ifdef OPGAUGE_WITH_OPENCL
 #include "device/opencl_function.hpp"
 
+#include "device/launch_log.hpp"
 #include "device/opencl_api.hpp"
 
 namespace opgauge {
@@ -8,7 +9,8 @@ namespace {
 
 class BuiltOpenClFunction : public OpenClFunction {
  public:
-  explicit BuiltOpenClFunction(OpenClObject<cl_kernel> kernel) : kernel_(std::move(kernel)) {
+  BuiltOpenClFunction(OpenClObject<cl_kernel> kernel, std::string name)
+      : kernel_(std::move(kernel)), name_(std::move(name)) {
     cl_uint count = 0;
     check_opencl(
         api_.clGetKernelInfo(kernel_.get(), CL_KERNEL_NUM_ARGS, sizeof count, &count, nullptr),
@@ -46,6 +48,7 @@ class BuiltOpenClFunction : public OpenClFunction {
 
   void launch(void* queue, std::span<const std::size_t> work_items,
               std::span<const std::size_t> group_size) override {
+    LaunchLog::note([this] { return resources_of(kernel_.get(), name_); });
     check_opencl(api_.clEnqueueNDRangeKernel(static_cast<cl_command_queue>(queue), kernel_.get(),
                                              work_items.size(), nullptr, work_items.data(),
                                              group_size.empty() ? nullptr : group_size.data(), 0,
@@ -73,6 +76,7 @@ class BuiltOpenClFunction : public OpenClFunction {
 
   const OpenClApi& api_ = opencl_api();
   OpenClObject<cl_kernel> kernel_;
+  std::string name_;
   std::vector<Window> windows_;  // by argument
 };
 
@@ -82,7 +86,7 @@ std::unique_ptr<OpenClFunction> build_opencl_function(const std::string& text,
                                                       const std::string& options,
                                                       const std::string& name) {
   return std::make_unique<BuiltOpenClFunction>(
-      make_opencl_kernel(build_opencl_program(text, options).get(), name.c_str()));
+      make_opencl_kernel(build_opencl_program(text, options).get(), name.c_str()), name);
 }
 
 }  // namespace opgauge

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "device/launch_log.hpp"
 #include "device/opencl_api.hpp"
 #include "device/queue.hpp"
 
@@ -56,6 +57,7 @@ class OpenClQueue : public Queue {
     for (cl_uint i = 0; i < buffers.size(); ++i) {
       check_opencl(api_.clSetKernelArg(kernel, i + 1, sizeof(void*), &buffers[i]), name);
     }
+    LaunchLog::note([&] { return resources_of(kernel, name); });
     // PoCL would compile a second form of the kernel for 65,535 threads or more.
     const std::int64_t most_groups = opencl_context().is_cpu ? 255 : 1 << 20;
     const std::size_t local = group_size;

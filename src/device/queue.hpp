@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -61,12 +62,13 @@ class Queue {
   Traits traits_;
 };
 
+// A library's own allocator, whose memory is reused in the order of the queue's stream.
+using ScratchSource = std::function<std::shared_ptr<void>(std::size_t bytes)>;
+
 // All three throw Declined if the machine has no such device.
 std::unique_ptr<Queue> queue_on_opencl(void* command_queue);
 // The device's primary context is current until the queue is destroyed.
-std::unique_ptr<Queue> queue_on_cuda(int ordinal, void* stream);
-// Throws Declined if NVRTC, which compiles the kernels for CUDA, cannot be loaded.
-void require_nvrtc();
+std::unique_ptr<Queue> queue_on_cuda(int ordinal, void* stream, ScratchSource scratch = {});
 // Memory that belongs to no stream: freeing it, on any thread, waits for the device.
 std::shared_ptr<void> allocate_on_cuda(int ordinal, std::size_t bytes);
 

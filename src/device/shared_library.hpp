@@ -25,10 +25,15 @@ class SharedLibrary {
   }
 
   template <class Function>
+  Function find_if_present(const char* symbol) const {
+    return reinterpret_cast<Function>(::dlsym(handle_, symbol));
+  }
+
+  template <class Function>
   Function find(const char* symbol) const {
-    void* address = ::dlsym(handle_, symbol);
-    if (address == nullptr) fail<Declined>("{} is too old: it lacks {}", name_, symbol);
-    return reinterpret_cast<Function>(address);
+    const auto function = find_if_present<Function>(symbol);
+    if (function == nullptr) fail<Declined>("{} is too old: it lacks {}", name_, symbol);
+    return function;
   }
 
   const std::string& name() const { return name_; }
@@ -45,3 +50,6 @@ class SharedLibrary {
 #define OPGAUGE_QUOTE(text) #text
 #define OPGAUGE_IMPORT(function) \
   decltype(&::function) function = library.find<decltype(&::function)>(OPGAUGE_QUOTE(function))
+#define OPGAUGE_IMPORT_IF_PRESENT(function) \
+  decltype(&::function) function =          \
+      library.find_if_present<decltype(&::function)>(OPGAUGE_QUOTE(function))

@@ -1,4 +1,5 @@
 // The GPU kernels as an engine: on CUDA, or else on OpenCL.
+#include "device/nvrtc.hpp"
 #include "engines/adapter.hpp"
 #include "engines/builtin.hpp"
 #include "gpu_kernels/copy/copy.hpp"

@@ -72,4 +72,14 @@ void apply_cpu_mask_to_dispatch() {
   }();
 }
 
+std::string_view vector_instructions() {
+  static const std::string name = [] {
+    apply_cpu_mask_to_dispatch();
+    const std::string best =
+        lower_case(hwy::TargetName(hwy::SupportedAndGeneratedTargets().front()));
+    return best.starts_with("avx3") ? "avx512" : best.substr(0, best.find('_'));
+  }();
+  return name;
+}
+
 }  // namespace opgauge

@@ -3,56 +3,23 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <cstring>
-#include <functional>
 #include <memory>
-#include <thread>
-#include <vector>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "machine/dispatch.hpp"
 #include "machine/host.hpp"
+#include "machine/product_loops.hpp"
 #include "machine/roof_loops.hpp"
+#include "machine/team.hpp"
 
 namespace opgauge {
 namespace {
 
 constexpr std::size_t mebibyte = 1 << 20;
-
-// Runs body(thread) on all threads together, and returns the seconds of the quickest round.
-// A round lasts from its first start to its last end, so threads that took turns gain nothing.
-double quickest_round(int threads, int rounds, const std::function<void(int)>& body) {
-  using Clock = std::chrono::steady_clock;
-  std::vector<Clock::time_point> starts(threads * rounds);
-  std::vector<Clock::time_point> ends(threads * rounds);
-  std::atomic<int> arrived = 0;
-  const auto work = [&](const std::stop_token& abandoned, int thread) {
-    for (int round = 0; round < rounds; ++round) {
-      for (++arrived; arrived < threads * (round + 1); std::this_thread::yield()) {
-        if (abandoned.stop_requested()) return;
-      }
-      starts[round * threads + thread] = Clock::now();
-      body(thread);
-      ends[round * threads + thread] = Clock::now();
-    }
-  };
-  {
-    std::vector<std::jthread> others;
-    for (int thread = 1; thread < threads; ++thread) others.emplace_back(work, thread);
-    work({}, 0);
-    for (std::jthread& other : others) other.join();
-  }
-  std::chrono::duration<double> quickest = std::chrono::hours(1);
-  for (int first = 0; first < threads * rounds; first += threads) {
-    quickest = std::min<std::chrono::duration<double>>(
-        quickest, *std::max_element(ends.begin() + first, ends.begin() + first + threads) -
-                      *std::min_element(starts.begin() + first, starts.begin() + first + threads));
-  }
-  return quickest.count();
-}
 
 // Mapped afresh, so that it goes back to the system whatever the allocator's policy.
 std::shared_ptr<std::byte> map_scratch(std::size_t bytes) {
@@ -67,29 +34,50 @@ std::shared_ptr<std::byte> map_scratch(std::size_t bytes) {
 }
 
 double bandwidth_on(std::byte* memory, std::size_t bytes, double written, int threads) {
-  const std::size_t blocks = bytes / threads / traffic_block_bytes;
-  const std::size_t share = blocks * traffic_block_bytes;
+  // A burst is a piece of a thread's share, or several passes over a small one.
+  const std::size_t pieces = std::max<std::size_t>(1, bytes / threads / mebibyte);
+  const std::size_t blocks = bytes / threads / pieces / traffic_block_bytes;
+  const std::size_t piece = blocks * traffic_block_bytes;
+  const std::size_t share = piece * pieces;
   const std::size_t written_bytes = std::lround(blocks * written) * traffic_block_bytes;
-  const std::size_t read_bytes = share - written_bytes;
-  const std::size_t passes = std::max<std::size_t>(1, 4 * mebibyte / share);
+  const std::size_t read_bytes = piece - written_bytes;
+  const std::size_t passes = std::max<std::size_t>(1, mebibyte / piece);
+  // A stretch covers the whole share, since only a part of that may stay in a cache.
+  const std::size_t stretch = std::max<std::size_t>(pieces, 4);
   // The caches need a few passes to settle on a set that fits them.
-  const int rounds = std::clamp<int>(96 * mebibyte / (bytes * passes), 3, 12);
-  double seconds = HUGE_VAL;
+  const std::size_t bursts = std::max<std::size_t>(3 * stretch, 64);
+  double best = 0;
   for (const Stores stores : {Stores::cached, Stores::library, Stores::streaming}) {
     if (stores != Stores::cached && written_bytes == 0) break;
     if (stores == Stores::streaming && share <= host().l2_bytes) break;
-    seconds =
-        std::min(seconds, quickest_round(threads, rounds, [&](int thread) {
-                   std::byte* own = memory + thread * share;
-                   move_traffic({own, read_bytes, own + read_bytes, written_bytes}, stores, passes);
-                 }));
+    const auto burst = [&](int thread, std::size_t number) {
+      std::byte* own = memory + thread * share + number % pieces * piece;
+      move_traffic({own, read_bytes, own + read_bytes, written_bytes}, stores, passes);
+    };
+    best = std::max(best, measure_team({threads, bursts, stretch, burst}).together);
   }
-  return 1e-9 * share * threads * passes / seconds;
+  return 1e-9 * static_cast<double>(piece * passes) * best;
+}
+
+const char* level_that_holds(std::size_t bytes, int threads) {
+  const std::size_t share = bytes / std::min(threads, available_cores());
+  if (share <= host().l1_bytes) return "l1";
+  if (share <= host().l2_bytes) return "l2";
+  return bytes <= host().last_level_bytes && host().last_level_bytes > host().l2_bytes ? "l3"
+                                                                                       : "memory";
+}
+
+// In GFLOP/s.
+TeamRate flops_of(const ProductLoop& loop, int threads) {
+  const double flops = 1e-9 * loop.burst();
+  const TeamRate rate = measure_team({threads, 200, 16, [&](int, std::size_t) { loop.burst(); }});
+  return {flops * rate.together, flops * rate.alone};
 }
 
 }  // namespace
 
-double measure_bandwidth_roof(std::size_t working_set_bytes, double written, int threads) {
+Roof measure_bandwidth_roof(std::size_t working_set_bytes, double written, int threads) {
+  apply_cpu_mask_to_dispatch();
   // A smaller set is never slower, so measuring one in place of a vast one keeps the roof a limit.
   const std::size_t vast = std::clamp(4 * host().last_level_bytes, 128 * mebibyte, 1024 * mebibyte);
   std::size_t bytes = std::min(working_set_bytes, vast);
@@ -101,26 +89,56 @@ double measure_bandwidth_roof(std::size_t working_set_bytes, double written, int
 
   const std::shared_ptr<std::byte> memory = map_scratch(bytes);
   // Unwritten pages are all one page of zeros; and a page lives near the thread that wrote it.
-  quickest_round(most, 1, [&](int thread) {
-    const std::size_t begin = bytes * thread / most;
-    std::memset(memory.get() + begin, 1, bytes * (thread + 1) / most - begin);
-  });
+  measure_team({.threads = most, .burst = [&](int thread, std::size_t number) {
+                  const std::size_t begin = bytes * thread / most;
+                  const std::size_t end = bytes * (thread + 1) / most;
+                  std::memset(memory.get() + begin, 1,
+                              std::min(end - begin, number == 0 ? bytes : mebibyte));
+                }});
   double best = bandwidth_on(memory.get(), bytes, written, most);
-  // Half may do better, where threads share cores or something else is running.
+  // Half may do better, where threads share cores.
   if (most > 1) best = std::max(best, bandwidth_on(memory.get(), bytes, written, most / 2));
-  return best;
+  return {best, level_that_holds(working_set_bytes, most)};
 }
 
-double measure_flops_roof(std::size_t element_bytes, int threads) {
-  const int most = std::clamp(threads, 1, host().threads);
-  double best = 0;
-  for (const int team : {most, std::max(1, most / 2)}) {
-    std::atomic<double> flops = 0;
-    const double seconds =
-        quickest_round(team, 12, [&](int) { flops = multiply_and_add(element_bytes, 40'000); });
-    best = std::max(best, 1e-9 * flops * team / seconds);
+Roof measure_flops_roof(ProductKind arithmetic, int threads) {
+  constexpr int least_attempts = 4;
+  constexpr std::chrono::milliseconds patience{400};
+  constexpr double undisturbed_share = 0.9;
+  apply_cpu_mask_to_dispatch();
+
+  const std::vector<ProductLoop> loops = product_loops_for(arithmetic);
+  std::vector<double> rates(loops.size());
+  for (int attempt = 0; attempt < least_attempts; ++attempt) {
+    for (std::size_t i = 0; i < loops.size(); ++i) {
+      rates[i] = std::max(rates[i], flops_of(loops[i], 1).alone);
+    }
   }
-  return best;
+  const auto fastest = std::ranges::max_element(rates);
+  const ProductLoop& loop = loops[fastest - rates.begin()];
+  TeamRate best{*fastest, *fastest};
+
+  const int team = std::clamp(threads, 1, host().threads);
+  const int cores = std::min(team, available_cores());
+  const auto share = [&] { return best.together / (cores * best.alone); };
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (int attempt = 0; attempt < least_attempts || (share() < undisturbed_share &&
+                                                     std::chrono::steady_clock::now() < deadline);
+       ++attempt) {
+    const TeamRate rate = flops_of(loop, team);
+    best = {std::max(best.together, rate.together), std::max(best.alone, rate.alone)};
+  }
+  Roof roof{best.together,
+            fmt::format("{} {}", name_of(loop.arithmetic),
+                        loop.feature.empty() ? vector_instructions() : loop.feature)};
+  if (share() < undisturbed_share) {
+    roof.doubt = fmt::format(
+        "the compute roof may be low: {} cores together reached {:.0f}% of what each does alone. "
+        "The "
+        "machine is busy, its cores are shared, or it slows when all of them work",
+        cores, 100 * share());
+  }
+  return roof;
 }
 
 }  // namespace opgauge

@@ -103,6 +103,8 @@ std::vector<Column> all_columns() {
     if (std::ranges::count(columns, row.key, &Column::name) > 0) continue;
     columns.push_back(figure_column(row.key));
   }
+  columns.push_back(text_column("device", &CaseResult::device));
+  columns.push_back(text_column("bound", &CaseResult::bound));
   return columns;
 }
 

@@ -71,6 +71,9 @@ std::string case_data(const CaseResult& one, const std::string& engine, std::siz
   object.add("roofBandwidth", one.roof_gb_per_s);
   object.add("roofGflops", one.roof_gflops);
   object.add("roofShare", one.roof_share);
+  object.add("level", one.roof_level);
+  object.add("instructions", one.roof_instructions);
+  object.add("threads", one.threads);
   if (one.tuning) {
     Json& tried = object.add("tried") = Json::array();
     for (const TriedConfiguration& entry : one.tuning->tried) {

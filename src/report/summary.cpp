@@ -43,6 +43,10 @@ Standing standing_of(const CaseResult& one) {
   return one.verdict == "inconclusive" ? Standing::inconclusive : Standing::compared;
 }
 
+bool is_on_device(const RunResult& run) {
+  return !run.machine.device_kind.empty() && run.machine.device_kind != "cpu";
+}
+
 void add_left_out_lines(const RunResult& run, std::vector<std::string>& lines) {
   const auto add = [&](Standing standing, std::string_view why) {
     const std::size_t count =
@@ -51,7 +55,10 @@ void add_left_out_lines(const RunResult& run, std::vector<std::string>& lines) {
     lines.push_back(fmt::format("Left out of the mean: {} {}", counted(count, "case"), why));
   };
   add(Standing::skips_native, "whose native baseline is N/A");
-  if (!run.baselines.empty()) add(Standing::unrivalled, "with no time from a correct baseline");
+  if (!run.baselines.empty())
+    add(Standing::unrivalled, is_on_device(run)
+                                  ? "with no time from a correct baseline on that device"
+                                  : "with no time from a correct baseline");
   add(Standing::far_above_roof, "far above the roof");
   add(Standing::inconclusive, "whose speed-up is inconclusive");
 }
@@ -137,8 +144,14 @@ std::vector<std::string> caveat_lines(const RunResult& run) {
   }
   if (const std::string line = checked_calls_line(run); !line.empty()) lines.push_back(line);
   if (const std::string floors = floors_of(run); run.settings.benchmark && !floors.empty()) {
-    lines.push_back("An empty call takes: " + floors);
+    lines.push_back(
+        fmt::format("An empty call takes{}: {}", is_on_device(run) ? " on the host" : "", floors));
   }
+  const auto launched = std::ranges::find_if(
+      run.cases, [](const CaseResult& one) { return one.least_call_ms && one.device != "cpu"; });
+  if (launched != run.cases.end())
+    lines.push_back("An empty kernel takes on the device: " +
+                    duration_text(launched->least_call_ms));
   for (const RunEngine& baseline : run.baselines) {
     if (baseline.unavailable.empty()) continue;
     const bool named = baseline.unavailable.starts_with(baseline.name + " ");

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "report/insight.hpp"
 #include "report/reference_benchmark.hpp"
 #include "report/summary.hpp"
 #include "report/tuning.hpp"
@@ -74,6 +75,9 @@ std::string case_text(const RunHeading& run, const CaseResult& named, bool title
   text += run.settings.benchmark ? timed_row(one, style) : untimed_row(one, style);
   text += wrapped(one.reason, note_indent, Ink::plain, style);
   std::vector<std::string> remarks = remarks_of(one);
+  if (!one.device.empty() && one.device != run.machine.device_kind)
+    remarks.insert(remarks.begin(), "on " + one.device);
+  if (!one.bound.empty()) remarks.insert(remarks.begin(), "bound by " + one.bound);
   if (const std::string range = cells_of(one).range; !range.empty()) {
     remarks.insert(remarks.begin(), "speed-up " + range);
   }
@@ -82,6 +86,8 @@ std::string case_text(const RunHeading& run, const CaseResult& named, bool title
        is_variant_row(one) ? std::vector<std::string>{} : tuning_lines(one)) {
     text += wrapped(line, note_indent, Ink::plain, style);
   }
+  for (const std::string& line : insight_lines(one))
+    text += wrapped(line, note_indent, Ink::faint, style);
   for (const std::string& warning : one.warnings) {
     text += wrapped("warning: " + warning, note_indent, Ink::yellow, style);
   }

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "report/insight.hpp"
 #include "report/tuning.hpp"
 
 namespace opgauge::report {
@@ -33,6 +34,29 @@ double margin_of(double figure, const Interval& interval) {
 bool is_wide(Figure figure, const std::optional<Interval>& interval) {
   constexpr double widest_margin = 0.25;
   return figure && *figure > 0 && interval && margin_of(*figure, *interval) > widest_margin;
+}
+
+// Empty off a device. `whose` ends in a space, or is empty for the engine.
+std::string launch_remark(const Outcome& outcome, const std::string& whose) {
+  if (!outcome.launch_included.empty())
+    return fmt::format("{}launch included, as {}", whose, outcome.launch_included);
+  return outcome.launch_ms
+             ? fmt::format("{}launch {} apart", whose, duration_text(outcome.launch_ms))
+             : "";
+}
+
+std::string baseline_remark(const CaseResult& one, const Outcome& baseline) {
+  if (!baseline.passed()) return fmt::format("{} {}", baseline.engine, name_of(baseline.status));
+  const std::string place = baseline.device != one.device ? " on " + baseline.device : "";
+  if (baseline.engine == one.fastest_baseline) {
+    return place.empty() ? launch_remark(baseline, baseline.engine + "'s ")
+                         : baseline.engine + " ran" + place;
+  }
+  if (!baseline.speedup ||
+      !(one.skips_native() || (!place.empty() && one.fastest_baseline.empty())))
+    return "";
+  return fmt::format("{} over {}{} ({})", speedup_text(baseline.speedup), baseline.engine, place,
+                     duration_text(baseline.latency_ms));
 }
 
 }  // namespace
@@ -172,9 +196,12 @@ std::vector<std::string> remarks_of(const CaseResult& one) {
   }
   // The share of the roof is then that of the arithmetic, which the GB/s column would not explain.
   if (is_bound_by_arithmetic(one)) {
-    remarks.push_back(
-        fmt::format("{} of {} GFLOP/s", three_digits(one.gflops), three_digits(one.roof_gflops)));
+    const std::string& how = one.roof_instructions;
+    remarks.push_back(fmt::format("{} of {} GFLOP/s{}", three_digits(one.gflops),
+                                  three_digits(one.roof_gflops),
+                                  how.empty() ? "" : " (" + how + ")"));
   }
+  if (one.latency_ms) remarks.push_back(launch_remark(one, ""));
   for (const FigureRow& row : figure_rows()) {
     if (!is_remarked(one, row)) continue;
     remarks.push_back(fmt::format("{} {}", row.traits.remark, figure_text(row.in(one), row.unit)));
@@ -184,14 +211,8 @@ std::vector<std::string> remarks_of(const CaseResult& one) {
     const std::string& name = metric.name.empty() ? metric.type : metric.name;
     remarks.push_back(fmt::format("own {}: {} {}", name, three_digits(metric.value), metric.unit));
   }
-  for (const Outcome& baseline : one.baselines) {
-    if (!baseline.passed()) {
-      remarks.push_back(fmt::format("{} {}", baseline.engine, name_of(baseline.status)));
-    } else if (one.skips_native() && baseline.speedup) {
-      remarks.push_back(fmt::format("{} over {} ({})", speedup_text(baseline.speedup),
-                                    baseline.engine, duration_text(baseline.latency_ms)));
-    }
-  }
+  for (const Outcome& baseline : one.baselines) remarks.push_back(baseline_remark(one, baseline));
+  std::erase(remarks, "");
   return remarks;
 }
 
@@ -203,6 +224,8 @@ std::vector<std::string> notes_of(const CaseResult& one) {
   std::vector<std::string> notes = remarks_of(one);
   notes.insert(notes.begin(), {one.reason, native_skip_line(one)});
   for (std::string& line : tuning_lines(one)) notes.push_back(std::move(line));
+  if (!one.bound.empty()) notes.push_back("bound by " + one.bound);
+  for (std::string& line : insight_lines(one)) notes.push_back(std::move(line));
   for (const std::string& warning : one.warnings) notes.push_back("warning: " + warning);
   std::erase(notes, "");
   return notes;
@@ -254,6 +277,7 @@ std::vector<std::string> describe_run(const RunHeading& run) {
     if (!value.empty()) setting.push_back(fmt::format("{}{}{}", before, value, after));
   };
   add(machine_name(run), "", "");
+  add(run.machine.device_driver, "driver ", "");
   add(count_text(run.settings.threads), "", run.settings.threads == 1 ? " thread" : " threads");
   if (run.settings.benchmark) add(run.settings.mode, "", " mode");
   if (run.settings.benchmark) add(run.settings.cache, "", " cache");

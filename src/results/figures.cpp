@@ -37,6 +37,15 @@ constexpr FigureRow all_figure_rows[] = {
     {"model_calls", FigureUnit::count, &CaseResult::model_calls, {.is_exact = true}},
     {"recorded_ms", FigureUnit::milliseconds, &CaseResult::recorded_ms},
     {"model_ms", FigureUnit::milliseconds, &CaseResult::model_ms},
+    {"launch_ms", FigureUnit::milliseconds, &Outcome::launch_ms},
+    {"least_call_ms", FigureUnit::milliseconds, &CaseResult::least_call_ms},
+    {"threads", FigureUnit::count, &CaseResult::threads},
+    {"scaling", FigureUnit::ratio, &CaseResult::scaling, {.remark = "threads gain"}},
+    {"clock_mhz", FigureUnit::count, &CaseResult::clock_mhz},
+    {"memory_clock_mhz", FigureUnit::count, &CaseResult::memory_clock_mhz},
+    {"cycles", FigureUnit::count, &CaseResult::cycles},
+    {"instructions", FigureUnit::count, &CaseResult::instructions},
+    {"cache_misses", FigureUnit::count, &CaseResult::cache_misses},
 };
 
 // Six digits are more than any measurement holds, and keep the file small.

@@ -54,7 +54,7 @@ void make_failure_printable(FailureRecord& record) {
 }
 
 void make_outcome_printable(Outcome& outcome) {
-  make_single_lines(outcome.engine);
+  make_single_lines(outcome.engine, outcome.device, outcome.launch_included);
   make_paragraph(outcome.reason);
   if (outcome.failure) make_failure_printable(*outcome.failure);
 }
@@ -117,6 +117,15 @@ CaseResult printable_case(CaseResult result) {
   make_single_lines(result.name, result.op, result.full_name, result.file, result.preset,
                     result.precision, result.variant, result.reference, result.replay,
                     result.fastest_baseline, result.verdict, result.native_skip_reason);
+  make_single_lines(result.roof_level, result.roof_instructions, result.bound);
+  for (std::string& cause : result.throttling) make_single_lines(cause);
+  for (KernelResources& kernel : result.kernels) make_single_lines(kernel.name);
+  if (result.profile) {
+    for (auto* entries : {&result.profile->functions, &result.profile->lines}) {
+      for (ProfileEntry& entry : *entries) make_single_lines(entry.place, entry.file);
+    }
+    for (std::string& lack : result.profile->missing) make_single_lines(lack);
+  }
   for (std::string& tag : result.tags) make_single_lines(tag);
   for (CaseInput& input : result.inputs) make_single_lines(input.name, input.dtype);
   for (auto& dim : result.dims) make_single_lines(dim.first);
@@ -146,7 +155,8 @@ RunResult printable_run(RunResult run) {
   make_single_lines(run.label, run.version, run.command, run.started);
   make_single_lines(settings.mode, settings.cache, settings.allocation);
   make_single_lines(machine.vendor, machine.cpu, machine.architecture, machine.hostname,
-                    machine.device_kind, machine.device_name, machine.device_architecture);
+                    machine.device_kind, machine.device_name, machine.device_architecture,
+                    machine.device_driver, machine.device_toolkit);
   for (std::string& feature : machine.cpu_features) make_single_lines(feature);
   for (auto& [feature, source] : machine.cpu_feature_sources) make_single_lines(feature, source);
   make_engine_printable(run.engine);

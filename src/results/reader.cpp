@@ -32,6 +32,8 @@ Outcome read_outcome(const JsonPlace& at) {
   Outcome outcome;
   outcome.status = read_status(at["status"]);
   outcome.reason = at["reason"].text();
+  outcome.device = at["device"].text();
+  outcome.launch_included = at["launch_included"].text();
   outcome.samples_ms =
       at["samples_ms"].each([](const JsonPlace& sample) { return sample.figure().value_or(0); });
   outcome.latency_interval_ms = at["latency_interval_ms"].interval();
@@ -66,6 +68,16 @@ CaseInput read_input(const JsonPlace& at) {
 
 MetricResult read_metric(const JsonPlace& at) {
   return {at["name"].text(), at["type"].text(), at["value"].figure(), at["unit"].text()};
+}
+
+KernelResources read_kernel(const JsonPlace& at) {
+  KernelResources kernel{at["name"].text()};
+  for (const auto& [key, member] : kernel_resource_keys) kernel.*member = at[key].count();
+  return kernel;
+}
+
+ProfileEntry read_profile_entry(const JsonPlace& at) {
+  return {at["place"].text(), at["file"].text(), at["share"].figure().value_or(0)};
 }
 
 Parameters read_parameters(const JsonPlace& at) {
@@ -109,6 +121,15 @@ CaseResult read_case_result(const JsonPlace& at) {
   result.replay = at["replay"].text();
   result.warnings = read_strings(at["warnings"]);
   for (const FigureRow& row : figure_rows()) row.in(result) = at[row.key].figure();
+  result.roof_level = at["roof_level"].text();
+  result.roof_instructions = at["roof_instructions"].text();
+  result.bound = at["bound"].text();
+  result.throttling = read_strings(at["throttling"]);
+  result.kernels = at["kernels"].each(read_kernel);
+  if (const JsonPlace profile = at["profile"]; profile.present()) {
+    result.profile = {profile["functions"].each(read_profile_entry),
+                      profile["lines"].each(read_profile_entry), read_strings(profile["missing"])};
+  }
   result.metrics = at["metrics"].each(read_metric);
   result.fastest_baseline = at["fastest_baseline"].text();
   result.verdict = at["verdict"].text();
@@ -144,7 +165,9 @@ RunMachine read_machine(const JsonPlace& at) {
           .cpu_feature_sources = read_named_strings(at["cpu_feature_sources"]),
           .device_kind = device["kind"].text(),
           .device_name = device["name"].text(),
-          .device_architecture = device["architecture"].text()};
+          .device_architecture = device["architecture"].text(),
+          .device_driver = device["driver"].text(),
+          .device_toolkit = device["toolkit"].text()};
 }
 
 RunEngine read_engine(const JsonPlace& at, std::string_view name_key) {

@@ -10,7 +10,9 @@ constexpr double credible_bandwidth_share = 4;
 constexpr double credible_arithmetic_share = 10;   // Winograd's products are up to five times fewer
 constexpr double credible_matrix_unit_share = 64;  // AMX does 32 int8 products to one in float32
 
+// Roofs that name no instructions are float32's, from an earlier release.
 bool may_use_matrix_units(const CaseResult& result) {
+  if (!result.roof_instructions.empty()) return false;
   const auto is_narrow = [](const CaseInput& input) {
     return !input.dtype.ends_with("32") && !input.dtype.ends_with("64") &&
            !input.dtype.ends_with("128") && input.dtype != "bool";

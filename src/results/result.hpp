@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/json.hpp"
+#include "core/kernel_resources.hpp"
 #include "core/parameters.hpp"
 #include "results/status.hpp"
 
@@ -40,6 +41,11 @@ struct Outcome {
   Figure speedup;
   std::optional<Interval> speedup_interval;
   Figure prepare_ms;
+  std::string device;  // its kind
+  Figure launch_ms;
+  std::string launch_included;  // why a device's time holds the launch too
+  // Not in the document: false for a baseline on other hardware than the engine's.
+  bool is_comparable = true;
   std::optional<FailureRecord> failure;  // the document has a case's, and no baseline's
 
   bool passed() const { return status == Status::passed; }
@@ -94,6 +100,19 @@ struct CaseTuning {
   std::vector<TriedConfiguration> tried;  // the winner first, and those that did not pass last
 };
 
+struct ProfileEntry {
+  std::string place;  // a function, or a file and line
+  std::string file;   // the function's library or program
+  double share = 0;
+};
+
+// Where the timed calls spend their time, the most first.
+struct CaseProfile {
+  std::vector<ProfileEntry> functions;
+  std::vector<ProfileEntry> lines;
+  std::vector<std::string> missing;  // what could not be measured, and why
+};
+
 struct CaseResult : Outcome {
   std::string name;  // the case's; with --all-variants, ends in @variant
   std::string op;
@@ -129,6 +148,20 @@ struct CaseResult : Outcome {
   Figure roof_gb_per_s;
   Figure roof_gflops;
   Figure roof_share;
+  std::string roof_level;
+  std::string roof_instructions;
+  Figure least_call_ms;
+  std::string bound;
+  Figure threads;  // only in a run on several counts of them
+  Figure scaling;
+  Figure clock_mhz;
+  Figure memory_clock_mhz;
+  std::vector<std::string> throttling;
+  std::vector<KernelResources> kernels;
+  std::optional<CaseProfile> profile;
+  Figure cycles;
+  Figure instructions;
+  Figure cache_misses;
   std::vector<MetricResult> metrics;
 
   std::vector<Outcome> baselines;
@@ -171,6 +204,8 @@ struct RunMachine {
   std::string device_kind;
   std::string device_name;
   std::string device_architecture;
+  std::string device_driver;
+  std::string device_toolkit;
 };
 
 struct RunEngine {

@@ -53,6 +53,8 @@ void add_unknown_keys(const Json& source, Json& written) {
 void write_status(const Outcome& outcome, Json& json) {
   json["status"] = name_of(outcome.status);
   json["reason"] = text_or_null(outcome.reason);
+  json["device"] = text_or_null(outcome.device);
+  json["launch_included"] = text_or_null(outcome.launch_included);
 }
 
 void write_samples_and_intervals(const Outcome& outcome, Json& json) {
@@ -95,6 +97,24 @@ Json metric_to_json(const MetricResult& metric) {
   json["type"] = metric.type;
   json["value"] = number_or_null(metric.value);
   json["unit"] = metric.unit;
+  return json;
+}
+
+Json kernel_to_json(const KernelResources& kernel) {
+  Json json;
+  json["name"] = kernel.name;
+  for (const auto& [key, member] : kernel_resource_keys) json[key] = number_or_null(kernel.*member);
+  return json;
+}
+
+Json profile_to_json(const CaseProfile& profile) {
+  const auto entry_to_json = [](const ProfileEntry& entry) {
+    return Json{{"place", entry.place}, {"file", text_or_null(entry.file)}, {"share", entry.share}};
+  };
+  Json json;
+  json["functions"] = list_of(profile.functions, entry_to_json);
+  json["lines"] = list_of(profile.lines, entry_to_json);
+  json["missing"] = profile.missing;
   return json;
 }
 
@@ -167,6 +187,8 @@ Json machine_to_json(const RunMachine& machine) {
   json["device"]["kind"] = machine.device_kind;
   json["device"]["name"] = machine.device_name;
   json["device"]["architecture"] = machine.device_architecture;
+  json["device"]["driver"] = text_or_null(machine.device_driver);
+  json["device"]["toolkit"] = text_or_null(machine.device_toolkit);
   return json;
 }
 
@@ -233,6 +255,12 @@ Json case_to_json(const CaseResult& result) {
   json["warnings"] = result.warnings;
   for (const FigureRow& row : figure_rows()) json[row.key] = figure_to_json(row, row.in(result));
   write_samples_and_intervals(result, json);
+  json["roof_level"] = text_or_null(result.roof_level);
+  json["roof_instructions"] = text_or_null(result.roof_instructions);
+  json["bound"] = text_or_null(result.bound);
+  json["throttling"] = result.throttling;
+  json["kernels"] = list_of(result.kernels, kernel_to_json);
+  if (result.profile) json["profile"] = profile_to_json(*result.profile);
   json["metrics"] = list_of(result.metrics, metric_to_json);
   json["fastest_baseline"] = text_or_null(result.fastest_baseline);
   json["verdict"] = text_or_null(result.verdict);

@@ -1,18 +1,19 @@
 #include "run/benchmark.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "cases/skip_native.hpp"
-#include "machine/roofs.hpp"
 #include "run/explanation.hpp"
+#include "run/profile.hpp"
 #include "run/race.hpp"
-#include "run/session.hpp"
+#include "run/roofs.hpp"
+#include "run/statistics.hpp"
 
 namespace opgauge {
 namespace {
-
-constexpr int most_roof_measurements = 3;
 
 // A baseline that remembers its answer would otherwise set the time to beat.
 void check_on_draw(Worker& worker, const Problem& problem, const Trial& drawn) {
@@ -33,6 +34,9 @@ Contender enter(Baseline& baseline, const VerifiedCase& verified, Outcome& outco
   const Prepared prepared = baseline.worker.prepare(
       the_case.problem, {.preferred_device = verified.device.kind}, verified.own.inputs);
   outcome.prepare_ms = prepared.prepare_ms;
+  outcome.device = prepared.device.kind;
+  outcome.is_comparable = prepared.device.kind == verified.device.kind ||
+                          (prepared.device.is_host_cpu && verified.device.is_host_cpu);
   const VariantDescription& variant = baseline.worker.describe().variants.at(prepared.index);
   if (verified.drawn && !baseline.is_framework()) {
     check_on_draw(baseline.worker, the_case.problem, trial_for(the_case, variant, *verified.drawn));
@@ -40,32 +44,41 @@ Contender enter(Baseline& baseline, const VerifiedCase& verified, Outcome& outco
   return {&baseline.worker, &outcome, trial_for(the_case, variant, verified.own)};
 }
 
-// Keeps the higher of each roof and an earlier measurement of it.
-void measure_roofs(Session& session, const VerifiedCase& verified, int threads, bool anew,
-                   CaseResult& result) {
-  const Problem& problem = verified.the_case.problem;
-  const Trial& trial = verified.own;
-  const double bytes = result.bytes.value();
-  double written = 0;
-  for (const auto& output : trial.expected) {
-    if (output) written += packed_bytes(output->dtype(), output->size());
+// It is paired with the engine's rounds like a baseline, but sets no time to beat.
+std::optional<Contender> enter_on_fewer_threads(Worker& worker, const VerifiedCase& verified,
+                                                Outcome& outcome) {
+  outcome.is_comparable = false;
+  try {
+    worker.prepare(verified.the_case.problem, {verified.variant}, verified.own.inputs);
+  } catch (const Failure&) {
+    return std::nullopt;  // Its own row shows that.
   }
-  // Of an alias, only a part may be written.
-  if (problem.has_aliases()) written = std::min(written, bytes / 2);
-  if (bytes >= 1) {
-    const double roof =
-        session.roof(fmt::format("{} of {} bytes, {}", written, bytes, threads), anew, [&] {
-          return measure_bandwidth_roof(static_cast<std::size_t>(bytes),
-                                        std::min(1.0, written / bytes), threads);
-        });
-    result.roof_gb_per_s = std::max(roof, result.roof_gb_per_s.value_or(0));
+  return Contender{&worker, &outcome, verified.own};
+}
+
+void record_conditions(const std::vector<Contender>& contenders, CaseResult& result) {
+  std::vector<double> clocks;
+  std::vector<double> memory_clocks;
+  for (const DeviceCondition& condition : contenders[0].conditions) {
+    clocks.push_back(condition.clock_mhz);
+    memory_clocks.push_back(condition.memory_clock_mhz);
   }
-  if (result.flops > 0) {
-    const bool wide = trial.inputs.at(0) && size_of(trial.inputs[0]->dtype()) == 8;
-    const double roof = session.roof(fmt::format("flops, {}, {}", wide, threads), anew,
-                                     [&] { return measure_flops_roof(wide ? 8 : 4, threads); });
-    result.roof_gflops = std::max(roof, result.roof_gflops.value_or(0));
+  if (clocks.empty()) return;
+  result.clock_mhz = estimate_median(clocks).median;
+  result.memory_clock_mhz = estimate_median(memory_clocks).median;
+  for (const Contender& contender : contenders) {
+    for (const DeviceCondition& condition : contender.conditions) {
+      clocks.push_back(condition.clock_mhz);
+      for (const std::string& cause : condition.throttling) {
+        if (std::ranges::count(result.throttling, cause) == 0) result.throttling.push_back(cause);
+      }
+    }
   }
+  if (result.throttling.empty()) return;
+  const auto [lowest, highest] = std::ranges::minmax(clocks);
+  result.warnings.push_back(
+      fmt::format("the device was throttled ({}); its clock was {:.0f} to {:.0f} MHz",
+                  fmt::join(result.throttling, ", "), lowest, highest));
 }
 
 // Gives false if the engine has failed.
@@ -136,14 +149,22 @@ void benchmark(const VerifiedCase& verified, Roster& roster, const RunOptions& o
       outcome.end_with(failure);
     }
   }
-  race(contenders, the_case.problem, options);
-  if (!record_calls(contenders[0], verified, options, result)) return;
-  record_warnings(contenders, result);
-  // A busy moment lowers a roof, and must not cost the case its speed-up.
-  for (int i = 0; i < most_roof_measurements && verified.device.is_host_cpu; ++i) {
-    measure_roofs(roster.session(), verified, options.worker.timing.threads, i > 0, result);
-    if (!is_far_above_roof(completed_result(the_case, result))) break;
+  Worker* on_fewer = roster.engine_on_fewer_threads;
+  Outcome fewer{"the engine on fewer threads"};
+  if (auto contender =
+          on_fewer != nullptr ? enter_on_fewer_threads(*on_fewer, verified, fewer) : std::nullopt) {
+    contenders.push_back(std::move(*contender));
   }
+  race(contenders, the_case.problem, options);
+  if (on_fewer != nullptr) on_fewer->release();
+  if (!record_calls(contenders[0], verified, options, result)) return;
+  if (!fewer.samples_ms.empty())
+    result.scaling = estimate_speedup(result.samples_ms, fewer.samples_ms).median;
+  result.kernels = contenders[0].kernels;
+  record_warnings(contenders, result);
+  record_conditions(contenders, result);
+  if (options.profile) record_profile(roster.engine(), result);
+  record_roofs(verified, roster, options.worker.timing, result);
 
   const auto overrun = std::ranges::find(result.baselines, Status::timeout, &Outcome::status);
   if (frameworks_too && overrun != result.baselines.end() &&

@@ -17,6 +17,7 @@ struct VerifiedCase {
   const Trial& own;
   const std::optional<Trial>& drawn;
   DeviceDescription device;
+  int variant;
 };
 
 // Checks the calls that --repeat asks for, in a run that does not time.

@@ -251,7 +251,8 @@ void CaseRunner::execute(const Case& stated, int variant, CaseResult& result) {
     }
     result.verified = true;
     count_work(the_case, trial, result);
-    const VerifiedCase verified{the_case, trial, verifier.probing(), prepared.device};
+    const VerifiedCase verified{the_case, trial, verifier.probing(), prepared.device,
+                                static_cast<int>(prepared.index)};
     if (!times_) return repeat_calls(verified, roster_.engine(), options_, result);
     stage_ = "timing";
     if (options_.worker.timing.guards) verifier.check_for_remembered_results();
@@ -267,6 +268,9 @@ void CaseRunner::count_work(const Case& the_case, const Trial& trial, CaseResult
   });
   result.bytes = stated ? *stated : work.bytes - spared_bytes(the_case.problem, trial, judges());
   result.flops = work.flops;
+  const auto own = std::ranges::find(result.metrics, "gflops", &MetricResult::type);
+  if (work.flops == 0 && !has(the_case.problem, Facet::shapes) && own != result.metrics.end())
+    result.flops = own->amount;
 }
 
 // A kernel may decline as late as its call, so this wraps the whole case.
@@ -322,6 +326,12 @@ Prepared CaseRunner::prepare(const Case& the_case, const VariantChoice& choice, 
     result.warnings.emplace_back("accepted but unclaimed; --write-support-claims records it");
   }
   result.variant = prepared.variant;
+  result.device = prepared.device.kind;
+  if (!prepared.detour.empty() && engine.device.kind != "cpu") {
+    result.warnings.push_back(fmt::format("it ran on {} ({}), and not on {}: {}",
+                                          prepared.device.kind, prepared.device.name,
+                                          engine.device.kind, prepared.detour));
+  }
   result.parameters = prepared.parameters;
   result.vendor = vendor_in_use(options_.suite, prepared.device.vendor);
   result.predicted_ms = prepared.predicted_ms;

@@ -36,6 +36,7 @@ class CaseRunner {
   // To race candidates on; it lasts until the next run. Throws Failure if the case cannot be run.
   Trial own_trial(const Case& the_case);
 
+  const RunOptions& options() const { return options_; }
   SupportClaims& claims() { return claims_; }
   Judges& judges() { return references_.judges(); }
   const EngineConfig& config() const { return config_; }

@@ -49,7 +49,12 @@ void Lane::start(bool is_verified) {
 }
 
 void Lane::warm_up() {
-  attempt([this] { contender_->worker->warm_up(); });
+  attempt([this] {
+    const Tensors late = contender_->worker->call_on_late_inputs();
+    const bool keeps_order =
+        late.empty() || contender_->trial.compare(*problem_, late).mismatch.empty();
+    contender_->kernels = contender_->worker->warm_up(keeps_order);
+  });
 }
 
 void Lane::check_calls(std::uint64_t calls, double milliseconds) {
@@ -92,6 +97,8 @@ RoundResult Lane::time_round() {
   waited_ms_ += round.waited_ms;
   accept(std::exchange(round.checked, {}), "in a timed round");
   check_clock(round, asked_ms, wall_ms);
+  note_launching(round);
+  if (round.condition.clock_mhz > 0) contender_->conditions.push_back(round.condition);
   if (round.skipping) {
     warn(fmt::format(
         "skips work that its output or workspace already holds: a call took {:.3g} ms on its own "
@@ -99,6 +106,26 @@ RoundResult Lane::time_round() {
         round.skipping->control_ms, round.skipping->suspect_ms));
   }
   return round;
+}
+
+void Lane::note_launching(const RoundResult& round) {
+  if (round.launching == Launching::untold) return;
+  if (round.launching == Launching::deducted && launches_ms_.empty()) {
+    warn(
+        "is timed by what the device had left to do when a call returned, as the driver cannot "
+        "hold a stream. That is too little for a call of several launches");
+  }
+  Outcome& outcome = *contender_->outcome;
+  launches_ms_.push_back(round.launch_ms);
+  outcome.launch_ms = lower_median(launches_ms_);
+  if (round.launching == Launching::waits) {
+    outcome.launch_ms.reset();
+    outcome.launch_included = "its call waits for the device";
+  } else if (round.launching == Launching::unordered) {
+    outcome.launch_included = "it works outside the order of its stream";
+  } else if (round.launching == Launching::unheld) {
+    outcome.launch_included = "a plugin's device cannot hold its stream";
+  }
 }
 
 void Lane::drop_rounds(std::size_t count) {

@@ -12,6 +12,8 @@ struct Contender {
   Tensors wrong_outputs;  // set if a mismatch ended it
   std::uint64_t calls_checked = 0;
   std::vector<std::string> warnings;  // about its time; each is a sentence without its subject
+  std::vector<KernelResources> kernels;
+  std::vector<DeviceCondition> conditions;  // after each round, where the device tells
 };
 
 // A step that fails leaves that in the contender's outcome, and later steps do nothing.
@@ -31,6 +33,7 @@ class Lane {
   void retire() { retired_ = true; }
 
   bool is_running() const { return contender_->outcome->passed() && !retired_; }
+  bool is_comparable() const { return contender_->outcome->is_comparable; }
   const std::vector<double>& samples() const { return contender_->outcome->samples_ms; }
   double spent_ms() const { return spent_ms_; }
   std::uint64_t timed_calls() const { return timed_calls_; }
@@ -43,6 +46,7 @@ class Lane {
   template <class Step>
   void attempt(Step step);
   RoundResult time_round();
+  void note_launching(const RoundResult& round);
   void check_clock(const RoundResult& round, double asked_ms, double wall_ms);
   void accept(CheckedCalls checked, std::string_view where);
   void judge(Tensors outputs, std::string_view circumstance);
@@ -59,6 +63,7 @@ class Lane {
   double spent_ms_ = 0;
   std::uint64_t timed_calls_ = 0;
 
+  std::vector<double> launches_ms_;
   std::vector<bool> disturbed_;  // for each sample
   std::size_t repeats_ = 0;
   double repeated_ms_ = 0;

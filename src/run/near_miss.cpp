@@ -30,7 +30,9 @@ std::vector<Precision> precisions_below(DType dtype) {
 
 std::string cause_of(Precision precision, DType dtype) {
   const std::string_view name = info_of(precision).name;
-  if (precision == Precision::tf32) return "TF32, or operands that are rounded to float16";
+  if (precision == Precision::tf32) {
+    return R"(TF32, as in Triton's tl.dot without input_precision="ieee", or operands that are rounded to float16)";
+  }
   if (name != name_of(dtype)) return fmt::format("{} arithmetic inside", name);
   return fmt::format("partial results that are kept in {}, as by split-K in 16 bits", name);
 }

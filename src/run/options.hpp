@@ -51,7 +51,9 @@ struct RunOptions {
   Purpose purpose = Purpose::verify;
   bool benchmark = false;
   bool all_variants = false;
-  std::size_t fuzz_count = 0;  // random cases, to run in place of the suite's own
+  bool profile = false;
+  std::vector<int> fewer_threads;  // other counts than the worker's to run each case on, ascending
+  std::size_t fuzz_count = 0;      // random cases, to run in place of the suite's own
   std::optional<TuningOptions> tuning;
   std::optional<double> regression_percent;  // --fail-on-regression
 

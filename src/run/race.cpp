@@ -29,7 +29,7 @@ constexpr double drifting_share = 1.5;
 Lane* fastest_baseline(std::vector<Lane>& lanes) {
   Lane* fastest = nullptr;
   for (Lane& lane : std::span(lanes).subspan(1)) {
-    if (!lane.is_running()) continue;
+    if (!lane.is_running() || !lane.is_comparable()) continue;
     if (fastest == nullptr || estimate_speedup(fastest->samples(), lane.samples()).median < 1) {
       fastest = &lane;
     }
@@ -80,7 +80,8 @@ void run_rounds(std::vector<Lane>& lanes, const Stopwatch& watch, const RunOptio
     std::ranges::shuffle(order, shuffler);
     for (Lane* lane : order) lane->run_round(repeating_share * max_time_ms);
     const Lane* fastest = fastest_baseline(lanes);
-    if (fastest != nullptr) retire_hopeless(lanes, *fastest, max_time_ms);
+    if (lanes[0].is_running())
+      retire_hopeless(lanes, fastest != nullptr ? *fastest : lanes[0], max_time_ms);
     for (Lane& lane : lanes) {
       if (lane.spent_ms() > 1000 * options.worker.timeout_s) lane.retire();
     }

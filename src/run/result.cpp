@@ -48,6 +48,7 @@ void derive_speedups(CaseResult& result) {
     if (!(speedup.median > 0)) continue;
     baseline.speedup = speedup.median;
     baseline.speedup_interval = speedup.interval;
+    if (!baseline.is_comparable) continue;
     if (fastest == nullptr || baseline.speedup < fastest->speedup) fastest = &baseline;
   }
   // Where the frameworks are skipped, a plugin that still ran is no native baseline.
@@ -76,6 +77,17 @@ void derive_rates(CaseResult& result) {
                                share_of_roof(result.gflops, result.roof_gflops));
   for (MetricResult& metric : result.metrics)
     metric.value = rate_of(metric.amount, result.latency_ms);
+}
+
+// Whichever limit leaves the call the most time.
+void derive_bound(CaseResult& result) {
+  const bool lacks_compute_roof = result.flops > 0 && !result.roof_gflops;
+  if (!result.latency_ms || result.roof_level.empty() || lacks_compute_roof) return;
+  const double of_traffic = share_of_roof(result.gb_per_s, result.roof_gb_per_s);
+  const double of_products = share_of_roof(result.gflops, result.roof_gflops);
+  const double of_call = result.least_call_ms.value_or(0) / *result.latency_ms;
+  result.bound = of_products > of_traffic ? "compute" : result.roof_level;
+  if (of_call > std::max(of_traffic, of_products)) result.bound = "latency";
 }
 
 void withhold_speedups(CaseResult& result) {
@@ -111,6 +123,7 @@ CaseResult completed_result(const Case& the_case, CaseResult result) {
   // A prediction is given only beside the time that it predicts.
   if (!result.latency_ms) result.predicted_ms.reset();
   derive_rates(result);
+  derive_bound(result);
   derive_speedups(result);
   result.native_gb_per_s = rate_of(result.bytes, result.native_latency_ms);
   if (is_far_above_roof(result)) withhold_speedups(result);

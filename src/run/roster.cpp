@@ -145,9 +145,7 @@ void Roster::load_engine(const RunOptions& options) {
 
 void Roster::add_baselines(const RunOptions& options) {
   for (const std::string& word : baseline_locations(options, description_)) {
-    // Baselines stay in workers even with in_process: their thread pools would spin beside it.
     WorkerOptions apart = options.worker;
-    apart.in_process = false;
     EngineSource source = parse_engine(word);
     source.calls = options.engine.calls;
     if (word == "reference") source = reference_functions_of(options.engine);
@@ -155,6 +153,10 @@ void Roster::add_baselines(const RunOptions& options) {
       source = compiled_source(options, description_);
       apart.timeout_s = std::max(3600.0, apart.timeout_s);  // Its first call compiles.
     }
+    // Even with in_process, baselines stay in workers, since their thread pools would spin beside
+    // the engine. But a GPU in exclusive mode serves one process alone.
+    const bool can_load = !source.is_python() || python_loader();
+    apart.in_process = apart.in_process && !description_.device.is_host_cpu && can_load;
     baselines_.push_back({session_.helper(source, apart), word});
   }
 }
@@ -196,6 +198,12 @@ void Roster::describe_engines(RunHeading& heading) const {
       heading.baselines.push_back({.name = baseline.name, .unavailable = baseline.unavailable});
     }
   }
+}
+
+void Roster::warn_once(const std::string& warning) {
+  const std::string subject = warning.substr(0, warning.find(':'));
+  const auto is_alike = [&](const std::string& other) { return other.starts_with(subject); };
+  if (std::ranges::none_of(warnings_, is_alike)) warnings_.push_back(warning);
 }
 
 void Roster::start_baselines(bool frameworks_too) {

@@ -33,6 +33,11 @@ class Roster {
 
   // Starts those that are not yet running: all of them, or only the user's own.
   void start_baselines(bool frameworks_too);
+  // Of those that begin with the same words, up to a colon, the first is kept.
+  void warn_once(const std::string& warning);
+  const std::vector<std::string>& warnings() const { return warnings_; }
+  // The same engine on fewer threads, which is timed beside this one; or null.
+  Worker* engine_on_fewer_threads = nullptr;
   // Fills in the engine and the baselines.
   void describe_engines(RunHeading& heading) const;
 
@@ -47,6 +52,7 @@ class Roster {
   EngineDescription description_;
   std::deque<Baseline> baselines_;
   std::map<const Worker*, RunEngine> records_;  // of those that have started
+  std::vector<std::string> warnings_;
 };
 
 // The words of --baseline, of which the commas between parameters have made several each.

@@ -59,12 +59,44 @@ RunMachine describe_machine(const std::string& vendor, const DeviceDescription& 
   return machine;
 }
 
-// One line of the results: a case, or with --all-variants a case on one variant.
+// The workers for one count of threads, which libraries read only as they start.
+struct Crew {
+  Crew(Session& session, RunOptions given, int threads, const EngineConfig& config)
+      : options(with_threads(std::move(given), threads)),
+        roster(session, options),
+        runner(options, roster, config) {}
+
+  static RunOptions with_threads(RunOptions options, int threads) {
+    options.worker.timing.threads = threads;
+    return options;
+  }
+
+  RunOptions options;
+  Roster roster;
+  CaseRunner runner;
+};
+
+// One line of the results: a case, maybe on one variant or one count of threads.
 struct Entry {
   const Case* the_case;
   std::string name;
   int variant = -1;
+  CaseRunner* runner = nullptr;
 };
+
+std::vector<Entry> on_each_runner(const std::vector<Entry>& entries,
+                                  const std::vector<CaseRunner*>& runners) {
+  std::vector<Entry> all;
+  for (const Entry& entry : entries) {
+    for (CaseRunner* runner : runners) {
+      Entry& one = all.emplace_back(entry);
+      one.runner = runner;
+      if (runners.size() > 1)
+        one.name += fmt::format("@threads={}", runner->options().worker.timing.threads);
+    }
+  }
+  return all;
+}
 
 std::vector<Entry> list_entries(const std::vector<Case>& cases, const EngineDescription& engine,
                                 bool all_variants) {
@@ -129,7 +161,7 @@ Json identity_of(const RunOptions& options, const std::vector<std::string>& inpu
   return identity;
 }
 
-RunHeading begin_run(const RunOptions& options, const Roster& roster, const std::string& vendor) {
+RunHeading begin_run(const RunOptions& options, Roster& roster, const std::string& vendor) {
   RunHeading heading{.version = OPGAUGE_VERSION,
                      .command = options.command,
                      .started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
@@ -137,11 +169,19 @@ RunHeading begin_run(const RunOptions& options, const Roster& roster, const std:
                      .machine = describe_machine(vendor, roster.description().device),
                      .label = options.label};
   roster.describe_engines(heading);
+  if (options.needs_engine()) {
+    const DeviceVersions versions = roster.engine().device_versions();
+    heading.machine.device_driver = versions.driver;
+    heading.machine.device_toolkit = versions.toolkit;
+  }
   return heading;
 }
 
-CaseResult run_entry(const Entry& entry, const RunOptions& options, CaseRunner& runner) {
+CaseResult run_entry(const Entry& entry) {
+  CaseRunner& runner = *entry.runner;
+  const RunOptions& options = runner.options();
   CaseResult result = runner.run(*entry.the_case, entry.name, {entry.variant});
+  if (!options.fewer_threads.empty()) result.threads = options.worker.timing.threads;
   if (options.fuzz_count == 0 || !result.failed()) {
     return completed_result(*entry.the_case, std::move(result));
   }
@@ -243,8 +283,18 @@ RunResult run_suite(Session& session, const RunOptions& options, const RunObserv
   results.warnings = suite.warnings;
   observer.started(results);
 
-  const auto entries =
-      list_entries(suite.cases, roster.description(), options.all_variants && !options.tuning);
+  std::deque<Crew> crews;
+  std::vector<CaseRunner*> runners;
+  for (const int threads : options.fewer_threads) {
+    Crew& crew = crews.emplace_back(session, options, threads, suite.config);
+    runners.push_back(&crew.runner);
+    roster.engine_on_fewer_threads = &crews.front().roster.engine();
+    if (crews.size() > 1) crew.roster.engine_on_fewer_threads = roster.engine_on_fewer_threads;
+  }
+  runners.push_back(&runner);
+  const auto entries = on_each_runner(
+      list_entries(suite.cases, roster.description(), options.all_variants && !options.tuning),
+      runners);
   Tuner tuner({options, roster, runner, journal, observer});
   std::vector<CaseResult>& cases = results.cases;
   std::vector<std::string> full_names;
@@ -265,8 +315,7 @@ RunResult run_suite(Session& session, const RunOptions& options, const RunObserv
       if (const CaseResult* earlier = journal.find(entry.the_case->op + "." + entry.name)) {
         cases.push_back(*earlier);
       } else {
-        cases.push_back(options.tuning ? tuner.tune(*entry.the_case)
-                                       : run_entry(entry, options, runner));
+        cases.push_back(options.tuning ? tuner.tune(*entry.the_case) : run_entry(entry));
         journal.append(cases.back());
       }
       if (unfair.empty()) unfair = unfair_weights(*entry.the_case, cases.back(), roster);
@@ -282,6 +331,10 @@ RunResult run_suite(Session& session, const RunOptions& options, const RunObserv
     results.interrupted = true;
   }
   if (!unfair.empty()) results.warnings.push_back(unfair);
+  for (const Crew& crew : crews) {
+    for (const std::string& warning : crew.roster.warnings()) roster.warn_once(warning);
+  }
+  std::ranges::copy(roster.warnings(), std::back_inserter(results.warnings));
   runner.claims().write();
   if (options.benchmark_reference) results.reference_startups = runner.judges().startups();
   roster.describe_engines(results);

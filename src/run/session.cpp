@@ -83,12 +83,12 @@ std::shared_ptr<Worker> Session::helper(const EngineSource& source, const Worker
   return idle->worker;
 }
 
-double Session::roof(const std::string& name, bool anew, const std::function<double()>& measure) {
-  // A single run measures beside each case, so that `compare` can tell how the machine drifts.
-  if (span_ == Span::one_run) return measure();
+Roof Session::roof(const std::string& name, bool anew, const std::function<Roof()>& measure) {
   if (roofs_.size() > most_roofs) roofs_.clear();
-  double& highest = roofs_[name];
-  if (highest == 0 || anew) highest = std::max(highest, measure());
+  if (roofs_.contains(name) && !anew) return roofs_[name];
+  const Roof found = measure();
+  Roof& highest = roofs_.try_emplace(name, found).first->second;
+  if (found.rate > highest.rate) highest = found;
   return highest;
 }
 

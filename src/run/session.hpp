@@ -12,7 +12,7 @@ namespace opgauge {
 
 class Session {
  public:
-  // Only for many runs are interpreters preloaded and roofs kept.
+  // Only for many runs are interpreters preloaded.
   enum class Span { one_run, many_runs };
 
   explicit Session(Span span);
@@ -28,7 +28,8 @@ class Session {
   // Null where nothing would be asked twice.
   ExpectedOutputs* expected_outputs() { return keeps_outputs_ ? &expected_outputs_ : nullptr; }
   // The highest that `measure` has given under this name, measuring now if there is none or `anew`.
-  double roof(const std::string& name, bool anew, const std::function<double()>& measure);
+  Roof roof(const std::string& name, bool anew, const std::function<Roof()>& measure);
+  bool is_for_one_run() const { return span_ == Span::one_run; }
   void note_files(const std::vector<std::string>& files);
 
  private:
@@ -46,7 +47,7 @@ class Session {
   std::vector<WarmWorker> warm_workers_;
   ExpectedOutputs expected_outputs_;
   bool keeps_outputs_ = false;
-  std::map<std::string, double> roofs_;
+  std::map<std::string, Roof> roofs_;
   std::set<std::string> files_read_;
   std::uint64_t probe_seed_;
   std::uint64_t runs_ = 0;

@@ -16,14 +16,6 @@ void check_status(const Message& answer) {
   throw Failure(*status, reason, record);
 }
 
-EngineDescription description(const Message& answer) {
-  return answer.header.at("engine");
-}
-
-Prepared prepared(const Message& answer) {
-  return answer.header.at("prepared");
-}
-
 CallResult call(const Message& answer) {
   return {answer.tensors, answer.header.at("milliseconds"), answer.header.at("own_outputs")};
 }
@@ -37,6 +29,9 @@ CheckedCalls checked_calls(const Message& answer) {
 RoundResult round(const Message& answer) {
   const Json& header = answer.header;
   RoundResult result{.call_ms = header.at("call_ms"),
+                     .launching = header.value("launching", Launching::untold),
+                     .launch_ms = header.value("launch_ms", 0.0),
+                     .condition = header.value("condition", DeviceCondition{}),
                      .clock_ms = header.at("clock_ms"),
                      .timed_calls = header.value("timed_calls", std::uint64_t{0}),
                      .elapsed_ms = header.value("elapsed_ms", 0.0),

@@ -9,8 +9,11 @@ namespace opgauge::answers {
 // Throws the Failure that the answer reports, if any.
 void check_status(const Message& answer);
 
-EngineDescription description(const Message& answer);
-Prepared prepared(const Message& answer);
+// Reads one key of the header.
+template <class Value>
+auto member(const char* key) {
+  return [key](const Message& answer) { return answer.header.at(key).get<Value>(); };
+}
 CallResult call(const Message& answer);
 CheckedCalls checked_calls(const Message& answer);
 RoundResult round(const Message& answer);

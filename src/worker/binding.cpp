@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "worker/crash_report.hpp"
+#include "worker/digest.hpp"
 #include "worker/failure.hpp"
+#include "worker/wire.hpp"
 
 namespace opgauge {
 namespace {
@@ -119,7 +121,10 @@ void Binding::load(const Tensors& inputs, Placement placement, std::uint8_t surr
     if (!inputs_[i] || !inputs.at(i)) continue;
     inputs_[i]->place(placement);
     inputs_[i]->load(inputs[i].value(), surroundings);
-    if (!problem_.is_aliased(i)) input_digests_[i] = inputs_[i]->digest();
+    if (!problem_.is_aliased(i)) {
+      const auto on_device = inputs_[i]->digest_on_device();
+      input_digests_[i] = on_device ? *on_device : inputs_[i]->digest();
+    }
   }
   restorers_.clear();
   for (Output& output : outputs_) {
@@ -155,6 +160,22 @@ void Binding::narrow_restoring() {
 
 void Binding::restore() {
   for (Restorer& restorer : restorers_) restorer.restore();
+}
+
+std::vector<std::function<void()>> Binding::set_inputs_aside() {
+  const auto varies = [](const auto& input) { return input && !input->is_weight; };
+  const auto is_real = [&](const auto& input) {
+    return varies(input) && is_inexact(input->layout.dtype);
+  };
+  // Integers may be lengths that a kernel relies on, so they are zeroed only if nothing else can
+  // be.
+  const bool has_reals = std::ranges::any_of(problem_.inputs, is_real);
+  std::vector<std::function<void()>> returns;
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    const auto& input = problem_.inputs[i];
+    if (has_reals ? is_real(input) : varies(input)) returns.push_back(inputs_[i]->set_aside());
+  }
+  return returns;
 }
 
 void Binding::allocate_per_call(bool enabled) {
@@ -213,14 +234,20 @@ const opgauge_tensor* Binding::allocate(std::size_t index, std::span<const std::
 
 const opgauge_tensor* Binding::allocate_fresh(std::size_t index, const Layout& layout) {
   const ByteSpan span = byte_span_of(layout, rules_.packing);
+  const std::size_t bytes = std::max<std::size_t>(1, span.bytes + rules_.alignment);
+  Output& output = outputs_[index];
   std::shared_ptr<void> memory =
-      device_.allocate(std::max<std::size_t>(1, span.bytes + rules_.alignment));
+      bytes <= output.spare_bytes ? output.spare : device_.allocate(bytes);
+  if (!device_.is_host() && bytes > output.spare_bytes) {
+    output.spare = memory;
+    output.spare_bytes = bytes;
+  }
   const std::size_t origin = span.origin + rules_.padding_at(device_, memory.get(), span.origin);
   AbiTensor tensor(layout, location_of(device_));
   tensor.point_at(memory.get(), origin, device_.info().opaque_handles != 0);
   adopt(index, *tensor.get(), nullptr, nullptr);
-  outputs_[index].foreign.memory = std::move(memory);
-  return &outputs_[index].foreign.tensor;
+  output.foreign.memory = std::move(memory);
+  return &output.foreign.tensor;
 }
 
 void Binding::adopt(std::size_t index, const opgauge_tensor& tensor, void (*release)(void*),
@@ -291,15 +318,48 @@ Tensor Binding::read_foreign(const opgauge_tensor& tensor) {
   if (tensor.device.device_type == OPGAUGE_CPU) {
     fail("ran on the CPU, and not on the {} device that was asked for", device_.kind());
   }
-  const std::size_t before = span.origin;
+  const DeviceAddress start = start_of(tensor, span);
   std::vector<std::byte> image(span.bytes);
-  if (device_.info().opaque_handles != 0) {
-    device_.download(tensor.data, tensor.byte_offset - before, image.data(), image.size());
-  } else {
-    device_.download(static_cast<std::byte*>(tensor.data) + tensor.byte_offset - before, 0,
-                     image.data(), image.size());
+  device_.download(start.memory, start.offset, image.data(), image.size());
+  return gather(layout, image.data() + span.origin, rules_.packing);
+}
+
+DeviceAddress Binding::start_of(const opgauge_tensor& tensor, const ByteSpan& span) const {
+  const auto offset = static_cast<std::int64_t>(tensor.byte_offset - span.origin);
+  if (device_.info().opaque_handles != 0) return {tensor.data, offset};
+  return {static_cast<std::byte*>(tensor.data) + offset};
+}
+
+std::optional<std::uint64_t> Binding::digest_of_outputs_on_device() {
+  if (!device_.is_separate()) return std::nullopt;
+  std::vector<std::uint64_t> parts;
+  std::size_t bytes = 0;
+  std::vector<std::pair<DeviceAddress, std::size_t>> places;
+  for (const Output& output : outputs_) {
+    if (!output.descriptor) continue;
+    if (output.source == Output::Source::foreign) {
+      const opgauge_tensor& tensor = output.foreign.tensor;
+      if (tensor.data == nullptr || tensor.device.device_type == OPGAUGE_CPU) return std::nullopt;
+      const Layout layout = adopted_layout(tensor);
+      const ByteSpan span = byte_span_of(layout, rules_.packing);
+      places.emplace_back(start_of(tensor, span), span.bytes);
+      parts.push_back(digest_of(to_text(layout)));
+    } else {
+      const bool is_missing =
+          output.source == Output::Source::none && !output.descriptor->layout().is_known();
+      if (is_missing || output.buffer->parts().size() > 1) return std::nullopt;
+      places.emplace_back(output.buffer->on_device(0), output.buffer->image().size());
+      parts.push_back(digest_of(to_text(output.buffer->layout())));
+    }
+    bytes += places.back().second;
   }
-  return gather(layout, image.data() + before, rules_.packing);
+  if (bytes < least_bytes_kept_on_device) return std::nullopt;
+  for (const auto& [start, size] : places) {
+    const auto digest = device_.digest(start, size);
+    if (!digest) return std::nullopt;
+    parts.push_back(*digest);
+  }
+  return digest_of(parts.data(), std::span(parts).size_bytes());
 }
 
 Tensors Binding::read_outputs() {
@@ -329,8 +389,10 @@ Tensors Binding::read_outputs() {
 const Operand* Binding::changed_input() {
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     if (!input_digests_[i]) continue;
-    inputs_[i]->refresh();
-    if (inputs_[i]->digest() != input_digests_[i]) return &problem_.inputs[i].value();
+    const auto on_device = inputs_[i]->digest_on_device();
+    if (!on_device) inputs_[i]->refresh();
+    if ((on_device ? *on_device : inputs_[i]->digest()) != input_digests_[i])
+      return &problem_.inputs[i].value();
   }
   return nullptr;
 }
@@ -343,7 +405,7 @@ void Binding::check_inputs_and_workspace() {
         changed->name);
   }
   if (!workspace_) return;
-  workspace_->refresh();
+  workspace_->refresh_margins();
   if (const std::string where = workspace_->stray_write(); !where.empty()) {
     fail_as(Status::wrong, "wrote out of bounds, {} its workspace", where);
   }

@@ -56,6 +56,9 @@ class Binding {
   bool restores() const { return !restorers_.empty(); }
   void restore();
 
+  // For the inputs that are no weights; see GuardedBuffer::set_aside.
+  std::vector<std::function<void()>> set_inputs_aside();
+
   // While set, each call gets newly allocated outputs.
   void allocate_per_call(bool enabled);
   bool allocates_per_call() const { return per_call_; }
@@ -72,6 +75,8 @@ class Binding {
 
   // See GuardedBuffer::sparse_digest.
   std::uint64_t sparse_output_digest() const;
+  // Stands for all that read_outputs looks at. Empty if that is better read, or must be.
+  std::optional<std::uint64_t> digest_of_outputs_on_device();
   // Throws Failure if an output is missing, or a write strayed beside one.
   Tensors read_outputs();
   // The first loaded one that differs, and that no output aliases; null if there is none.
@@ -94,6 +99,9 @@ class Binding {
     std::shared_ptr<GuardedBuffer> buffer;
     bool is_alias = false;  // the buffer is an input's
     Foreign foreign;
+    // A device's last allocation for it, which is used again as a framework's allocator would.
+    std::shared_ptr<void> spare;
+    std::size_t spare_bytes = 0;
     enum class Source { none, buffer, foreign } source = Source::none;
   };
 
@@ -101,6 +109,7 @@ class Binding {
   Output& requested_output(std::size_t index);
   const opgauge_tensor* allocate(std::size_t index, std::span<const std::int64_t> shape);
   const opgauge_tensor* allocate_fresh(std::size_t index, const Layout& layout);
+  DeviceAddress start_of(const opgauge_tensor& tensor, const ByteSpan& span) const;
   Tensor read_foreign(const opgauge_tensor& tensor);
 
   Device& device_;

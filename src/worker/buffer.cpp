@@ -144,6 +144,11 @@ void GuardedBuffer::upload_image() {
 }
 
 void GuardedBuffer::fill(std::uint8_t byte) {
+  fill_ = byte;
+  const auto fill_there = [&](const ByteRange& part) {
+    return device_.fill(on_device(part.begin), part.size(), byte);
+  };
+  if (device_.is_separate() && std::ranges::all_of(parts_, fill_there)) return;
   fill_image(byte);
   upload_image();
 }
@@ -202,6 +207,30 @@ void GuardedBuffer::refresh() {
   for (const ByteRange& part : parts_) {
     device_.download(device_memory_.get(), part.begin, image_.get() + part.begin, part.size());
   }
+}
+
+void GuardedBuffer::refresh_margins() {
+  if (device_.is_host()) return;
+  const std::size_t end = start_ + span_bytes_;
+  device_.download(device_memory_.get(), 0, image_.get(), start_);
+  device_.download(device_memory_.get(), end, image_.get() + end, image_bytes_ - end);
+}
+
+std::optional<std::uint64_t> GuardedBuffer::digest_on_device() const {
+  if (!device_.is_separate() || image_bytes_ < least_bytes_kept_on_device || parts_.size() > 1) {
+    return std::nullopt;
+  }
+  return device_.digest(on_device(0), image_bytes_);
+}
+
+std::function<void()> GuardedBuffer::set_aside() {
+  if (parts_.size() > 1 || span_bytes_ == 0) return [] {};
+  const std::shared_ptr<void> kept = device_.allocate(span_bytes_);
+  device_.accelerator()->queue()->copy_bytes(on_device(start_), {kept.get()}, span_bytes_);
+  device_.fill(on_device(start_), span_bytes_, 0);
+  return [this, kept] {
+    device_.accelerator()->queue()->copy_bytes({kept.get()}, on_device(start_), span_bytes_);
+  };
 }
 
 Tensor GuardedBuffer::values() const {

@@ -30,6 +30,9 @@ class AbiTensor {
 
 opgauge_location location_of(const Device& device);
 
+// Below this, to move memory between host and device costs less than to launch a kernel on it.
+inline constexpr std::size_t least_bytes_kept_on_device = 256 << 10;
+
 // What a variant needs of its tensors' memory.
 struct MemoryRules {
   std::size_t alignment = 0;  // of element [0, ..., 0]; 0 if the element's size will do
@@ -53,20 +56,31 @@ class GuardedBuffer {
   // Writes all of it again, with the last fill or as it is. The caches cannot tell which.
   void rewrite(bool spoils);
   void load(const Tensor& values, std::uint8_t surroundings);
-  // All of it, guard bytes too, as of the last fill, load or refresh; and a write to a part of
+  // All of it, guard bytes too, as of the last load or refresh; and a write to a part of
   // that.
   std::span<const std::byte> image() const { return {image_.get(), image_bytes_}; }
   // The parts of the image that count. Between those of a sparse layout it can only be read.
   const std::vector<ByteRange>& parts() const { return parts_; }
   void overwrite(std::size_t offset, std::span<const std::byte> bytes);
+  DeviceAddress on_device(std::size_t offset) const {
+    return {device_memory_.get(), static_cast<std::int64_t>(offset)};
+  }
   bool is_on_host() const { return device_.is_host(); }
   // Tells the report of a crash where it lies now.
   void name_for_crash(const std::string& label) const;
   // Whether the other tensor begins in this memory.
   bool holds(const opgauge_tensor& other) const;
 
+  // Of all of it, guard bytes too, as it is now. Empty unless it is so large that the device should
+  // make that, and can.
+  std::optional<std::uint64_t> digest_on_device() const;
+  // Zeroes it on a device that has an accelerator. Gives what queues the old contents' return.
+  std::function<void()> set_aside();
+
   // Brings what the device holds to the host, for the functions below.
   void refresh();
+  // Enough of that for stray_write, if it is dense.
+  void refresh_margins();
   Tensor values() const;
   // Of all of it, guard bytes too.
   std::uint64_t digest() const;

@@ -47,7 +47,9 @@ bool transfer_all(std::size_t bytes, Step step) {
 
 // The JSON library would cast a real to any integer that is asked for, whether it fits or not.
 bool may_be_real(const std::string& key) {
-  return key.ends_with("_ms") || key == "milliseconds" || key == "absolute" || key == "relative";
+  constexpr std::array reals = {"milliseconds", "absolute", "relative",     "written",
+                                "rate",         "cycles",   "instructions", "cache_misses"};
+  return key.ends_with("_ms") || key.ends_with("_mhz") || std::ranges::count(reals, key) > 0;
 }
 
 Json parse_frame(const std::string& text) {

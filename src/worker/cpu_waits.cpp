@@ -12,18 +12,23 @@
 namespace opgauge {
 namespace {
 
+double run_queue_ms_of(const std::filesystem::path& thread) {
+  double running_ns = 0;
+  double queued_ns = 0;
+  std::ifstream(thread / "schedstat") >> running_ns >> queued_ns;
+  return 1e-6 * queued_ns;
+}
+
 // Summed over the threads that live now.
-double run_queue_ms() {
-  double total_ns = 0;
+double run_queue_ms(bool of_all_threads) {
+  if (!of_all_threads) return run_queue_ms_of("/proc/thread-self");
+  double total_ms = 0;
   std::error_code unknown;
   for (std::filesystem::directory_iterator task("/proc/self/task", unknown), end; task != end;
        task.increment(unknown)) {
-    double running_ns = 0;
-    double queued_ns = 0;
-    std::ifstream(task->path() / "schedstat") >> running_ns >> queued_ns;
-    total_ns += queued_ns;
+    total_ms += run_queue_ms_of(task->path());
   }
-  return 1e-6 * total_ns;
+  return total_ms;
 }
 
 double cpu_ms(clockid_t clock) {
@@ -54,13 +59,16 @@ double without_preemption(const std::function<double()>& time_call) {
   return only_waited ? std::min(milliseconds, after.cpu_ms - before.cpu_ms) : milliseconds;
 }
 
-WaitMeter::WaitMeter() : queued_ms_(run_queue_ms()), used_ms_(cpu_ms(CLOCK_PROCESS_CPUTIME_ID)) {}
+WaitMeter::WaitMeter(bool of_all_threads)
+    : of_all_threads_(of_all_threads),
+      queued_ms_(run_queue_ms(of_all_threads)),
+      used_ms_(cpu_ms(CLOCK_PROCESS_CPUTIME_ID)) {}
 
 WaitMeter::Reading WaitMeter::read() const {
   const double elapsed_ms = watch_.milliseconds();
   const double left_to_others_ms =
       available_threads() * elapsed_ms - (cpu_ms(CLOCK_PROCESS_CPUTIME_ID) - used_ms_);
-  const double waited_ms = std::min(run_queue_ms() - queued_ms_, left_to_others_ms);
+  const double waited_ms = std::min(run_queue_ms(of_all_threads_) - queued_ms_, left_to_others_ms);
   return {elapsed_ms, std::clamp(waited_ms, 0.0, elapsed_ms)};
 }
 

@@ -11,7 +11,8 @@ double without_preemption(const std::function<double()>& time_call);
 
 class WaitMeter {
  public:
-  WaitMeter();
+  // Else of this thread alone, as when the work is on a GPU and the others are its driver's.
+  explicit WaitMeter(bool of_all_threads);
 
   struct Reading {
     double elapsed_ms = 0;
@@ -21,6 +22,7 @@ class WaitMeter {
   Reading read() const;
 
  private:
+  bool of_all_threads_;
   double queued_ms_;
   double used_ms_;
   Stopwatch watch_;

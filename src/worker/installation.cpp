@@ -9,6 +9,7 @@
 #include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "worker/building/shell.hpp"
 
 namespace opgauge {
 namespace {
@@ -102,6 +103,16 @@ std::vector<std::string> python_command(const std::string& chosen) {
   const fs::path script = package_folder() / "_bootstrap.py";
   if (!fs::exists(script)) fail("this opgauge was built without its Python package");
   return {find_python(chosen).string(), script.string()};
+}
+
+std::vector<std::string> package_folders_of(const std::string& chosen) {
+  try {
+    const std::string python = shell_quote(find_python(chosen).string());
+    return split(ask_shell_once(python + R"( -c 'import sys; print(*sys.path, sep="\n")')").output,
+                 '\n');
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 void execute_command(const std::vector<std::string>& command) {

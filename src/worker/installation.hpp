@@ -27,6 +27,8 @@ std::filesystem::path find_python(const std::string& chosen);
 // The start of a command that runs opgauge's command line inside that interpreter, with only the
 // opgauge package added to its environment.
 std::vector<std::string> python_command(const std::string& chosen);
+// That interpreter's sys.path; empty if there is none.
+std::vector<std::string> package_folders_of(const std::string& chosen);
 
 // Replaces this process. Throws Error if it cannot.
 [[noreturn]] void execute_command(const std::vector<std::string>& command);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <filesystem>
 
+#include "device/launch_log.hpp"
+#include "worker/counters.hpp"
 #include "worker/cpu_waits.hpp"
 #include "worker/digest.hpp"
 #include "worker/failure.hpp"
@@ -19,12 +21,6 @@ bool has_other_threads() {
   std::error_code unknown;
   using Entries = std::filesystem::directory_iterator;
   return std::distance(Entries("/proc/self/task", unknown), Entries()) != 1;
-}
-
-// Empty if they are among the verified ones.
-Tensors unless_verified(Tensors outputs, const std::vector<std::uint64_t>& verified) {
-  if (std::ranges::count(verified, digest_of(outputs)) > 0) outputs.clear();
-  return outputs;
 }
 
 bool has_unshaped_outputs(const Problem& problem) {
@@ -111,12 +107,28 @@ void Job::stage(const Tensors& inputs, const Staging& staging) {
   binding_->poison(staging.poison);
 }
 
-Tensors Job::checked_outputs() {
+// Empty if they are among the verified ones, which a device can tell without sending them.
+Tensors Job::outputs_unless_verified(const std::vector<std::uint64_t>& verified) {
+  if (verified.empty()) return binding_->read_outputs();
+  const auto is_verified = [&](std::uint64_t digest) {
+    return std::ranges::count(verified, digest) > 0;
+  };
+  const auto on_device = binding_->digest_of_outputs_on_device();
+  const auto known = on_device ? read_outputs_.find(*on_device) : read_outputs_.end();
+  if (known != read_outputs_.end() && is_verified(known->second)) return {};
+  Tensors outputs = binding_->read_outputs();
+  const std::uint64_t digest = digest_of(outputs);
+  if (!is_verified(digest)) return outputs;
+  if (on_device) read_outputs_[*on_device] = digest;
+  return {};
+}
+
+Tensors Job::checked_outputs(const std::vector<std::uint64_t>& verified) {
   const std::uint64_t at_return = settings_.guards ? binding_->sparse_output_digest() : 0;
   float_control_.check();
   if (settings_.guards) kernel_->check_conduct(*binding_);
   kernel_->collect(*binding_);
-  Tensors outputs = binding_->read_outputs();
+  Tensors outputs = outputs_unless_verified(verified);
   if (!settings_.guards) return outputs;
   if (binding_->sparse_output_digest() != at_return) {
     fail_as(Status::wrong, "returned while still working: its outputs changed after the return");
@@ -149,10 +161,43 @@ CallResult Job::call(const Tensors& inputs, const Staging& staging) {
   return {std::move(outputs), milliseconds, binding_->has_adopted_outputs()};
 }
 
-void Job::warm_up(bool checks_device) {
+Tensors Job::call_on_late_inputs() {
+  DeviceClock* clock = timer().device_clock();
+  if (clock == nullptr || clock->launching() != Launching::apart) return {};
+  kernel_->bind(*binding_);
+  binding_->restore();
+  binding_->poison(first_poison);
+  const auto returns = binding_->set_inputs_aside();
+  const auto bring_back = [&returns] {
+    for (const auto& queue_return : returns) queue_return();
+  };
+  if (!clock->call_behind(bring_back, timer_->estimate_ms())) return {};
+  kernel_->collect(*binding_);
+  return binding_->read_outputs();
+}
+
+std::vector<KernelResources> Job::warm_up(bool checks_device, bool keeps_order) {
   binding().allocate_per_call(settings_.mode == TimingMode::operation);
-  if (settings_.guards && checks_device) timer().check_device();
+  if (settings_.guards && checks_device) check_waits_and_timer(kernel(), *binding_, device_);
+  if (!keeps_order && timer().device_clock() != nullptr) timer_->device_clock()->stop_holding();
+  std::vector<KernelResources> kernels;
+  if (device_.accelerator() != nullptr) {
+    binding_->restore();
+    const LaunchLog log;
+    timer().call_once();
+    kernels = log.kernels();
+  }
   timer().warm_up();
+  return kernels;
+}
+
+EventCounts Job::call_for(double milliseconds) {
+  binding().allocate_per_call(settings_.mode == TimingMode::operation && !timer().spoils_outputs());
+  const EventCounter cycles(cycle_event);
+  const EventCounter instructions(instruction_event);
+  const EventCounter misses(cache_miss_event);
+  const std::uint64_t calls = timer().call_for(milliseconds);
+  return {calls, cycles.read(), instructions.read(), misses.read()};
 }
 
 RoundResult Job::time_and_check(const std::vector<std::uint64_t>& verified) {
@@ -161,20 +206,26 @@ RoundResult Job::time_and_check(const std::vector<std::uint64_t>& verified) {
   const bool single = timer().times_single_calls();
   if (settings_.guards) binding_->poison(first_poison);
   const std::uint64_t calls_before = timer_->timed_calls();
-  const WaitMeter meter;
+  const WaitMeter meter(!device_.is_separate());
   const double call_ms = timer_->time_round();
   const auto [elapsed_ms, waited_ms] = meter.read();
-  RoundResult round{.call_ms = std::isfinite(call_ms) ? call_ms : 0,
-                    .timed_calls = timer_->timed_calls() - calls_before,
-                    .elapsed_ms = elapsed_ms,
-                    .waited_ms = waited_ms,
-                    .checked = {single ? 1U : 0U, unless_verified(checked_outputs(), verified)}};
+  const DeviceClock* clock = timer_->device_clock();
+  Accelerator* accelerator = device_.accelerator();
+  RoundResult round{
+      .call_ms = std::isfinite(call_ms) ? call_ms : 0,
+      .launching = clock != nullptr ? clock->launching() : Launching::untold,
+      .launch_ms = timer_->launch_ms(),
+      .condition = accelerator != nullptr ? accelerator->condition() : DeviceCondition{},
+      .timed_calls = timer_->timed_calls() - calls_before,
+      .elapsed_ms = elapsed_ms,
+      .waited_ms = waited_ms,
+      .checked = {single ? 1U : 0U, checked_outputs(verified)}};
   // In a batch, one working call would cover for idle ones; so one more call stands alone.
   if (settings_.guards && !single && round.checked.unverified_outputs.empty()) {
     binding_->poison(second_poison);
     binding_->restore();
     timer_->call_once();
-    round.checked = {1, unless_verified(checked_outputs(), verified)};
+    round.checked = {1, checked_outputs(verified)};
   }
   return round;
 }
@@ -208,7 +259,7 @@ CheckedCalls Job::check_calls(const std::vector<std::uint64_t>& verified, std::u
     timer().call_once();
     ++checked.count;
     kernel_->collect(*binding_);
-    checked.unverified_outputs = unless_verified(binding_->read_outputs(), verified);
+    checked.unverified_outputs = outputs_unless_verified(verified);
   } while (checked.unverified_outputs.empty() && checked.count < calls &&
            watch.milliseconds() < milliseconds);
   // What these find lasts, so once will do.

@@ -31,6 +31,7 @@ class Process {
   // Throws Failure if it dies or passes a limit; it is of no use after that.
   Message receive(double timeout_s, std::size_t memory_limit_bytes);
 
+  pid_t id() const { return pid_; }
   int socket() const { return channel_->socket(); }
   bool has_exited() const;
   // Lets it end by itself, for up to this long.

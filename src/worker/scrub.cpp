@@ -5,13 +5,13 @@
 
 #include "core/parallel.hpp"
 #include "core/random.hpp"
+#include "device/roofs.hpp"
 #include "machine/host.hpp"
 #include "worker/digest.hpp"
 
 namespace opgauge {
 namespace {
 
-constexpr std::size_t device_cache_bytes = 128 << 20;  // twice the largest L2 of today's GPUs
 // A quarter of a million branches, which is many times what a predictor holds.
 constexpr std::uint64_t scrubbing_words = 4096;
 
@@ -43,12 +43,15 @@ void scrub_branch_predictors(bool on_every_core) {
 }
 
 void CacheEvictor::evict() {
-  const bool separate = !device_.is_host() && device_.info().is_host_cpu == 0;
-  filler_.resize(separate ? device_cache_bytes : 2 * host().last_level_bytes, std::byte{1});
-  if (separate) {
-    if (!device_filler_) device_filler_ = device_.allocate(filler_.size());
-    return device_.upload(device_filler_.get(), 0, filler_.data(), filler_.size());
+  if (device_.is_separate()) {
+    const std::size_t bytes = flushing_bytes(device_);
+    if (!device_filler_) device_filler_ = device_.allocate(bytes);
+    Accelerator* accelerator = device_.accelerator();
+    if (accelerator != nullptr && accelerator->fill({device_filler_.get()}, bytes, 1)) return;
+    filler_.resize(bytes, std::byte{1});
+    return device_.upload(device_filler_.get(), 0, filler_.data(), bytes);
   }
+  filler_.resize(2 * host().last_level_bytes, std::byte{1});
   // Read on every core, as each has caches of its own; and read only, so that no write-back of
   // ours falls into the timed call.
   parallel_ranges(std::ssize(filler_), 1 << 20, [this](std::int64_t begin, std::int64_t end) {

@@ -13,6 +13,7 @@ void scrub_branch_predictors(bool on_every_core);
 class CacheEvictor {
  public:
   explicit CacheEvictor(Device& device) : device_(device) {}
+  // On a separate device this may only be queued.
   void evict();
 
  private:

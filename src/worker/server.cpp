@@ -9,10 +9,13 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "device/nvrtc.hpp"
+#include "device/roofs.hpp"
 #include "machine/features.hpp"
 #include "worker/channel.hpp"
 #include "worker/crash_report.hpp"
 #include "worker/failure.hpp"
+#include "worker/installation.hpp"
 #include "worker/worker.hpp"
 
 namespace opgauge {
@@ -48,6 +51,9 @@ Message round_answer(RoundResult round) {
   Json header = {{"call_ms", round.call_ms},         {"clock_ms", round.clock_ms},
                  {"timed_calls", round.timed_calls}, {"elapsed_ms", round.elapsed_ms},
                  {"waited_ms", round.waited_ms},     {"calls_checked", round.checked.count}};
+  if (round.launching != Launching::untold)
+    header.update({{"launching", round.launching}, {"launch_ms", round.launch_ms}});
+  if (round.condition.clock_mhz > 0) header["condition"] = round.condition;
   if (round.skipping) header["skipping"] = *round.skipping;
   return {std::move(header), std::move(round.checked.unverified_outputs)};
 }
@@ -105,9 +111,28 @@ Message Server::answer(const Message& request) {
     answer.header = {{"status", name_of(status_of(error))}, {"reason", error.what()}};
     answer.header["is_refusal"] = is_refusal(error);
     answer.header["traceback"] = record_of(error).traceback;
+    // A GPU reports a bad access late and then for good, and an engine may take that for a refusal.
+    const std::string fault = device_fault();
+    if (!fault.empty() && !fails_run(status_of(error))) {
+      answer.header["status"] = name_of(Status::error);
+      answer.header["reason"] = fmt::format("{}; then {}", error.what(), fault);
+    }
+    if (!fault.empty()) answer.header["is_refusal"] = false;
+    answer.header["device_is_lost"] = !fault.empty();
   }
   std::fflush(stdout);
   return answer;
+}
+
+std::string Server::device_fault() {
+  try {
+    for (const auto& [kind, device] : devices_) {
+      if (device) device->synchronize();
+    }
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "";
 }
 
 Message Server::dispatch(const Message& request) {
@@ -126,7 +151,14 @@ Message Server::dispatch(const Message& request) {
   if (kind == "check") return check(request);
   if (kind == "release") {
     release();
+    // What destroy has queued must not fail the next case.
+    if (const std::string fault = settings_.is_reference ? "" : device_fault(); !fault.empty())
+      throw Error(fault);
     return {};
+  }
+  if (kind == "versions") {
+    Accelerator* accelerator = open_device(description_.device.kind).accelerator();
+    return {{{"versions", accelerator != nullptr ? accelerator->versions() : DeviceVersions{}}}};
   }
   if (!job_) fail("'{}' without a prepared problem", kind);
   if (kind == "call") {
@@ -141,16 +173,22 @@ Message Server::dispatch(const Message& request) {
         job_->check_calls(header.at("verified"), header.at("calls"), header.at("milliseconds"));
     return {{{"calls_checked", checked.count}}, std::move(checked.unverified_outputs)};
   }
+  if (kind == "call_on_late_inputs") return {{}, job_->call_on_late_inputs()};
   if (kind == "warm_up") {
-    job_->warm_up(is_own_device(job_->device().kind()));
-    return {};
+    const bool checks_device = is_own_device(job_->device().kind());
+    return {{{"kernels", job_->warm_up(checks_device, request.header.at("keeps_order"))}}};
   }
+  if (kind == "call_for") return {{{"counts", job_->call_for(request.header.at("milliseconds"))}}};
+  if (kind == "roof") return measure_roof(request.header.at("roof"));
   if (kind == "look_again") return {{}, job_->look_again()};
   fail("unknown request '{}'", kind);
 }
 
 Message Server::load(const Json& request) {
   settings_ = request.at("settings");
+  python_package_folders() = [python = request.value("python", "")] {
+    return package_folders_of(python);
+  };
   if (settings_.mode != TimingMode::operation) keep_freed_pages();
   engine_ = request.contains("target")
                 ? make_call_engine(request.at("target"))
@@ -180,6 +218,20 @@ double Server::measure_floor() {
   Timer timer(*kernel, binding, host, {});
   timer.call_once();
   return timer.time_round();
+}
+
+Message Server::measure_roof(const RoofRequest& request) {
+  Device& device = job_->device();
+  Roof roof;
+  if (device.accelerator() == nullptr) return {{{"roof", roof}}};
+  if (request.kind == RoofRequest::Kind::bandwidth) {
+    roof = measure_bandwidth_roof(device, request.bytes, request.written);
+  } else if (request.kind == RoofRequest::Kind::flops) {
+    roof = measure_flops_roof(device, request.arithmetic);
+  } else {
+    roof.rate = 1 / measure_empty_launch_ms(device);
+  }
+  return {{{"roof", roof}}};
 }
 
 bool Server::is_own_device(std::string_view kind) const {
@@ -226,6 +278,7 @@ Message Server::prepare(const Message& request) {
   bool declined = false;
   bool lacks_cpu_feature = false;
   std::vector<std::string> reasons;
+  std::string detour;
   const auto candidates =
       candidate_variants(description_, problem.op_name(), request.header.at("choice"));
   for (const std::size_t index : candidates) {
@@ -241,10 +294,12 @@ Message Server::prepare(const Message& request) {
                               index,
                               index == candidates.back(),
                               job_->prepare_ms(),
-                              problem.parameters};
+                              problem.parameters,
+                              variant.device != description_.device.kind ? detour : ""};
       return {{{"prepared", prepared}}};
     } catch (const Error& refusal) {
       if (fails_run(status_of(refusal))) throw;
+      if (variant.device == description_.device.kind) detour = refusal.what();
       const bool could_run = status_of(refusal) == Status::declined;
       declined = declined || could_run;
       lacks_cpu_feature = lacks_cpu_feature || (!could_run && !variant.cpu_features.empty());

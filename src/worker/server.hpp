@@ -23,7 +23,10 @@ class Server {
   Message hold(const Message& request);
   Message compare(const Message& request);
   Message follow(const Message& request);
+  Message measure_roof(const RoofRequest& request);
   void release();
+  // Empty if every open device still works.
+  std::string device_fault();
 
   bool is_own_device(std::string_view kind) const;
   Device& open_device(const std::string& kind);

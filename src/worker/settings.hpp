@@ -8,6 +8,8 @@
 
 #include "core/packing.hpp"
 #include "core/problem.hpp"
+#include "core/roof.hpp"
+#include "device/accelerator.hpp"
 #include "worker/contrast.hpp"
 
 namespace opgauge {
@@ -125,6 +127,7 @@ struct Prepared {
   bool is_last = true;  // no other variant could take the problem
   double prepare_ms = 0;
   Parameters parameters;  // the values of those that the variant declares
+  std::string detour;     // why it is not on the device that the engine is described with
 };
 
 struct CallResult {
@@ -153,8 +156,37 @@ struct CheckedCalls {
   Tensors unverified_outputs;  // of the last; empty if each repeated outputs already verified
 };
 
+// How the host's cost of launching stands to the time of a call on a device.
+enum class Launching {
+  untold,     // on the host, and in the modes that time the wall clock
+  apart,      // the stream was held while the calls were queued
+  deducted,   // the driver cannot hold one, so the time is what remained when a call returned
+  waits,      // included from here on: the call waits for the device,
+  unordered,  // it works outside the stream's order,
+  unheld,     // or the device is a plugin's
+};
+
+// What a worker is asked about its device's limits.
+struct RoofRequest {
+  enum class Kind { bandwidth, flops, launch } kind = Kind::bandwidth;  // the last, in calls per ms
+  std::size_t bytes = 0;
+  double written = 0;
+  ProductKind arithmetic = ProductKind::float32;
+};
+
+// Of some calls in a row. A count is 0 if the machine has no such counter.
+struct EventCounts {
+  std::uint64_t calls = 0;
+  double cycles = 0;
+  double instructions = 0;
+  double cache_misses = 0;
+};
+
 struct RoundResult {
   double call_ms = 0;
+  Launching launching = Launching::untold;
+  double launch_ms = 0;  // the host's time in a call, where that is known
+  DeviceCondition condition;
   double clock_ms = 0;  // what the worker's clock read as the round ended
   std::uint64_t timed_calls = 0;
   double elapsed_ms = 0;  // of those calls, with what lay between them

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "device/nvtx.hpp"
 #include "worker/cpu_waits.hpp"
-#include "worker/failure.hpp"
 
 namespace opgauge {
 namespace {
@@ -17,11 +17,9 @@ constexpr double max_warm_up_ms = 100;
 // Some CPUs save a little on a store of what memory already holds.
 constexpr double skipping_ratio = 1.3;
 
-// A wait for an idle device takes less than this; a longer one waited for work.
-constexpr double idle_wait_ms = 0.05;
-constexpr int max_doubtful_batches = 5;
-constexpr double longest_stall_ms = 60;
-constexpr double device_check_ms = 5;  // dwarfs the cost of a wait and of a small copy
+// A GPU takes this long to raise its clocks.
+constexpr double least_device_warm_up_ms = 25;
+constexpr double longest_held_batch_ms = 1;
 
 }  // namespace
 
@@ -29,6 +27,13 @@ double lower_median(std::vector<double> times) {
   const auto middle = times.begin() + (std::ssize(times) - 1) / 2;
   std::nth_element(times.begin(), middle, times.end());
   return *middle;
+}
+
+Timer::Timer(Kernel& kernel, Binding& binding, Device& device, const TimingSettings& settings)
+    : kernel_(kernel), binding_(binding), device_(device), settings_(settings), evictor_(device) {
+  if (!device.is_host() && settings.mode == TimingMode::kernel && device.has_timer()) {
+    clock_.emplace(kernel, binding, device);
+  }
 }
 
 double Timer::call_once() {
@@ -41,136 +46,119 @@ double Timer::call_once() {
   return elapsed;
 }
 
+double Timer::time_alone(bool is_cold) {
+  return time_calls(1, [&] {
+    binding_.restore();
+    if (spoils_outputs_) binding_.poison(first_poison);
+    if (is_cold) evictor_.evict();
+  });
+}
+
 // Where buffers are restored or spoiled before each call, each is timed alone.
 double Timer::time_batch(std::int64_t calls) {
   if (!binding_.restores() && !spoils_outputs_) return time_calls(calls);
   const Stopwatch watch;
   double total_ms = 0;
-  for (std::int64_t i = 0; i < calls; ++i) {
-    binding_.restore();
-    if (spoils_outputs_) binding_.poison(first_poison);
-    total_ms += time_calls(1);
-  }
+  for (std::int64_t i = 0; i < calls; ++i) total_ms += time_alone(false);
   estimate_ms_ = watch.milliseconds() / static_cast<double>(calls);
   return total_ms / static_cast<double>(calls);
 }
 
 // Gives the time per call by the mode's clock, and keeps the wall time as the estimate.
-double Timer::time_calls(std::int64_t calls) {
+double Timer::time_calls(std::int64_t calls, const std::function<void()>& before) {
+  if (clock_) {
+    const CallTimes times = clock_->time(calls, estimate_ms_, before);
+    estimate_ms_ = times.wall_ms;
+    device_ms_ = times.call_ms;
+    launches_ms_.push_back(times.launch_ms);
+    timed_calls_ += calls;
+    return times.call_ms;
+  }
+  before();
   const bool on_device = !device_.is_host();
-  const bool use_events = on_device && settings_.mode == TimingMode::kernel && device_.has_timer();
+  if (on_device) device_.synchronize();
   const Stopwatch watch;
-  if (use_events) device_.start_timer();
   for (std::int64_t i = 0; i < calls; ++i) kernel_.execute(binding_);
-  const double event_ms = use_events ? device_.stop_timer_ms() : 0;
   const double returned_ms = watch.milliseconds();
   if (on_device) device_.synchronize();
   const double wall_ms = on_device ? watch.milliseconds() : returned_ms;
   estimate_ms_ = wall_ms / static_cast<double>(calls);
   timed_calls_ += calls;
-
-  double elapsed = settings_.mode == TimingMode::wrapper ? returned_ms : wall_ms;
-  if (use_events) {
-    // Events miss work on other streams, which the device-wide wait then shows.
-    elapsed = wall_ms - returned_ms > idle_wait_ms ? wall_ms : event_ms;
-    doubtful_batches_ = wall_ms > 1 + 20 * elapsed ? doubtful_batches_ + 1 : 0;
-    if (doubtful_batches_ >= max_doubtful_batches) {
-      // A busy machine wakes the waiting thread late, so only longer batches can tell.
-      doubtful_batches_ = 0;
-      check_device();
-    }
-  }
-  return elapsed / static_cast<double>(calls);
+  return (settings_.mode == TimingMode::wrapper ? returned_ms : wall_ms) /
+         static_cast<double>(calls);
 }
 
 std::int64_t Timer::calls_lasting(double milliseconds) const {
-  return static_cast<std::int64_t>(std::ceil(milliseconds / std::max(estimate_ms_, 1e-6)));
+  double calls = milliseconds / std::max(estimate_ms_, 1e-6);
+  // The events' own cost is spread over the device's time, which may be a small part of the wall's.
+  if (device_ms_ > 0) {
+    calls =
+        std::max(calls, std::min(milliseconds / device_ms_, longest_held_batch_ms / estimate_ms_));
+  }
+  return static_cast<std::int64_t>(std::ceil(calls));
 }
 
 void Timer::warm_up() {
   if (estimate_ms_ > max_warm_up_ms) return;
   kernel_.bind(binding_);
+  const double least_ms = device_.is_separate() ? least_device_warm_up_ms : 0;
   const Stopwatch watch;
   double best = INFINITY;
-  for (int steady = 0; steady < 4 && watch.milliseconds() < max_warm_up_ms;) {
+  for (int steady = 0;
+       (steady < 4 || watch.milliseconds() < least_ms) && watch.milliseconds() < max_warm_up_ms;) {
     const double time = time_batch(calls_lasting(rewarm_ms));
     steady = time < 0.97 * best ? 0 : steady + 1;
     best = std::min(best, time);
   }
 }
 
-// A copy is ordered after the work on the stream, so one that follows a true wait is quick.
-void Timer::check_device() {
-  kernel_.bind(binding_);
-  const std::shared_ptr<void> memory = device_.allocate(1);
-  const auto time_copy = [&] {
-    const Stopwatch watch;
-    std::byte byte{};
-    device_.download(memory.get(), 0, &byte, 1);
-    return watch.milliseconds();
-  };
-  // A restore between calls is a copy too, and would do the waiting for them.
-  const std::int64_t most_calls = binding_.restores() ? 1 : 1 << 24;
-  int doubts = 0;
-  for (std::int64_t calls = 1; calls <= most_calls;) {
-    binding_.restore();
-    const Stopwatch watch;
-    if (device_.has_timer()) device_.start_timer();
-    for (std::int64_t i = 0; i < calls; ++i) kernel_.execute(binding_);
-    const double event_ms = device_.has_timer() ? device_.stop_timer_ms() : INFINITY;
-    device_.synchronize();
-    const double waited_ms = watch.milliseconds();
-    const double hidden_ms = time_copy();
-    if (waited_ms + hidden_ms < device_check_ms) {
-      calls *= 2;
-      continue;
-    }
-    const bool wait_is_false = hidden_ms > waited_ms && hidden_ms > 10 * time_copy();
-    if (!wait_is_false && 4 * event_ms > waited_ms) return;
-    // A stall of the machine can make a short batch look like this, but not a longer one again.
-    const bool is_short = waited_ms + hidden_ms < longest_stall_ms;
-    if (is_short) calls *= 2;
-    if (is_short || ++doubts < 3) continue;
-    if (!wait_is_false) {
-      fail_as(Status::wrong,
-              "the device's timer gave {:.3g} ms where the wall clock gave {:.3g} ms", event_ms,
-              waited_ms);
-    }
-    fail_as(Status::wrong,
-            "returned while still working: its device's synchronize ended after {:.3g} ms, and a "
-            "copy then waited {:.3g} ms more",
-            waited_ms, hidden_ms);
-  }
-}
-
+// A device empties its own cache in a moment, and the host takes milliseconds.
 bool Timer::times_single_calls() const {
-  return settings_.cold_cache || estimate_ms_ >= long_call_ms;
+  return (settings_.cold_cache && !device_.is_separate()) || estimate_ms_ >= long_call_ms;
 }
 
 double Timer::time_round() {
   kernel_.bind(binding_);
-  if (settings_.cold_cache) {
-    binding_.restore();
-    evictor_.evict();
-    return time_calls(1);
-  }
-  if (times_single_calls()) return time_batch(1);
-
-  time_batch(calls_lasting(rewarm_ms));
+  const bool is_cold = settings_.cold_cache;
+  const bool is_single = times_single_calls();
+  if (!is_cold && !is_single) time_batch(calls_lasting(rewarm_ms));
+  launches_ms_.clear();
   std::vector<double> times;
+  const NvtxRange range("opgauge: timed calls");
   const Stopwatch watch;
   do {
-    times.push_back(time_batch(calls_lasting(batch_ms)));
-  } while (watch.milliseconds() < round_ms && times.size() < 100);
+    times.push_back(is_cold ? time_alone(true)
+                            : time_batch(is_single ? 1 : calls_lasting(batch_ms)));
+  } while (!is_single && watch.milliseconds() < round_ms && times.size() < 100);
   return lower_median(std::move(times));
+}
+
+std::uint64_t Timer::call_for(double milliseconds) {
+  kernel_.bind(binding_);
+  const std::int64_t batch = calls_lasting(batch_ms);
+  std::uint64_t calls = 0;
+  for (const Stopwatch watch; watch.milliseconds() < milliseconds; calls += batch) {
+    for (std::int64_t i = 0; i < batch; ++i) {
+      binding_.restore();
+      if (spoils_outputs_) binding_.poison(first_poison);
+      kernel_.execute(binding_);
+    }
+    device_.synchronize();
+  }
+  return calls;
 }
 
 std::optional<Contrast> Timer::find_skipped_work() {
   kernel_.bind(binding_);
   const double usual_ms = estimate_ms_;
   const auto time_after_rewrite = [this](bool spoils) {
-    binding_.restore();
-    binding_.rewrite_outputs(spoils);
+    const auto rewrite = [&] {
+      binding_.restore();
+      binding_.rewrite_outputs(spoils);
+    };
+    // The events' time owes nothing to this thread's, and a held call may have to be repeated.
+    if (clock_) return time_calls(1, rewrite);
+    rewrite();
     return without_preemption([this] { return time_calls(1); });
   };
   const auto skipping = find_contrast(
@@ -186,6 +174,7 @@ void Timer::scrub(Scrub what) {
   // A cache holds on to lines that were used twice, through more than one pass over others.
   const int evictions = what == Scrub::branches_and_caches ? 4 : 0;
   for (int i = 0; i < evictions; ++i) evictor_.evict();
+  if (evictions > 0) device_.synchronize();
   if (what != Scrub::nothing) scrub_branch_predictors(settings_.threads > 1);
 }
 

@@ -1,41 +1,18 @@
 // The timing loop, shared by native and Python engines.
 #pragma once
 
-#include <chrono>
-
-#include "worker/engine.hpp"
+#include "worker/device_clock.hpp"
 #include "worker/scrub.hpp"
+#include "worker/stopwatch.hpp"
 
 namespace opgauge {
-
-// The steady clock's reading.
-inline double clock_ms() {
-  using Clock = std::chrono::steady_clock;
-  return std::chrono::duration<double, std::milli>(Clock::now().time_since_epoch()).count();
-}
-
-class Stopwatch {
- public:
-  double milliseconds() const {
-    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 // `times` must not be empty.
 double lower_median(std::vector<double> times);
 
 class Timer {
  public:
-  Timer(Kernel& kernel, Binding& binding, Device& device, const TimingSettings& settings)
-      : kernel_(kernel),
-        binding_(binding),
-        device_(device),
-        settings_(settings),
-        evictor_(device) {}
+  Timer(Kernel& kernel, Binding& binding, Device& device, const TimingSettings& settings);
 
   // One call, to completion, by the wall clock.
   double call_once();
@@ -43,14 +20,20 @@ class Timer {
   // Calls until the time per call is steady.
   void warm_up();
 
-  // Throws Failure if the device's wait or its timer hides work. For a device that a plugin brings.
-  void check_device();
+  // Null unless calls are timed by a device's events.
+  DeviceClock* device_clock() { return clock_ ? &*clock_ : nullptr; }
+  // The wall time that a call is thought to take.
+  double estimate_ms() const { return estimate_ms_; }
 
   // True if a round is a single call, with no warm-up of its own.
   bool times_single_calls() const;
 
   // A few milliseconds of calls; gives the median time per call.
   double time_round();
+  // The host's median time in a call of that round, if it was timed by events.
+  double launch_ms() const { return launches_ms_.empty() ? 0 : lower_median(launches_ms_); }
+  // Untimed calls in a row, for a profiler. Gives their number.
+  std::uint64_t call_for(double milliseconds);
   std::uint64_t timed_calls() const { return timed_calls_; }
 
   // Empty unless calls on spoiled outputs take longer than calls on the last answer. From then on,
@@ -62,7 +45,9 @@ class Timer {
 
  private:
   double time_batch(std::int64_t calls);
-  double time_calls(std::int64_t calls);
+  double time_calls(
+      std::int64_t calls, const std::function<void()>& before = [] {});
+  double time_alone(bool is_cold);
   std::int64_t calls_lasting(double milliseconds) const;
 
   Kernel& kernel_;
@@ -70,7 +55,9 @@ class Timer {
   Device& device_;
   TimingSettings settings_;
   double estimate_ms_ = 0;
-  int doubtful_batches_ = 0;
+  std::optional<DeviceClock> clock_;
+  double device_ms_ = 0;  // the same by that clock
+  std::vector<double> launches_ms_;
   std::uint64_t timed_calls_ = 0;
   bool spoils_outputs_ = false;
   CacheEvictor evictor_;

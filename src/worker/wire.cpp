@@ -98,6 +98,20 @@ std::string to_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+void to_json(Json& json, const KernelResources& kernel) {
+  json = {{"name", kernel.name}};
+  for (const auto& [key, member] : kernel_resource_keys) {
+    if (const auto amount = kernel.*member) json[key] = *amount;
+  }
+}
+
+void from_json(const Json& json, KernelResources& kernel) {
+  kernel.name = json.at("name");
+  for (const auto& [key, member] : kernel_resource_keys) {
+    if (json.contains(key)) kernel.*member = json[key].get<std::uint64_t>();
+  }
+}
+
 void to_json(Json& json, const Layout& layout) {
   json["dtype"] = name_of(layout.dtype);
   json["shape"] = layout.shape;

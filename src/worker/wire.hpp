@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/json.hpp"
+#include "core/kernel_resources.hpp"
 #include "core/problem.hpp"
 #include "worker/call_engine.hpp"
 #include "worker/settings.hpp"
@@ -18,6 +19,8 @@ struct Message {
 // Bytes that are not UTF-8, as in an engine's own messages, are replaced.
 std::string to_text(const Json& json, int indent = -1);
 
+void to_json(Json& json, const KernelResources& kernel);
+void from_json(const Json& json, KernelResources& kernel);
 void to_json(Json& json, const Layout& layout);
 void from_json(const Json& json, Layout& layout);
 void to_json(Json& json, const Problem& problem);
@@ -41,7 +44,13 @@ OPGAUGE_WIRE_FORM(VariantDescription, op, name, device, cpu_features, alignment,
 OPGAUGE_WIRE_FORM(EngineDescription, name, version, is_framework, variants, device, floor_ms,
                   referenced_ops, checked_ops, drawn_ops, modules, reference_digest)
 OPGAUGE_WIRE_FORM(VariantChoice, index, required_device, preferred_device, excluded)
-OPGAUGE_WIRE_FORM(Prepared, variant, device, predicted_ms, index, is_last, prepare_ms, parameters)
+OPGAUGE_WIRE_FORM(Prepared, variant, device, predicted_ms, index, is_last, prepare_ms, parameters,
+                  detour)
+OPGAUGE_WIRE_FORM(DeviceVersions, driver, toolkit)
+OPGAUGE_WIRE_FORM(DeviceCondition, clock_mhz, memory_clock_mhz, throttling)
+OPGAUGE_WIRE_FORM(RoofRequest, kind, bytes, written, arithmetic)
+OPGAUGE_WIRE_FORM(Roof, rate, name, doubt)
+OPGAUGE_WIRE_FORM(EventCounts, calls, cycles, instructions, cache_misses)
 OPGAUGE_WIRE_FORM(CallArgument, kind, text, dtype, cast)
 OPGAUGE_WIRE_FORM(FunctionCall, function, arguments, groups, group_size, shared_bytes, condition,
                   alignment)

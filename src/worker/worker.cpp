@@ -45,6 +45,7 @@ auto Worker::receive(double timeout_s, Read read) {
         process_ ? process_->receive(timeout_s, memory_limit_bytes_) : std::move(*answer_);
     answered = true;
     if (process_ && options_.exclusive) process_->pause();
+    note_failure(answer);
     answers::check_status(answer);
     return read(answer);
   } catch (const Failure&) {
@@ -70,6 +71,17 @@ Worker::Worker(EngineSource source, WorkerOptions options)
                                                           : available_memory_bytes() / 10 * 9) {}
 
 Worker::~Worker() = default;
+
+// A device has no guard pages, so a wrong call may have written anywhere.
+void Worker::note_failure(const Message& answer) {
+  if (!answer.header.contains("device_is_lost")) return;
+  const bool is_fault =
+      fails_run(find_status(answer.header.at("status").get<std::string>()).value_or(Status::error));
+  device_is_lost_ = device_is_lost_ || answer.header["device_is_lost"] == true;
+  device_is_suspect_ =
+      device_is_suspect_ || device_is_lost_ ||
+      (device_kind_ != "cpu" && is_fault && answer.header.at("is_refusal") == false);
+}
 
 void Worker::start_process() {
   std::vector<std::string> command = source_.is_python()
@@ -103,6 +115,7 @@ void Worker::launch() {
                  {"location", built.library.empty() ? source_.location : built.library},
                  {"name", source_.name},
                  {"role", source_.role},
+                 {"python", options_.python},
                  {"settings", options_.timing}};
   if (const auto& call = file().call()) {
     header["target"] = CallTarget{*call, source_.location, built.library, built.opencl_text};
@@ -115,7 +128,7 @@ const EngineDescription& Worker::describe() {
   if (loaded_) return description_;
   try {
     const double timeout_s = std::max(options_.timeout_s, least_load_timeout_s);
-    description_ = receive(timeout_s, answers::description);
+    description_ = receive(timeout_s, answers::member<EngineDescription>("engine"));
     for (const auto& [name, value] : given_) check_parameter(name);
   } catch (const Error&) {
     stop();
@@ -138,6 +151,12 @@ void Worker::send(const Message& request) {
 
 Prepared Worker::prepare(const Problem& stated, const VariantChoice& choice,
                          const Tensors& inputs) {
+  if (device_is_lost_ && options_.in_process) {
+    fail_as(Status::skipped,
+            "an earlier case has left the device unusable, and with --in-process there is no "
+            "worker to replace");
+  }
+  if (device_is_suspect_ && process_) stop();
   const Problem problem = load_for(stated);
   if (process_ && options_.echo_output) process_->echo_output(echoed_bytes_per_case);
   prepared_ = true;
@@ -148,7 +167,9 @@ Prepared Worker::prepare(const Problem& stated, const VariantChoice& choice,
   }
   Prepared prepared = request({{{"do", "prepare"}, {"problem", problem}, {"choice", choice}},
                                weights_among(problem, inputs)},
-                              answers::prepared);
+                              answers::member<Prepared>("prepared"));
+  device_kind_ = prepared.device.kind;
+  has_answered_ = false;
   // Of a macro that was not set, only the compiler knows the value.
   std::erase_if(prepared.parameters, [this](const auto& one) {
     return find_named(file().text().macro_defaults(), one.first) != nullptr;
@@ -159,9 +180,22 @@ Prepared Worker::prepare(const Problem& stated, const VariantChoice& choice,
 
 CallResult Worker::call(const Tensors& inputs, const Staging& staging) {
   const std::string unshaped = std::exchange(unshaped_output_, "");
+  const bool is_first = !std::exchange(has_answered_, true);
   try {
     return request({{{"do", "call"}, {"staging", staging}}, inputs}, answers::call);
   } catch (const Failure& failure) {
+    if (device_kind_ != "cpu") {
+      const auto advised = [&failure](std::string_view advice) {
+        return Failure(failure.status(), fmt::format("{}; {}", failure.what(), advice),
+                       failure.record());
+      };
+      if (is_first && failure.status() == Status::timeout) {
+        throw advised("if its first call compiles or tunes, raise --timeout");
+      }
+      if (device_is_lost_ && staging.placement == Placement::misaligned) {
+        throw advised("if the kernel needs aligned tensors, declare its alignment");
+      }
+    }
     // Only in the first call: an engine that has answered once knows how to.
     if (unshaped.empty() || !is_near_null(failure.record())) throw;
     throw Failure(failure.status(),
@@ -176,8 +210,37 @@ Tensors Worker::look_again() {
   return request({{{"do", "look_again"}}}, [](const Message& answer) { return answer.tensors; });
 }
 
-void Worker::warm_up() {
-  request({{{"do", "warm_up"}}}, nothing_more);
+Tensors Worker::call_on_late_inputs() {
+  if (device_kind_ == "cpu" || !options_.timing.guards) return {};
+  return request({{{"do", "call_on_late_inputs"}}},
+                 [](const Message& answer) { return answer.tensors; });
+}
+
+std::vector<KernelResources> Worker::warm_up(bool keeps_order) {
+  const auto launched = request({{{"do", "warm_up"}, {"keeps_order", keeps_order}}},
+                                answers::member<std::vector<KernelResources>>("kernels"));
+  return launched.empty() ? build().kernels : launched;
+}
+
+EventCounts Worker::call_for(double milliseconds) {
+  return request({{{"do", "call_for"}, {"milliseconds", milliseconds}}},
+                 answers::member<EventCounts>("counts"));
+}
+
+Roof Worker::measure_roof(const RoofRequest& roof) {
+  send({{{"do", "roof"}, {"roof", roof}}});
+  return receive(std::max(options_.timeout_s, least_load_timeout_s), answers::member<Roof>("roof"));
+}
+
+DeviceVersions Worker::device_versions() {
+  if (describe().device.kind == "cpu") return {};
+  send({{{"do", "versions"}}});
+  return receive(std::max(options_.timeout_s, least_load_timeout_s),
+                 answers::member<DeviceVersions>("versions"));
+}
+
+pid_t Worker::process_id() const {
+  return process_ ? process_->id() : getpid();
 }
 
 RoundResult Worker::time_round(const std::vector<std::uint64_t>& verified) {
@@ -197,10 +260,12 @@ void Worker::stop() {
   process_.reset();
   server_.reset();
   prepared_ = false;
+  device_is_suspect_ = false;
+  device_is_lost_ = device_is_lost_ && options_.in_process;
 }
 
 void Worker::stop_unless_idle() {
-  if (process_ && (!loaded_ || prepared_ || process_->has_exited())) stop();
+  if (process_ && (!loaded_ || prepared_ || device_is_suspect_ || process_->has_exited())) stop();
 }
 
 std::optional<Failure> Worker::cuda_sanitizer_report() {
@@ -280,7 +345,9 @@ double Worker::compare(std::size_t slot, const Tensor& got, const ElementRule& r
 }
 
 std::optional<Failure> Worker::release() {
-  if (!std::exchange(prepared_, false)) return std::nullopt;
+  // A sanitizer writes its report as the worker ends by itself.
+  if (device_is_suspect_ && process_ && !sanitizer_log_) stop();
+  if (!std::exchange(prepared_, false) || device_is_lost_) return std::nullopt;
   try {
     request({{{"do", "release"}}}, nothing_more);
   } catch (const Failure& failure) {

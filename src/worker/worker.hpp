@@ -58,14 +58,24 @@ class Worker {
   CallResult call(const Tensors& inputs, const Staging& staging = {});
   // The last call's outputs, read again after a short wait.
   Tensors look_again();
-  // These three run on the last call's inputs. `verified` holds digests of outputs known to be
-  // right.
-  void warm_up();
+  // These run on the last call's inputs. `verified` holds digests of outputs known to be right.
+  // See Job::call_on_late_inputs; `keeps_order` is false if those outputs were wrong.
+  Tensors call_on_late_inputs();
+  // Gives the kernels that are known to be the engine's.
+  std::vector<KernelResources> warm_up(bool keeps_order = true);
+  EventCounts call_for(double milliseconds);
   RoundResult time_round(const std::vector<std::uint64_t>& verified);
   // At least one, and ends early at outputs that are not yet verified.
   CheckedCalls check_calls(const std::vector<std::uint64_t>& verified, std::uint64_t calls,
                            double milliseconds);
-  // Frees the prepared problem. Gives the reason if the engine dies in doing so.
+  // Of the prepared problem's device.
+  Roof measure_roof(const RoofRequest& roof);
+  // Of the device that it is described with.
+  DeviceVersions device_versions();
+  // Of the process in which the engine runs.
+  pid_t process_id() const;
+  // Frees the prepared problem. Gives the reason if the engine dies in doing so. After a failure on
+  // a device, ends the worker instead.
   std::optional<Failure> release();
   // Under compute-sanitizer: ends the worker, and gives what was found since it started.
   std::optional<Failure> cuda_sanitizer_report();
@@ -93,6 +103,7 @@ class Worker {
   // Loads the build that the problem needs, and gives it as the engine is to see it.
   Problem load_for(Problem problem);
   void start_process();
+  void note_failure(const Message& answer);
   void send(const Message& request);
   // Gives what `read` makes of the answer. A worker whose answer is malformed is replaced.
   template <class Read>
@@ -114,6 +125,10 @@ class Worker {
   std::size_t memory_limit_bytes_;
   bool loaded_ = false;
   bool prepared_ = false;
+  std::string device_kind_ = "cpu";  // of the prepared problem
+  bool has_answered_ = false;        // that problem
+  bool device_is_lost_ = false;
+  bool device_is_suspect_ = false;
   std::string unshaped_output_;  // of the prepared problem: one whose data is null in a call
 };
 

@@ -1,6 +1,8 @@
+#include "device/nvrtc.hpp"
+
 #include <gmock/gmock.h>
 
-#include "device/backend.hpp"
+#include "core/error.hpp"
 #include "gpu_kernels/copy/copy.hpp"
 #include "gpu_kernels/unique/call.hpp"
 

@@ -201,6 +201,7 @@ class PythonEngine : public Engine {
                        {{"variant", variant},
                         {"problem", request.problem},
                         {"inputs", describe_memory(request.inputs)},
+                        {"stream", reinterpret_cast<std::uintptr_t>(request.device.info().stream)},
                         {"threads", request.settings.threads}}));
   }
 

@@ -5,6 +5,7 @@
 #include "arrays.hpp"
 #include "core/dtype.hpp"
 #include "core/error.hpp"
+#include "device/nvrtc.hpp"
 #include "gpu_kernels/copy/copy.hpp"
 #include "gpu_kernels/unique/unique.hpp"
 
@@ -45,17 +46,34 @@ struct CudaRegion {
 };
 
 template <class Work>
-void run_on_stream(int device, std::uintptr_t stream, bool waits, Work work) {
+void run_on_stream(int device, std::uintptr_t stream, bool waits, Work work,
+                   ScratchSource scratch = {}) {
   const nb::gil_scoped_release unlocked;
-  const std::unique_ptr<Queue> queue = queue_on_cuda(device, reinterpret_cast<void*>(stream));
+  const std::unique_ptr<Queue> queue =
+      queue_on_cuda(device, reinterpret_cast<void*>(stream), std::move(scratch));
   work(*queue);
   if (waits) queue->finish();
 }
 
+// `take(bytes)` gives an owner and an address; or it is None.
+ScratchSource scratch_from(nb::handle take) {
+  if (take.is_none()) return {};
+  return [take](std::size_t bytes) -> std::shared_ptr<void> {
+    const nb::gil_scoped_acquire locked;
+    nb::object taken = take(bytes);
+    void* address = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(taken[1]));
+    return {address, [owner = taken.release()](void*) {
+              const nb::gil_scoped_acquire relocked;
+              owner.dec_ref();
+            }};
+  };
+}
+
 // `allocate(slot, shape)` gives the address of a dense output.
 void unique_on_cuda(nb::handle x, std::uintptr_t stream, bool waits, nb::handle allocate,
-                    nb::handle return_index, nb::handle return_inverse, nb::handle return_counts,
-                    nb::handle axis, nb::handle equal_nan, nb::handle sorted, nb::handle threads) {
+                    nb::handle take_scratch, nb::handle return_index, nb::handle return_inverse,
+                    nb::handle return_counts, nb::handle axis, nb::handle equal_nan,
+                    nb::handle sorted, nb::handle threads) {
   const UniqueOptions options = unique_options_of(return_index, return_inverse, return_counts, axis,
                                                   equal_nan, sorted, threads);
   const CudaRegion input(x, "unique: x");
@@ -70,9 +88,10 @@ void unique_on_cuda(nb::handle x, std::uintptr_t stream, bool waits, nb::handle 
         allocate(static_cast<int>(output), Extents(shape.begin(), shape.end()));
     return {reinterpret_cast<void*>(nb::cast<std::uintptr_t>(address))};
   };
-  run_on_stream(input.device, stream, waits, [&](Queue& queue) {
-    gpu_kernels::unique(queue, input.view(), options, allocate_locked);
-  });
+  run_on_stream(
+      input.device, stream, waits,
+      [&](Queue& queue) { gpu_kernels::unique(queue, input.view(), options, allocate_locked); },
+      scratch_from(take_scratch));
 }
 
 void copy_on_cuda(nb::handle src, nb::handle out, std::uintptr_t stream, bool waits) {
@@ -107,9 +126,13 @@ nb::object capsule_of(nb::handle owner, const std::string& dtype,
 }  // namespace
 
 void bind_cuda(nb::module_& module) {
+  python_package_folders() = [folders = nb::cast<std::vector<std::string>>(
+                                  nb::module_::import_("site").attr("getsitepackages")())] {
+    return folders;
+  };
   const auto any = nb::arg().none();
   module.def("unique_on_cuda", unique_on_cuda, any, nb::arg(), nb::arg(), any, any, any, any, any,
-             any, any, any);
+             any, any, any, any);
   module.def("copy_on_cuda", copy_on_cuda);
   nb::class_<CudaMemory>(module, "CudaMemory")
       .def(nb::init<int, std::size_t>())

@@ -32,6 +32,8 @@ def _prepare(problem: opgauge.Problem) -> Kernel:
         return prepare_replay(problem)
     try:
         return updating_aliases(prepare_nodes(_PYTORCH, problem), problem)
+    except torch.cuda.OutOfMemoryError:
+        raise
     except (RuntimeError, ValueError, IndexError) as refusal:
         raise opgauge.Decline(str(refusal).splitlines()[0]) from refusal
 
@@ -42,10 +44,16 @@ def prepare(*_: object, problem: opgauge.Problem, threads: int) -> Kernel:
     return _prepare(problem)
 
 
+def allow_on_cuda(precision: str | None) -> None:
+    """By default cuDNN uses TF32, and cuBLAS may add partial sums in 16 bits."""
+    matmul = torch.backends.cuda.matmul
+    torch.backends.cudnn.allow_tf32 = matmul.allow_tf32 = precision not in (None, "float32")
+    matmul.allow_fp16_reduced_precision_reduction = precision in ("float16", "bfloat16")
+    matmul.allow_bf16_reduced_precision_reduction = precision == "bfloat16"
+
+
 def prepare_on_cuda(*_: object, problem: opgauge.Problem) -> Kernel:
-    # TF32, which cuDNN uses by default, is not float32 to the error budget.
-    allows_tf32 = problem.precision not in (None, "float32")
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = allows_tf32
+    allow_on_cuda(problem.precision)
     with torch.device("cuda"):  # for the constants and the rehearsal
         return _prepare(problem)
 

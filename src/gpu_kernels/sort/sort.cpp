@@ -1,6 +1,7 @@
 #include "gpu_kernels/sort/sort.hpp"
 
 #include "core/error.hpp"
+#include "device/launch_log.hpp"
 #include "gpu_kernels/sort/cub.hpp"
 
 namespace opgauge::gpu_kernels {
@@ -49,6 +50,7 @@ T* address_in(void* memory, i64 offset) {
 
 void sort_with_cub(Queue& queue, Widths widths, void* memory, Twin& keys, Twin* payloads, i64 count,
                    int bits) {
+  LaunchLog::note([] { return KernelResources{"cub::DeviceRadixSort"}; });
   CubSort job{
       .keys = {address_in<void>(memory, keys.current), address_in<void>(memory, keys.spare)},
       .wide_keys = widths != Widths::narrow,
@@ -112,6 +114,7 @@ void sort(Queue& queue, Widths widths, void* memory, Twin& keys, Twin* payloads,
 void scan(Queue& queue, Widths widths, DeviceAddress entries, i64 count) {
   if constexpr (has_cub) {
     if (cub_serves(queue, widths)) {
+      LaunchLog::note([] { return KernelResources{"cub::DeviceScan"}; });
       return run_cub(queue, [&](void* scratch, std::size_t& bytes) {
         return cub_scan(scratch, bytes, address_in<u32>(entries.memory, entries.offset),
                         static_cast<int>(count), queue.traits().stream);

@@ -100,38 +100,96 @@ function speedupChart(cases, view) {
       path("plain", 1.5, [`M${x(1)} 4V${height + 8}`]), series, names));
 }
 
-// Each case is a dot below a bar, which is the roof that was measured beside it.
-function roofPlot(cases, view, across, acrossLabel, rate, roof) {
-  const height = 230;
-  const x = logAxis(cases.map(across), 48, chartWidth - 12, acrossLabel);
-  const y = logAxis([...cases.map(rate), ...cases.map(roof)], height - 22, 6, shortNumber);
+const levelNames = { l1: "L1", l2: "L2", l3: "L3", memory: "memory" };
+
+// The highest `roof` among the cases of each `name` and thread count, with those cases.
+function ceilingsOf(cases, name, roof) {
+  const groups = new Map();
+  for (const one of cases.filter((each) => positive(roof(each)))) {
+    const key = name(one) + (one.threads ? `, ${one.threads} thread${one.threads > 1 ? "s" : ""}` : "");
+    if (!groups.has(key)) groups.set(key, { name: key, rate: 0, cases: [] });
+    const group = groups.get(key);
+    group.rate = Math.max(group.rate, roof(one));
+    group.cases.push(one);
+  }
+  return [...groups.values()];
+}
+
+// Moves each label up until it is clear of those below it.
+function ceilingLabels(lines) {
+  const placed = [];
+  for (const line of [...lines].sort((a, b) => b.y - a.y)) {
+    const width = 6.2 * line.name.length;
+    const left = Math.max(52, Math.min(line.x, chartWidth - 14 - width));
+    let y = line.y - 9;
+    for (const other of placed) {
+      if (left < other.left + other.width && other.left < left + width && y > other.y - 13) y = Math.min(y, other.y - 13);
+    }
+    placed.push({ left, width, y, name: line.name });
+  }
+  return placed.map(({ left, y, name }) => label(left, y, "start", name, "ceiling"));
+}
+
+// `lines` are the ceilings, as { name, from: [x, y], to: [x, y] }. Each case is a dot, tied to the
+// roof that was measured beside it.
+function roofPlot(cases, view, { across, acrossLabel, rate, roof, lines }) {
+  const height = 260;
+  const ends = lines.flatMap((line) => [line.from, line.to]);
+  const x = logAxis([...cases.map(across), ...ends.map((end) => end[0])], 48, chartWidth - 12, acrossLabel);
+  const y = logAxis([...cases.map(rate), ...ends.map((end) => end[1])], height - 22, 28, shortNumber);
   const points = cases.map((one) => ({ one, x: x(across(one)), y: y(rate(one)) }));
-  const roofed = points.filter(({ one }) => positive(roof(one)));
   const few = points.length <= 200;
+  const tied = few ? points.filter(({ one }) => positive(roof(one))) : [];
   return chart(height, points, view, verticalGrid(x, y.to, y.from), horizontalGrid(y, x.from, x.to),
-    path("plain", 0.4, few ? roofed.map((at) => `M${at.x} ${at.y}V${y(roof(at.one))}`) : []),
-    path("plain", 2, roofed.map((at) => `M${at.x - 6} ${y(roof(at.one))}h12`)),
+    path("plain", 0.4, tied.map((at) => `M${at.x} ${at.y}V${y(roof(at.one))}`)),
+    path("plain", 1.8, lines.map(({ from, to }) => `M${x(from[0])} ${y(from[1])}L${x(to[0])} ${y(to[1])}`)),
+    ceilingLabels(lines.map(({ name, from, to }) =>
+      (from[1] === to[1] ? { name, x: x(from[0]), y: y(from[1]) } : { name, x: x(from[0]) + 14, y: y(from[1]) + 14 }))),
     dots("mark", few ? 7 : 3, points.filter(({ one }) => !(one.roofShare > 1))),
     dots("warn", few ? 7 : 3, points.filter(({ one }) => one.roofShare > 1)));
 }
 
+const extentOf = (values) => [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+const bandwidthCeilings = (cases) =>
+  ceilingsOf(cases, (one) => levelNames[one.level] ?? "bandwidth", (one) => one.roofBandwidth);
+
 function bandwidthChart(cases, view) {
   const measured = cases.filter((one) => positive(one.bandwidth) && positive(one.bytes));
   if (measured.length === 0) return null;
+  const lines = bandwidthCeilings(measured).map(({ name, rate, cases: own }) => {
+    const [least, most] = extentOf(own.map((one) => one.bytes));
+    return { name: `${name}: ${shortNumber(rate)} GB/s`, from: [least / 1.5, rate], to: [most * 1.5, rate] };
+  });
   return card("bandwidth", "Bandwidth roofline",
-    "Compulsory GB/s by working set. A bar is the machine's limit, measured beside the case.",
-    roofPlot(measured, view, (one) => one.bytes, (tick) => withUnit(tick, ["B", "kB", "MB", "GB"]),
-      (one) => one.bandwidth, (one) => one.roofBandwidth));
+    "Compulsory GB/s by working set. A line is the highest rate measured at that level of memory.",
+    roofPlot(measured, view, { across: (one) => one.bytes, acrossLabel: (tick) => withUnit(tick, ["B", "kB", "MB", "GB"]),
+      rate: (one) => one.bandwidth, roof: (one) => one.roofBandwidth, lines }));
 }
 
 function arithmeticChart(cases, view) {
   const measured = cases.filter((one) => positive(one.gflops) && positive(one.bandwidth));
   if (measured.length === 0) return null;
   const intensity = (one) => one.gflops / one.bandwidth;
+  const flats = ceilingsOf(measured, (one) => one.instructions || "arithmetic", (one) => one.roofGflops);
+  const slopes = bandwidthCeilings(measured);
+  // Wide enough to show where each slope meets each flat line.
+  const ridges = slopes.flatMap((slope) => flats.map((flat) => flat.rate / slope.rate));
+  const [least, most] = extentOf([...measured.map(intensity), ...ridges]);
+  const [left, right] = [least / 3, most * 2];
+  const top = Math.max(0, ...flats.map((flat) => flat.rate));
+  const steepest = Math.max(0, ...slopes.map((slope) => slope.rate));
+  const lines = [
+    ...slopes.map(({ name, rate }) => {
+      const end = top > 0 ? top / rate : right;
+      return { name: `${name}: ${shortNumber(rate)} GB/s`, from: [left, left * rate], to: [end, end * rate] };
+    }),
+    ...flats.map(({ name, rate }) =>
+      ({ name: `${name}: ${shortNumber(rate)} GFLOP/s`, from: [steepest > 0 ? rate / steepest : left, rate], to: [right, rate] })),
+  ];
   return card("arithmetic", "Arithmetic roofline",
-    "GFLOP/s by operations per byte. A bar is the lower of the bandwidth and arithmetic limits.",
-    roofPlot(measured, view, intensity, shortNumber, (one) => one.gflops,
-      (one) => Math.min(one.roofGflops ?? Infinity, (one.roofBandwidth ?? Infinity) * intensity(one))));
+    "GFLOP/s by operations per byte. Slopes are the levels of memory, and flat lines the instructions.",
+    roofPlot(measured, view, { across: intensity, acrossLabel: shortNumber, rate: (one) => one.gflops, lines,
+      roof: (one) => Math.min(one.roofGflops ?? Infinity, (one.roofBandwidth ?? Infinity) * intensity(one)) }));
 }
 
 function samplesChart(one, view) {

@@ -1,10 +1,13 @@
 #include "worker/building/compiler.hpp"
 
+#include <fmt/format.h>
+
 #include <filesystem>
 
 #include "core/environment.hpp"
 #include "core/text.hpp"
 #include "machine/host.hpp"
+#include "worker/building/shell.hpp"
 #include "worker/installation.hpp"
 
 namespace opgauge {
@@ -30,6 +33,28 @@ std::string default_nvcc() {
   return found.empty() ? "nvcc" : shell_quote(found.string());
 }
 
+constexpr const char* nvcc_dry_run = "--dryrun -E -x cu /dev/null";
+
+// From Hopper on, a GPU's own instructions, such as wgmma, need a target that "native" leaves out.
+std::string native_gpu_flags(const std::string& nvcc) {
+  constexpr std::string_view mark = "-D__CUDA_ARCH_LIST__=";
+  constexpr int hopper = 90;
+  const std::string steps = ask_shell_once(nvcc + " -arch=native " + nvcc_dry_run).output;
+  const std::size_t at = steps.find(mark);
+  if (at == std::string::npos) return " -arch=native";
+  const std::size_t begin = at + mark.size();
+  std::string flags;
+  bool has_own_instructions = false;
+  for (const std::string& listed :
+       split(steps.substr(begin, steps.find(' ', begin) - begin), ',')) {
+    const long capability = std::strtol(listed.c_str(), nullptr, 10) / 10;
+    has_own_instructions = has_own_instructions || capability >= hopper;
+    flags += fmt::format(" -gencode=arch=compute_{0}{1},code=sm_{0}{1}", capability,
+                         capability >= hopper ? "a" : "");
+  }
+  return has_own_instructions ? flags : " -arch=native";
+}
+
 // CPPFLAGS and LDFLAGS are left out: they hold the host compiler's flags, which nvcc refuses.
 Compiler cuda_compiler(const std::string& include) {
   const std::string own = values_of({"CUDAFLAGS", "NVCCFLAGS"});
@@ -39,12 +64,13 @@ Compiler cuda_compiler(const std::string& include) {
       names_a_gpu = names_a_gpu || word.starts_with(flag);
     }
   }
-  return {.program = program_or("NVCC", program_or("CUDACXX", default_nvcc())),
+  const std::string nvcc = program_or("NVCC", program_or("CUDACXX", default_nvcc()));
+  return {.program = nvcc,
           .variable = "NVCC",
-          .flags = std::string(names_a_gpu ? "-O3" : "-O3 -arch=native") +
-                   " -lineinfo -Xcompiler -fPIC,-fvisibility=hidden " + include + own,
+          .flags = "-O3" + (names_a_gpu ? "" : native_gpu_flags(nvcc)) +
+                   " -lineinfo -Xptxas=-v -Xcompiler -fPIC,-fvisibility=hidden " + include + own,
           .link_flags = "-shared" + values_of({"LDLIBS"}),
-          .dry_run = "--dryrun -E -x cu /dev/null"};
+          .dry_run = nvcc_dry_run};
 }
 
 }  // namespace

@@ -150,6 +150,7 @@ EngineBuild EngineFile::build(const Parameters& defines, const BuildOptions& opt
   build.files.insert(build.files.end(), built.files.begin(), built.files.end());
   build.fingerprint = built.fingerprint;
   build.compiler = built.compiler_version;
+  build.kernels = built.kernels;
   build.flags = compiler.flags + " " + compiler.link_flags;
   return build;
 }

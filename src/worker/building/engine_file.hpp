@@ -1,6 +1,7 @@
 // An engine's file on the parent's side: what it takes, and how it becomes something to load.
 #pragma once
 
+#include "core/kernel_resources.hpp"
 #include "worker/building/call.hpp"
 #include "worker/building/source_text.hpp"
 
@@ -19,6 +20,7 @@ struct EngineBuild {
   std::string flags;
   std::vector<std::string> files;
   std::vector<std::string> environment;  // NAME=value settings for its worker
+  std::vector<KernelResources> kernels;
 };
 
 class EngineFile {

@@ -4,11 +4,12 @@
 #include <mutex>
 #include <random>
 
-#include "core/environment.hpp"
+#include "core/cache.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "machine/host.hpp"
+#include "worker/building/ptxas_report.hpp"
 #include "worker/building/shell.hpp"
 #include "worker/digest.hpp"
 
@@ -19,7 +20,6 @@ namespace fs = std::filesystem;
 
 using Files = std::vector<std::string>;
 
-constexpr std::chrono::days unused_plugin_lifetime{30};
 constexpr int no_such_program_exit = 127;
 
 // Holds all that the compiler said.
@@ -44,35 +44,8 @@ Files prerequisites_of(std::string_view rule) {
   return files;
 }
 
-fs::path cache_folder(const char* name) {
-  fs::path folder = environment_variable("XDG_CACHE_HOME");
-  if (!folder.is_absolute()) folder = fs::path(environment_variable("HOME")) / ".cache";
-  if (!folder.is_absolute()) fail("there is no folder for compiled engines; set XDG_CACHE_HOME");
-  folder = folder / "opgauge" / name;
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) {
-    fail("{}: cannot hold compiled engines: {}; set XDG_CACHE_HOME to another folder",
-         folder.string(), error.message());
-  }
-  return folder;
-}
-
-// Also marks it as used.
-bool is_cached(const fs::path& file) {
-  std::error_code ignored;
-  fs::last_write_time(file, fs::file_time_type::clock::now(), ignored);
-  return fs::exists(file, ignored);
-}
-
-// Whole or not at all, so that runs at the same time need no lock.
-void add_to_cache(const fs::path& file, const std::string& contents) {
-  write_file_atomically(file, contents);
-  const auto oldest = fs::file_time_type::clock::now() - unused_plugin_lifetime;
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(file.parent_path(), error)) {
-    if (entry.last_write_time(error) < oldest && !error) fs::remove(entry, error);
-  }
+fs::path log_of(fs::path plugin) {
+  return plugin.replace_extension(".log");
 }
 
 // The files that each source read when it was last built. An edit seldom changes them, and then
@@ -148,16 +121,16 @@ class SourceBuild {
   }
 
   // Gives the files that it read.
-  Files compile() const {
+  Files compile() {
     const std::string whole = command() + " " + compiler_.link_flags;
     if (!compilation_.is_quiet) fmt::print(stderr, "Compiling: {}\n", whole);
-    const std::string said =
-        run_compiler(whole + " -MD" + rule_flags() + " -o " + shell_quote(library_.string()));
-    if (!compilation_.is_quiet) fmt::print(stderr, "{}", said);
+    said_ = run_compiler(whole + " -MD" + rule_flags() + " -o " + shell_quote(library_.string()));
+    if (!compilation_.is_quiet) fmt::print(stderr, "{}", without_ptxas_report(said_));
     return files_of_rule();
   }
 
   void keep_as(const fs::path& plugin) const {
+    if (!kernels_in_ptxas_report(said_).empty()) add_to_cache(log_of(plugin), said_);
     add_to_cache(plugin, read_file(library_, max_source_bytes));
   }
 
@@ -193,6 +166,7 @@ class SourceBuild {
   fs::path folder_;
   fs::path library_;
   fs::path rule_;
+  std::string said_;
 };
 
 std::string as_fingerprint(std::uint64_t digest) {
@@ -210,7 +184,7 @@ std::string version_line(const std::string& said) {
 
 BuiltPlugin build_or_complain(const Compilation& compilation) {
   static LastRead last_read;
-  const SourceBuild build(compilation);
+  SourceBuild build(compilation);
   const std::string version = version_line(build.version());
   Files files = last_read.of(compilation.source);
   // A new header may hide one that was read before, so only the compiler can confirm a hit.
@@ -227,7 +201,9 @@ BuiltPlugin build_or_complain(const Compilation& compilation) {
       build.keep_as(plugin);
     }
     last_read.set(compilation.source, files);
-    return {plugin.string(), as_fingerprint(inputs), version, files};
+    const std::string log =
+        is_cached(log_of(plugin)) ? read_file(log_of(plugin), max_source_bytes) : "";
+    return {plugin.string(), as_fingerprint(inputs), version, files, kernels_in_ptxas_report(log)};
   }
   fail("it changes each time that it is compiled");
 }

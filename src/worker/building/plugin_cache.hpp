@@ -1,6 +1,7 @@
 // Libraries that are built from single source files, and kept in the user's cache folder.
 #pragma once
 
+#include "core/kernel_resources.hpp"
 #include "worker/building/compiler.hpp"
 
 namespace opgauge {
@@ -15,7 +16,8 @@ struct BuiltPlugin {
   std::string path;
   std::string fingerprint;  // of the source, every header that it reads, the compiler and flags
   std::string compiler_version;
-  std::vector<std::string> files;  // that the compiler read
+  std::vector<std::string> files;        // that the compiler read
+  std::vector<KernelResources> kernels;  // of a CUDA source
 };
 
 // Compiles unless the cache has it; several threads may. Throws Error with the first complaint.

@@ -21,6 +21,10 @@ struct Coordinate {
 void (*__syncthreads)();
 }
 
+template <class Real>
+Real fma(Real a, Real b, Real c) {
+  return a * b + c;
+}
 inline void __threadfence_system() {}
 inline int __clz(unsigned x) {
   return x == 0 ? 32 : __builtin_clz(x);

@@ -3,6 +3,8 @@
 #include <nvrtc.h>
 #pragma GCC visibility pop
 
+#include <cstdlib>
+#include <fstream>
 #include <string>
 
 struct _nvrtcProgram {
@@ -11,6 +13,19 @@ struct _nvrtcProgram {
 
 const char* nvrtcGetErrorString(nvrtcResult) {
   return "an error of the mock compiler";
+}
+nvrtcResult nvrtcVersion(int* major, int* minor) {
+  *major = 99;
+  *minor = 0;
+  return NVRTC_SUCCESS;
+}
+nvrtcResult nvrtcGetNumSupportedArchs(int* count) {
+  *count = 1;
+  return NVRTC_SUCCESS;
+}
+nvrtcResult nvrtcGetSupportedArchs(int* capabilities) {
+  *capabilities = 90;
+  return NVRTC_SUCCESS;
 }
 nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* text, const char*, int,
                                const char* const*, const char* const*) {
@@ -22,6 +37,7 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
   return NVRTC_SUCCESS;
 }
 nvrtcResult nvrtcCompileProgram(nvrtcProgram, int, const char* const*) {
+  if (const char* log = std::getenv("MOCK_LOG")) std::ofstream(log, std::ios::app) << "compile 1\n";
   return NVRTC_SUCCESS;
 }
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram, size_t*) {

@@ -1,0 +1,13 @@
+// The limits that a timed case is held against.
+#pragma once
+
+#include "run/benchmark.hpp"
+
+namespace opgauge {
+
+// `result` must hold the case's work and its samples, and the roster's engine still have it
+// prepared.
+void record_roofs(const VerifiedCase& verified, Roster& roster, const TimingSettings& timing,
+                  CaseResult& result);
+
+}  // namespace opgauge
