@@ -1,8 +1,10 @@
 # Every target does the set-up that it needs, once.
 PYTHON ?= python3
 ARGS ?=
+OTHER_PYTHON ?= $(CURDIR)/.venv/bin/python
 
-.PHONY: run build test lint sanitize sanitized-builds wheel test-wheel test-conda gpu clean
+.PHONY: run build test lint sanitize sanitized-builds wheel test-wheel test-conda gpu gpu-kit \
+  test-gpu-kit clean
 
 run: build
 	.venv/bin/opgauge bench $(ARGS)
@@ -34,7 +36,7 @@ sanitized-builds: .venv/run.stamp
 
 # CXX names the compiler as CMake does, so that ccache sees the commands of the release build.
 wheel: .venv/wheel.stamp
-	rm -rf dist build/unrepaired
+	rm -rf dist/*.whl build/unrepaired
 	CXX=$${CXX:-c++} .venv/bin/pip wheel --no-deps --no-build-isolation \
 	  --config-settings build-dir=build/wheel --wheel-dir build/unrepaired .
 	PATH="$$PWD/.venv/bin:$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
@@ -48,9 +50,18 @@ test-conda: build/conda-env
 	micromamba run --prefix "$$PWD/$<" sh -c 'cmake -S . -B build/conda -G Ninja && \
 	  cmake --build build/conda && ctest --test-dir build/conda --output-on-failure --parallel 2'
 
-gpu: build
-	cmake --build --preset release --target gpu_kernels_tests
-	.venv/bin/python benchmarks/gpu/measure_gpu.py $(ARGS)
+gpu-kit: build .venv/wheel.stamp
+	cmake --build --preset release --target device_tests gpu_kernels_tests reference_gpu_tests
+	.venv/bin/python benchmarks/gpu/pack_kit.py build/release dist
+
+gpu: gpu-kit
+	$(PYTHON) dist/opgauge-gpu-kit/run_kit.py $(ARGS)
+
+# As on a GPU machine: unpacked elsewhere, and run by another Python than the one it was built for.
+test-gpu-kit: gpu-kit
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && cd "$$folder" && \
+	  tar -xzf "$(CURDIR)/dist/opgauge-gpu-kit.tar.gz" && \
+	  $(OTHER_PYTHON) opgauge-gpu-kit/run_kit.py --small timing verify roofs large transposes memcheck
 
 clean:
 	rm -rf build dist .venv

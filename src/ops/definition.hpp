@@ -5,6 +5,7 @@
 
 #include "ops/graph.hpp"
 #include "ops/op.hpp"
+#include "ops/product_helper.hpp"
 #include "ops/rounding.hpp"
 
 namespace opgauge {
@@ -21,6 +22,7 @@ struct Call {
   Strain strain = Strain::none;
   // Inside a composite op all reals are held as float64, and stand for values of this dtype.
   std::optional<DType> stands_for;
+  ProductHelper product_helper;
 
   Arithmetic on(DType dtype) const { return {stands_for.value_or(dtype), precision, strain}; }
   const Tensor& input(std::size_t slot) const { return inputs.at(slot).value(); }

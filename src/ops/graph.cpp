@@ -63,7 +63,8 @@ Tensors evaluate_reference(const Problem& problem, const Tensors& inputs) {
 }
 
 std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
-                                  const Tensors& expected, Strain strain) {
+                                  const Tensors& expected, Strain strain,
+                                  const ProductHelper& helper) {
   std::vector<Budget> budgets(problem.outputs.size());
   if (!has(problem, Facet::budget)) {
     for (std::size_t slot = 0; slot < budgets.size(); ++slot) {
@@ -74,6 +75,7 @@ std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
   }
   Trace trace(problem, inputs);
   trace.strain = strain;
+  trace.product_helper = helper;
   for (std::size_t slot = 0; slot < budgets.size(); ++slot) {
     const auto& operand = trace.operands[inputs.size() + slot];
     const auto& output = expected.at(slot);

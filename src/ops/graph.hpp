@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/op.hpp"
+#include "ops/product_helper.hpp"
 #include "ops/rounding.hpp"
 
 namespace opgauge {
@@ -32,7 +33,8 @@ struct Budget {
 
 // One per output slot, for the problem's precision.
 std::vector<Budget> error_budgets(const Problem& problem, const Tensors& inputs,
-                                  const Tensors& expected, Strain strain = Strain::none);
+                                  const Tensors& expected, Strain strain = Strain::none,
+                                  const ProductHelper& helper = {});
 
 struct Work {
   double bytes = 0;  // compulsory: the inputs that matter read once, the outputs written once

@@ -82,6 +82,19 @@ void multiply_matrices(const Matrix& a, const Matrix& b, double* result, std::in
   }
 }
 
+Product helped_product(const Call& call, Product product, std::int64_t terms,
+                       const Tensor& output) {
+  constexpr double least_helped_products = 0x1p27;
+  if (!call.product_helper ||
+      static_cast<double>(terms) * static_cast<double>(output.size()) < least_helped_products) {
+    return product;
+  }
+  return [&call, product = std::move(product)](const Tensor& a, const Tensor& b) {
+    std::optional<Tensor> helped = call.product_helper(call.node, a, b);
+    return helped ? std::move(*helped) : product(a, b);
+  };
+}
+
 Tensor product_budget(const Call& call, const Product& product, std::int64_t terms,
                       const Tensor& output) {
   const Tensor& a = call.inputs[0].value();

@@ -27,6 +27,9 @@ void multiply_matrices(const Matrix& a, const Matrix& b, double* result, std::in
 // An op's sums of products of its first two inputs, all as float64.
 using Product = std::function<Tensor(const Tensor&, const Tensor&)>;
 
+// For an op that is just that product. The call's helper takes it if it is large.
+Product helped_product(const Call& call, Product product, std::int64_t terms, const Tensor& output);
+
 // The allowed error of `output`, each element of which is a sum of `terms` products.
 Tensor product_budget(const Call& call, const Product& product, std::int64_t terms,
                       const Tensor& output);

@@ -65,7 +65,8 @@ Call Trace::call_of(const Node& node) const {
           pick(errors, node.inputs, slots),
           precision,
           strain,
-          stands_for};
+          stands_for,
+          product_helper};
 }
 
 void Trace::evaluate(const Node& node) {

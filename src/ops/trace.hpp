@@ -13,6 +13,7 @@ struct Trace {
   std::optional<Precision> precision;
   Strain strain = Strain::none;
   std::optional<DType> stands_for;  // as in Call
+  ProductHelper product_helper;
 
   Trace() = default;
   Trace(Problem problem, const Tensors& inputs);

@@ -29,16 +29,24 @@ std::string heading_text(const RunHeading& run, const TextStyle& style) {
   return text;
 }
 
+// Not in a narrow terminal, or for a file from before results named caches and bounds.
+std::size_t bound_width(const RunHeading& run, const TextStyle& style) {
+  return style.width >= 96 && !run.machine.cache_bytes.empty() ? 8 : 0;
+}
+
 std::string op_title(const RunHeading& run, const CaseResult& one, const TextStyle& style) {
   const std::string op = one.op.empty() ? "(no op)" : one.op;
   if (!run.settings.benchmark) return "\n" + inked(op, Ink::bold, style) + "\n";
   const std::string columns = fmt::format(" {} {:>7} {:<19} {:>10} {:>4} {:>4}", "status", "time",
                                           "fastest baseline", "speed-up", "GB/s", "roof");
-  return "\n" + inked(name_column(op, name_width(style)) + columns, Ink::bold, style) + "\n";
+  const std::size_t bound = bound_width(run, style);
+  const std::string title =
+      name_column(op, name_width(style) - bound) + columns + (bound > 0 ? " bound" : "");
+  return "\n" + inked(title, Ink::bold, style) + "\n";
 }
 
-std::string timed_row(const CaseResult& one, const TextStyle& style) {
-  std::string row = name_column(one.name, name_width(style)) + " " +
+std::string timed_row(const CaseResult& one, std::size_t bound, const TextStyle& style) {
+  std::string row = name_column(one.name, name_width(style) - bound) + " " +
                     inked(name_of(one.status), status_ink(one), style);
   if (!one.latency_ms && !one.skips_native()) return row + "\n";
   const Cells cells = cells_of(one);
@@ -53,7 +61,7 @@ std::string timed_row(const CaseResult& one, const TextStyle& style) {
                      one.gb_per_s.value_or(1) < 0.0095 ? "0.00" : dashed(cells.bandwidth));
   row += inked(fmt::format("{:>4}", dashed(cells.roof)),
                is_above_roof(one) ? Ink::yellow : Ink::plain, style);
-  return row + "\n";
+  return row + (bound > 0 ? " " + dashed(one.bound) : "") + "\n";
 }
 
 std::string untimed_row(const CaseResult& one, const TextStyle& style) {
@@ -72,12 +80,14 @@ std::string case_text(const RunHeading& run, const CaseResult& named, bool title
                       const TextStyle& style) {
   const CaseResult one = with_labels(run, named);
   std::string text = titled ? op_title(run, one, style) : "";
-  text += run.settings.benchmark ? timed_row(one, style) : untimed_row(one, style);
+  text += run.settings.benchmark ? timed_row(one, bound_width(run, style), style)
+                                 : untimed_row(one, style);
   text += wrapped(one.reason, note_indent, Ink::plain, style);
   std::vector<std::string> remarks = remarks_of(one);
   if (!one.device.empty() && one.device != run.machine.device_kind)
     remarks.insert(remarks.begin(), "on " + one.device);
-  if (!one.bound.empty()) remarks.insert(remarks.begin(), "bound by " + one.bound);
+  if (!one.bound.empty() && bound_width(run, style) == 0)
+    remarks.insert(remarks.begin(), "bound by " + one.bound);
   if (const std::string range = cells_of(one).range; !range.empty()) {
     remarks.insert(remarks.begin(), "speed-up " + range);
   }

@@ -161,6 +161,7 @@ RunMachine read_machine(const JsonPlace& at) {
           .architecture = at["architecture"].text(),
           .threads = at["threads"].count(),
           .hostname = at["hostname"].text(),
+          .cache_bytes = at["cache_bytes"].each_member(read_extent),
           .cpu_features = read_strings(at["cpu_features"]),
           .cpu_feature_sources = read_named_strings(at["cpu_feature_sources"]),
           .device_kind = device["kind"].text(),

@@ -199,6 +199,7 @@ struct RunMachine {
   std::string architecture;
   std::optional<std::uint64_t> threads;
   std::string hostname;
+  NamedValues<std::int64_t> cache_bytes;  // by level
   std::vector<std::string> cpu_features;
   NamedValues<std::string> cpu_feature_sources;
   std::string device_kind;

@@ -182,6 +182,7 @@ Json machine_to_json(const RunMachine& machine) {
   json["architecture"] = machine.architecture;
   json["threads"] = number_or_null(machine.threads);
   json["hostname"] = machine.hostname;
+  json["cache_bytes"] = object_of(machine.cache_bytes);
   json["cpu_features"] = machine.cpu_features;
   json["cpu_feature_sources"] = object_of(machine.cpu_feature_sources);
   json["device"]["kind"] = machine.device_kind;

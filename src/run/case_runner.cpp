@@ -154,6 +154,15 @@ Trial CaseRunner::own_trial(const Case& the_case) {
 
 CaseResult CaseRunner::run_once(const Case& the_case, const std::string& name,
                                 const Candidate& candidate) {
+  const bool trusted_gpu = judges().gpu_fault.empty();
+  CaseResult result = attempt(the_case, name, candidate);
+  if (!trusted_gpu || judges().gpu_fault.empty()) return result;
+  roster_.warn_once(judges().gpu_fault);
+  return attempt(the_case, name, candidate);
+}
+
+CaseResult CaseRunner::attempt(const Case& the_case, const std::string& name,
+                               const Candidate& candidate) {
   const LargeMemoryReuse reuse;
   CaseResult result;
   result.name = name;

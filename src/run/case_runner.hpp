@@ -43,6 +43,7 @@ class CaseRunner {
 
  private:
   CaseResult run_once(const Case& the_case, const std::string& name, const Candidate& candidate);
+  CaseResult attempt(const Case& the_case, const std::string& name, const Candidate& candidate);
   void check_gates(const Case& the_case) const;
   void execute(const Case& the_case, int variant, CaseResult& result);
   void execute_as_claimed(const Case& the_case, int variant, CaseResult& result);

@@ -201,7 +201,7 @@ std::vector<Judge*> Judges::for_problem(const Problem& problem) {
   if (options_.verification == VerificationMode::gpu) return {&gpu_};
   // The GPU reference must not vouch for itself.
   if (options_.verification == VerificationMode::cpu || !options_.reference.empty() ||
-      options_.engine.location == gpu_engine) {
+      options_.engine.location == gpu_engine || !gpu_fault.empty()) {
     return {&main_};
   }
   // Loading a driver takes a while, and is not worth it for a refusal that nobody will see.

@@ -57,6 +57,8 @@ class Judges {
   Judge& gpu() { return gpu_; }
   std::vector<ReferenceStartup> startups() const;
 
+  std::string gpu_fault;  // once set, the GPU reference judges no more
+
  private:
   // A Python package that judges those ops of its family for which opgauge has no reference.
   struct LongTail {

@@ -92,7 +92,7 @@ CaseProfile sampled_profile(Worker& worker) {
     libraries += (i > 0 ? "," : "") + profile.functions[i].file;
   }
   for (ProfileEntry& line :
-       recording.report("srcline,dso", "--percentage absolute -d " + shell_quote(libraries))) {
+       recording.report("srcline", "--percentage absolute -d " + shell_quote(libraries))) {
     if (is_source_line(line) && profile.lines.size() < most_entries)
       profile.lines.push_back(std::move(line));
   }

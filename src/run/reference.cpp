@@ -174,14 +174,38 @@ void References::set_open_answers(const Problem& problem, Trial& trial) {
   trial.open = std::make_shared<OpenAnswers>(trial.expected, follow, caveat);
 }
 
+std::optional<Tensor> References::product_on_gpu(Node node, const Tensor& a, const Tensor& b) {
+  std::ranges::fill(node.inputs, absent_value);
+  node.inputs.at(0) = 0;
+  node.inputs.at(1) = 1;
+  Problem problem;
+  Tensors inputs = {a, b};
+  for (const auto& input : inputs)
+    problem.inputs.emplace_back(Operand{"factor", {DType::float64, input.value().shape()}});
+  problem.inputs.resize(node.inputs.size());
+  inputs.resize(node.inputs.size());
+  node.outputs = {static_cast<int>(inputs.size())};
+  problem.nodes = {std::move(node)};
+  problem.outputs = {Operand{"product"}};
+  held_.clear();
+  try {
+    problem.outputs[0]->layout = infer_outputs(problem).at(0).value();
+    return judges_.evaluate(judges_.gpu(), problem, inputs, false).outputs.at(0);
+  } catch (const Failure&) {
+    return std::nullopt;
+  }
+}
+
 std::vector<Budget> References::budgets_for(const Problem& problem, const Tensors& inputs,
-                                            const Tensors& expected, Strain strain) {
+                                            const Tensors& expected, Strain strain, bool uses_gpu) {
+  ProductHelper helper;
+  if (uses_gpu) helper = std::bind_front(&References::product_on_gpu, this);
   ExpectedOutputs* cache = judges_.session().expected_outputs();
-  if (cache == nullptr) return error_budgets(problem, inputs, expected, strain);
+  if (cache == nullptr) return error_budgets(problem, inputs, expected, strain, helper);
   const std::uint64_t key = digest_of(
       to_text({problem, problem.is_uncovered, strain, digest_of(inputs), digest_of(expected)}));
   if (const auto* known = std::get_if<std::vector<Budget>>(cache->find(key))) return *known;
-  std::vector<Budget> budgets = error_budgets(problem, inputs, expected, strain);
+  std::vector<Budget> budgets = error_budgets(problem, inputs, expected, strain, helper);
   cache->keep(key, budgets);
   return budgets;
 }
@@ -194,9 +218,10 @@ double References::set_criteria(const Case& the_case, Trial& trial, Conditions c
   }
   trial.make_criteria = [this, the_case, is_drawn, strain = conditions.strain,
                          inputs = trial.inputs, expected = trial.expected,
-                         errors = trial.allowed_errors] {
-    std::vector<Criterion> criteria = criteria_from(
-        budgets_for(the_case.problem, inputs, expected, strain), the_case, expected, errors);
+                         errors = trial.allowed_errors, uses_gpu = is_judged_on_gpu(trial)] {
+    std::vector<Criterion> criteria =
+        criteria_from(budgets_for(the_case.problem, inputs, expected, strain, uses_gpu), the_case,
+                      expected, errors);
     for (Criterion& criterion : criteria) criterion.budget_suffices = is_drawn;
     return criteria;
   };
@@ -232,6 +257,21 @@ double References::set_criteria(const Case& the_case, Trial& trial, Conditions c
     };
   }
   return as_validator([&] { return hold_on_device(trial.expected); });
+}
+
+bool References::is_judged_on_gpu(const Trial& trial) {
+  return trial.judge == judges_.gpu().costs.reference && !options_.benchmark_reference;
+}
+
+void References::confirm_by_cpu(const Problem& problem, const Trial& trial) {
+  if (!is_judged_on_gpu(trial) || options_.verification != VerificationMode::automatic) return;
+  const auto outputs = judges_.try_to_compute(problem, trial.inputs);
+  const std::string mismatch = outputs ? trial.compare(problem, *outputs).mismatch : "";
+  if (mismatch.empty()) return;
+  judges_.gpu_fault =
+      fmt::format("the GPU reference is not used, as the CPU's differs from it on {}: {}",
+                  problem.op_name(), mismatch);
+  throw Failure(Status::error, judges_.gpu_fault);
 }
 
 Trial References::ask(const Case& the_case, Tensors inputs) {

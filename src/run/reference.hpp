@@ -26,6 +26,10 @@ class References {
   std::optional<Trial> ask_about_draw(const Case& the_case, Tensors inputs,
                                       const Conditions& conditions = {});
 
+  // Before an engine is called wrong on the word of a GPU that no flag has asked for. If the CPU
+  // disagrees, sets Judges::gpu_fault and throws Failure.
+  void confirm_by_cpu(const Problem& problem, const Trial& trial);
+
   // Gives the attempts on the case's own inputs, now that its outcome is known.
   std::vector<ReferenceAttempt> finish_case(Status outcome);
 
@@ -38,7 +42,9 @@ class References {
   void set_open_answers(const Problem& problem, Trial& trial);
   double set_criteria(const Case& the_case, Trial& trial, Conditions conditions, bool is_drawn);
   std::vector<Budget> budgets_for(const Problem& problem, const Tensors& inputs,
-                                  const Tensors& expected, Strain strain);
+                                  const Tensors& expected, Strain strain, bool uses_gpu);
+  std::optional<Tensor> product_on_gpu(Node node, const Tensor& a, const Tensor& b);
+  bool is_judged_on_gpu(const Trial& trial);
 
   const RunOptions& options_;
   Judges judges_;

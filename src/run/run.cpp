@@ -49,6 +49,9 @@ RunMachine describe_machine(const std::string& vendor, const DeviceDescription& 
                      .architecture = host().architecture,
                      .threads = host().threads,
                      .hostname = hostname.data(),
+                     .cache_bytes = {{"l1", host().l1_bytes},
+                                     {"l2", host().l2_bytes},
+                                     {"last", host().last_level_bytes}},
                      .device_kind = device.kind,
                      .device_name = device.name,
                      .device_architecture = device.architecture};

@@ -82,6 +82,7 @@ void Verifier::judge(const Trial& trial, const CallResult& answer, const Staging
         std::max(is_right ? result_.budget_used.value_or(0) : 0, comparison.budget_used);
   }
   if (is_right) return;
+  references_.confirm_by_cpu(case_.problem, trial);
   dump_failure(options_, case_, trial, answer.outputs, result_);
   throw wrong_answer(trial, answer, comparison, staging, circumstance);
 }

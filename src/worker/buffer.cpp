@@ -148,7 +148,8 @@ void GuardedBuffer::fill(std::uint8_t byte) {
   const auto fill_there = [&](const ByteRange& part) {
     return device_.fill(on_device(part.begin), part.size(), byte);
   };
-  if (device_.is_separate() && std::ranges::all_of(parts_, fill_there)) return;
+  const bool is_large = image_bytes_ >= least_bytes_kept_on_device;
+  if (device_.is_separate() && is_large && std::ranges::all_of(parts_, fill_there)) return;
   fill_image(byte);
   upload_image();
 }

@@ -45,7 +45,7 @@ if(OPGAUGE_CUDA AND OPGAUGE_CUDA_INCLUDE_DIR)
     MOCK_PRELUDE="${CMAKE_CURRENT_SOURCE_DIR}/plugins/cuda_on_host.hpp")
   target_link_libraries(device_mock_cuda PRIVATE ${CMAKE_DL_LIBS})
   add_test(NAME device_on_mock_cuda
-           COMMAND device_tests --gtest_brief=1 --gtest_filter=BuiltinDevice.*/cuda)
+           COMMAND device_tests --gtest_brief=1 --gtest_filter=Builtin*/cuda)
   set_tests_properties(device_on_mock_cuda PROPERTIES
     ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:device_mock_cuda>
     FAIL_REGULAR_EXPRESSION "SKIPPED| 0 tests")

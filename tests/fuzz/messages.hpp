@@ -52,8 +52,12 @@ inline int readings_as_answer(const Message& answer) {
       require(failure.status() != Status::passed, "a failure is no pass");
     }
   };
-  return is_readable(status) + is_readable([&] { answers::description(answer); }) +
-         is_readable([&] { answers::prepared(answer); }) +
+  return is_readable(status) +
+         is_readable([&] { answers::member<EngineDescription>("engine")(answer); }) +
+         is_readable([&] { answers::member<Prepared>("prepared")(answer); }) +
+         is_readable([&] { answers::member<Roof>("roof")(answer); }) +
+         is_readable([&] { answers::member<EventCounts>("counts")(answer); }) +
+         is_readable([&] { answers::member<std::vector<KernelResources>>("kernels")(answer); }) +
          is_readable([&] { answers::call(answer); }) +
          is_readable([&] { answers::round(answer); }) +
          is_readable([&] { answers::evaluation(answer, one_output); }) +

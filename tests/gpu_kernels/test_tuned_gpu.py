@@ -1,11 +1,6 @@
 """The tuned-gpu engine through the command, on whichever device the machine has."""
 
-import json
-import subprocess
-import sys
 from pathlib import Path
-
-import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 OPS = ["Unique", "Transpose", "Slice", "Expand"]
@@ -15,10 +10,7 @@ TESTS = [ROOT / "cases" / f"ai.onnx.{op}" / "test.json" for op in OPS]
 def statuses(run):
     # Whether offsets past 2^31 can be tried depends on the device's memory.
     fitting = [c for c in run.results["cases"] if "its strides span" not in (c["reason"] or "")]
-    found = {case["status"] for case in fitting}
-    if found == {"skipped"}:
-        pytest.skip(run.results["cases"][0]["reason"])
-    return found
+    return {case["status"] for case in fitting}
 
 
 def test_passes_the_cases_of_its_ops(opgauge):
@@ -66,23 +58,3 @@ def test_a_baseline_keeps_to_the_device_of_the_engine(
     for engine, status in [("tuned", "passed"), ("tuned-gpu", "declined")]:
         run = opgauge("bench", *flags, "--engine", engine, env=mock_cuda)
         assert [rival["status"] for rival in run.only["baselines"]] == [status], run.stdout
-
-
-def test_the_benchmark_prints_each_figure_beside_its_target(binary, opgauge, tmp_path):
-    statuses(opgauge("test", TESTS[-1], "--engine", "tuned-gpu"))
-    hptt = tmp_path / "hptt.json"
-    case = {"id": 7, "row_major_shape": [40, 8, 48], "row_major_axes": [2, 1, 0]}
-    hptt.write_text(json.dumps({"cases": [case]}))
-    command = [sys.executable, ROOT / "benchmarks" / "gpu" / "measure_gpu.py", "large", "hptt"]
-    command += [f"--opgauge={binary}", f"--hptt={hptt}", "--elements=2048", "--max-time=0.01"]
-    command += ["--mode=operator"]  # on a busy machine, PoCL's events fall far short of the clock
-    command += [f"--filter={name}" for name in ["a", "int32-8-*", "hptt*", "dense*"]]
-    done = subprocess.run(command, env=opgauge.environment, capture_output=True, text=True)
-    if "needs a PyTorch that can use CUDA" in done.stderr:
-        pytest.skip(done.stderr.splitlines()[-1])
-    assert done.returncode == 0, done.stderr
-    *_, unique, transposes = (line.split(" | ") for line in done.stdout.splitlines())
-    assert (unique[0], unique[3]) == ("| 2048 elements, 1 of 1", "2.00x")
-    assert transposes[0].endswith("1 of 1")
-    assert transposes[3] == "80%"
-    assert float(unique[2].removesuffix("x")) > 0

@@ -47,7 +47,24 @@ CaseResult full_case() {
   result.latency_interval_ms = {1, 2};
   result.speedup_interval = {3, 4};
   result.metrics = {{"own", "gflops", 5, "GFLOP/s"}};
-  result.baselines = {{"numpy", Status::timeout, "slow", {7}, 7, {{6, 8}}, 2, {{1, 3}}, 0.5}};
+  result.baselines = {{"numpy",
+                       Status::timeout,
+                       "slow",
+                       {7},
+                       7,
+                       {{6, 8}},
+                       2,
+                       {{1, 3}},
+                       0.5,
+                       "cuda",
+                       0.25,
+                       "it waits"}};
+  result.device = "cuda";
+  result.roof_level = result.bound = "l2";
+  result.roof_instructions = "tf32 wgmma";
+  result.throttling = {"power cap"};
+  result.kernels = {{"tile", 40, 8, {}, 1024}};
+  result.profile = {{{"execute", "abs.so", 0.75}}, {{"abs.c:7", "", 0.5}}, {"no counters"}};
   result.fastest_baseline = "numpy";
   result.verdict = "faster";
   result.native_skip_reason = "emulated";
@@ -68,11 +85,14 @@ RunResult full_run() {
                        "x86_64",
                        2,
                        "box",
+                       {{"l1", 32768}},
                        {"avx2"},
                        {{"avx2", "probe"}},
                        "cuda",
                        "H100",
-                       "sm_90"},
+                       "sm_90",
+                       "580.65 (CUDA 13.0)",
+                       "NVRTC 13.0"},
            .engine = {"tuned", "1", 0.001},
            .baselines = {{"torch", "", {}, "not installed"}},
            .warnings = {"late"},

@@ -57,7 +57,7 @@ TEST(Channel, ADamagedMessageIsAnErrorAndNeverACrash) {
     const std::string sound =
         read_file(OPGAUGE_SOURCE_DIR "/tests/fuzz/seeds/worker_message/" + name, 1 << 20);
     const Message message = properties::as_received(sound).value();
-    EXPECT_EQ(properties::readings_as_answer(message), name == "answer.bin" ? 7 : 0);
+    EXPECT_EQ(properties::readings_as_answer(message), name == "answer.bin" ? 10 : 0);
     EXPECT_EQ(properties::readings_as_request(message), name == "answer.bin" ? 0 : 4);
     for (std::uint64_t seed = 0; seed < 300; ++seed) {
       EXPECT_NO_THROW(properties::worker_message(damaged(sound, seed))) << damaged(sound, seed);

@@ -55,7 +55,8 @@ Tensors evaluate_conv(const Call& call) {
 Tensors conv_budget(const Call& call, const Tensors& outputs) {
   const ConvGeometry conv = conv_geometry(call.node, call.operands);
   const Tensor& y = outputs[0].value();
-  const Tensor budget = product_budget(call, std::bind_front(convolve, conv), conv.terms(), y);
+  const Product product = helped_product(call, std::bind_front(convolve, conv), conv.terms(), y);
+  const Tensor budget = product_budget(call, product, conv.terms(), y);
   return {with_bias_budget(call, budget, Broadcast::per_channel(call.inputs[2], y.shape()),
                            Broadcast::per_channel(call.input_errors[2], y.shape()), conv.terms(),
                            y)};

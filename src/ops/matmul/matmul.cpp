@@ -45,8 +45,10 @@ Tensors evaluate_matmul(const Call& call) {
 
 Tensors matmul_budget(const Call& call, const Tensors& outputs) {
   const MatMulGeometry sizes = matmul_geometry(call.operands);
-  return {product_budget(call, std::bind_front(multiply_floats, sizes), sizes.terms,
-                         outputs[0].value())};
+  const Tensor& y = outputs[0].value();
+  const Product product =
+      helped_product(call, std::bind_front(multiply_floats, sizes), sizes.terms, y);
+  return {product_budget(call, product, sizes.terms, y)};
 }
 
 }  // namespace

@@ -213,7 +213,8 @@ BuiltPlugin build_or_complain(const Compilation& compilation) {
 std::string first_complaint(const std::string& output) {
   const std::vector<std::string> lines = split(output, '\n');
   for (const std::string& line : lines) {
-    for (const char* mark : {"error:", "error #", "undefined reference", "cannot find -l"}) {
+    for (const char* mark :
+         {"error:", "error #", "; error ", "undefined reference", "cannot find -l"}) {
       if (line.find(mark) != std::string::npos) return line;
     }
   }

@@ -82,6 +82,9 @@ CUresult cuGetErrorString(CUresult error, const char** text) {
   return give(
       text, error == CUDA_ERROR_MISALIGNED_ADDRESS ? "misaligned address" : "from the mock driver");
 }
+CUresult cuGetErrorName(CUresult error, const char** text) {
+  return cuGetErrorString(error, text);
+}
 CUresult cuInit(unsigned) {
   return CUDA_SUCCESS;
 }

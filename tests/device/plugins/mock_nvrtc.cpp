@@ -20,11 +20,12 @@ nvrtcResult nvrtcVersion(int* major, int* minor) {
   return NVRTC_SUCCESS;
 }
 nvrtcResult nvrtcGetNumSupportedArchs(int* count) {
-  *count = 1;
+  *count = 2;
   return NVRTC_SUCCESS;
 }
 nvrtcResult nvrtcGetSupportedArchs(int* capabilities) {
-  *capabilities = 90;
+  capabilities[0] = 11;
+  capabilities[1] = 90;
   return NVRTC_SUCCESS;
 }
 nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* text, const char*, int,

@@ -53,6 +53,18 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size
                                         wait_list, event);
 }
 
+cl_int read_buffer(cl_command_queue queue, cl_mem memory, cl_bool blocks, size_t offset,
+                   size_t bytes, void* to, cl_uint waits, const cl_event* wait_list,
+                   cl_event* event) {
+  delay_by("GPU_DOWNLOAD_MS");
+  const cl_int status = driver->clEnqueueReadBuffer(queue, memory, blocks, offset, bytes, to, waits,
+                                                    wait_list, event);
+  if (const auto at = static_cast<size_t>(setting("GPU_SPOILED_BYTE")); at > 0 && at < bytes) {
+    static_cast<unsigned char*>(to)[at] ^= 0x80;
+  }
+  return status;
+}
+
 }  // namespace
 
 extern "C" {
@@ -85,10 +97,7 @@ __attribute__((visibility("default"))) cl_int clInitLayer(cl_uint entries,
     delay_by("GPU_UPLOAD_MS");
     return driver->clEnqueueWriteBuffer(arguments...);
   };
-  layer.clEnqueueReadBuffer = [](auto... arguments) {
-    delay_by("GPU_DOWNLOAD_MS");
-    return driver->clEnqueueReadBuffer(arguments...);
-  };
+  layer.clEnqueueReadBuffer = read_buffer;
   *table = &layer;
   return CL_SUCCESS;
 }
