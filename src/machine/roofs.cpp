@@ -54,7 +54,12 @@ double bandwidth_on(std::byte* memory, std::size_t bytes, double written, int th
       std::byte* own = memory + thread * share + number % pieces * piece;
       move_traffic({own, read_bytes, own + read_bytes, written_bytes}, stores, passes);
     };
-    best = std::max(best, measure_team({threads, bursts, stretch, burst}).together);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+    TeamRate rate;
+    do {
+      rate = measure_team({threads, bursts, stretch, burst});
+      best = std::max(best, rate.together);
+    } while (!rate.is_whole && std::chrono::steady_clock::now() < deadline);
   }
   return 1e-9 * static_cast<double>(piece * passes) * best;
 }
@@ -122,8 +127,9 @@ Roof measure_flops_roof(ProductKind arithmetic, int threads) {
   const int cores = std::min(team, available_cores());
   const auto share = [&] { return best.together / (cores * best.alone); };
   const auto deadline = std::chrono::steady_clock::now() + patience;
-  for (int attempt = 0; attempt < least_attempts || (share() < undisturbed_share &&
-                                                     std::chrono::steady_clock::now() < deadline);
+  for (int attempt = 0;
+       attempt < 4 * least_attempts ||
+       (share() < undisturbed_share && std::chrono::steady_clock::now() < deadline);
        ++attempt) {
     const TeamRate rate = flops_of(loop, team);
     best = {std::max(best.together, rate.together), std::max(best.alone, rate.alone)};

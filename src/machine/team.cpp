@@ -69,6 +69,15 @@ double bursts_done_by(const BurstTimes& times, double moment) {
   return next == times.end() ? whole : whole + (moment - next[-1]) / (*next - next[-1]);
 }
 
+bool runs_throughout(const BurstTimes& times, double begin, double end, double longest_burst) {
+  auto next = std::upper_bound(times.begin(), times.end(), begin);
+  if (next == times.begin() || times.back() < end - longest_burst) return false;
+  for (; next != times.end() && next[-1] < end; ++next) {
+    if (*next - next[-1] > longest_burst) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 TeamRate measure_team(const TeamWork& work) {
@@ -84,7 +93,11 @@ TeamRate measure_team(const TeamWork& work) {
       for (const BurstTimes& times : all) {
         bursts += bursts_done_by(times, end) - bursts_done_by(times, begin);
       }
-      best.together = std::max(best.together, bursts / (end - begin));
+      if (bursts / (end - begin) <= best.together) continue;
+      best.together = bursts / (end - begin);
+      best.is_whole = std::ranges::all_of(all, [&](const BurstTimes& times) {
+        return runs_throughout(times, begin, end, 8 * (end - begin) / static_cast<double>(length));
+      });
     }
   }
   return best;

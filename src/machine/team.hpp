@@ -8,8 +8,9 @@ namespace opgauge {
 
 // In bursts per second.
 struct TeamRate {
-  double together = 0;  // of all threads, in the one stretch of time where that was highest
-  double alone = 0;     // of any one thread
+  double together = 0;    // of all threads, in the one stretch of time where that was highest
+  double alone = 0;       // of any one thread
+  bool is_whole = false;  // no thread was stalled in the former
 };
 
 struct TeamWork {

@@ -130,10 +130,11 @@ function ceilingLabels(lines) {
   return placed.map(({ left, y, name }) => label(left, y, "start", name, "ceiling"));
 }
 
-// `lines` are the ceilings, as { name, from: [x, y], to: [x, y] }. Each case is a dot, tied to the
+// `lines` are the ceilings, as { name, from: [x, y], to: [x, y] }, with a name that ends `along`
+// them, from 0 to 1, or else starts with them. Each case is a dot, tied to the
 // roof that was measured beside it.
 function roofPlot(cases, view, { across, acrossLabel, rate, roof, lines }) {
-  const height = 260;
+  const height = 300;
   const ends = lines.flatMap((line) => [line.from, line.to]);
   const x = logAxis([...cases.map(across), ...ends.map((end) => end[0])], 48, chartWidth - 12, acrossLabel);
   const y = logAxis([...cases.map(rate), ...ends.map((end) => end[1])], height - 22, 28, shortNumber);
@@ -143,8 +144,9 @@ function roofPlot(cases, view, { across, acrossLabel, rate, roof, lines }) {
   return chart(height, points, view, verticalGrid(x, y.to, y.from), horizontalGrid(y, x.from, x.to),
     path("plain", 0.4, tied.map((at) => `M${at.x} ${at.y}V${y(roof(at.one))}`)),
     path("plain", 1.8, lines.map(({ from, to }) => `M${x(from[0])} ${y(from[1])}L${x(to[0])} ${y(to[1])}`)),
-    ceilingLabels(lines.map(({ name, from, to }) =>
-      (from[1] === to[1] ? { name, x: x(from[0]), y: y(from[1]) } : { name, x: x(from[0]) + 14, y: y(from[1]) + 14 }))),
+    ceilingLabels(lines.map(({ name, from, to, along = 0 }) => ({ name,
+      x: x(from[0]) + along * (x(to[0]) - x(from[0])) - (along > 0 ? 6.2 * name.length : 0),
+      y: y(from[1]) + along * (y(to[1]) - y(from[1])) }))),
     dots("mark", few ? 7 : 3, points.filter(({ one }) => !(one.roofShare > 1))),
     dots("warn", few ? 7 : 3, points.filter(({ one }) => one.roofShare > 1)));
 }
@@ -175,16 +177,16 @@ function arithmeticChart(cases, view) {
   // Wide enough to show where each slope meets each flat line.
   const ridges = slopes.flatMap((slope) => flats.map((flat) => flat.rate / slope.rate));
   const [least, most] = extentOf([...measured.map(intensity), ...ridges]);
-  const [left, right] = [least / 3, most * 2];
+  const [left, right] = [least / 10, most * 2];
   const top = Math.max(0, ...flats.map((flat) => flat.rate));
   const steepest = Math.max(0, ...slopes.map((slope) => slope.rate));
   const lines = [
-    ...slopes.map(({ name, rate }) => {
+    ...slopes.sort((a, b) => a.rate - b.rate).map(({ name, rate }, i) => {
       const end = top > 0 ? top / rate : right;
-      return { name: `${name}: ${shortNumber(rate)} GB/s`, from: [left, left * rate], to: [end, end * rate] };
+      return { name: `${name}: ${shortNumber(rate)} GB/s`, from: [left, left * rate], to: [end, end * rate], along: 0.45 + 0.1 * i };
     }),
     ...flats.map(({ name, rate }) =>
-      ({ name: `${name}: ${shortNumber(rate)} GFLOP/s`, from: [steepest > 0 ? rate / steepest : left, rate], to: [right, rate] })),
+      ({ name: `${name}: ${shortNumber(rate)} GFLOP/s`, from: [steepest > 0 ? rate / steepest : left, rate], to: [right, rate], along: 1 })),
   ];
   return card("arithmetic", "Arithmetic roofline",
     "GFLOP/s by operations per byte. Slopes are the levels of memory, and flat lines the instructions.",

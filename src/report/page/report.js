@@ -96,6 +96,7 @@ function drawCharts() {
   const left = [tuningChart(view.picked, view), speedupChart(cases, view)];
   const right = [bandwidthChart(cases, view), arithmeticChart(cases, view),
     view.picked && samplesChart(view.picked, view)];
+  if (!left.some(Boolean)) left.push(right.shift());
   parts.charts.replaceChildren(...[left, right].filter((cards) => cards.some(Boolean))
     .map((cards) => element("div", { class: "column" }, cards)));
 }
