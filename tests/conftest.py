@@ -1,5 +1,6 @@
 """Fixtures that run the real command, and build real engines for it."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -12,6 +13,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+
+if importlib.util.find_spec("torch"):
+    os.environ.setdefault("OPGAUGE_TORCH_PYTHON", sys.executable)
 
 
 @dataclass
@@ -170,8 +174,27 @@ def mock_cuda(built):
 def torch_python():
     path = os.environ.get("OPGAUGE_TORCH_PYTHON")
     if not path:
-        pytest.skip("set OPGAUGE_TORCH_PYTHON to an interpreter that has PyTorch")
+        pytest.skip("install PyTorch, or set OPGAUGE_TORCH_PYTHON to an interpreter that has it")
     return path
+
+
+@pytest.fixture
+def run_with_torch(torch_python, tmp_path):
+    """Runs source that has `opgauge` defined in the interpreter that has PyTorch."""
+    # This package alone, and none of its neighbours, which are for another interpreter.
+    package = importlib.util.find_spec("opgauge").origin
+    heading = (
+        "import importlib.util as u, sys\n"
+        f"spec = u.spec_from_file_location('opgauge', {package!r})\n"
+        "opgauge = sys.modules['opgauge'] = u.module_from_spec(spec)\n"
+        "spec.loader.exec_module(opgauge)\n"
+    )
+
+    def run(source):
+        command = [torch_python, "-c", heading + textwrap.dedent(source)]
+        return subprocess.check_output(command, cwd=tmp_path, text=True)
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -137,6 +137,9 @@ typedef struct opgauge_plan {
   void* state;            /* handed to execute and destroy */
   size_t workspace_bytes; /* scratch memory that execute wants, on the variant's device */
   double predicted_ms;    /* a cost model's estimate to show beside the measured time, or 0 */
+  /* Which code will run, such as "avx2", for the result; or NULL. The host copies it when prepare
+   * returns. An older host has no such field: set it only if struct_size covers it. */
+  const char* path;
 } opgauge_plan;
 
 typedef struct opgauge_call opgauge_call;

@@ -17,7 +17,8 @@ struct UniqueOptions {
   bool return_index = false;
   bool return_inverse = false;
   bool return_counts = false;
-  int threads = 0;  // at most this many; 0 means every CPU that the process may use
+  int threads = 0;           // at most this many; 0 means every CPU that the process may use
+  bool consecutive = false;  // merge only equal neighbours, and keep their order; on the CPU alone
 };
 
 // An output that was not requested has null data. The last three hold int64.
@@ -30,7 +31,8 @@ struct UniqueResult {
   Buffer counts;                    // [count]
 };
 
-// Safe to call from several threads at once, and after fork.
+// Safe to call from several threads at once, and after fork. If another thread writes the input
+// meanwhile, the result is unspecified, but its sizes agree and its indices are in range.
 // Throws std::invalid_argument for a bad argument and std::bad_alloc when memory runs out.
 UniqueResult unique(const TensorView& input, const UniqueOptions& options = {});
 

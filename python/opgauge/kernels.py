@@ -2,14 +2,45 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from opgauge import _cuda, _kernels
+from opgauge import _kernels
+from opgauge._drop_ins import copying, grouping
+from opgauge._memory import is_torch_tensor
 
-__all__ = ["copy", "unique"]
+__all__ = [
+    "copy",
+    "unique",
+    "unique_all",
+    "unique_consecutive",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+]
+
+if "torch" in sys.modules:  # else the first tensor brings torch.ops.opgauge
+    importlib.import_module("opgauge._drop_ins.torch_ops")
+
+
+class UniqueAllResult(NamedTuple):
+    values: Any
+    indices: Any
+    inverse_indices: Any
+    counts: Any
+
+
+class UniqueCountsResult(NamedTuple):
+    values: Any
+    counts: Any
+
+
+class UniqueInverseResult(NamedTuple):
+    values: Any
+    inverse_indices: Any
 
 
 def unique(
@@ -30,108 +61,87 @@ def unique(
     tensors of its own library, by work on that library's current stream.
 
     `sorted=False` keeps the order of first appearance. `equal_nan=False` makes each element or
-    slice that holds a NaN distinct. `threads` limits the threads; the default is every usable CPU.
+    slice that holds a NaN or NaT distinct. `threads` limits the threads; the default is every
+    usable CPU.
     """
-    options = (return_index, return_inverse, return_counts, axis, equal_nan, sorted, threads)
+    options = (return_index, return_inverse, return_counts, axis, equal_nan, sorted, threads, False)
     if type(x) is np.ndarray:
         try:
             return _kernels.unique(x, False, *options)
         except TypeError:
-            pass  # the general path below takes more arrays, and explains the rest
-    if _cuda.holds(x):
-        return _cuda.unique(x, options)
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(x, torch.Tensor):
-        return _unique_of_torch(torch, x, options)
-    if not isinstance(x, np.ndarray) and hasattr(x, "__dlpack__"):
-        return _kernels.unique(x, False, *options)
-    return _unique_of_unusual_array(x, options)
+            pass  # the general path takes more arrays, and explains the rest
+    return _unique_of_any(x, grouping.Options(*options))
 
 
-def _unique_of_torch(torch: Any, x: Any, options: tuple[Any, ...]) -> Any:
-    if not x.is_cpu:
-        raise ValueError(f"unique: x is on {x.device}, not in the CPU's memory")
-    bfloat16 = x.dtype == torch.bfloat16
-    x = x.detach().resolve_neg()
-    result = _kernels.unique((x.view(torch.int16) if bfloat16 else x).numpy(), bfloat16, *options)
-    values, *rest = result if isinstance(result, tuple) else (result,)
-    values = torch.from_numpy(values.view(np.int16) if bfloat16 else values)
-    values = values.view(torch.bfloat16) if bfloat16 else values
-    return (values, *map(torch.from_numpy, rest)) if rest else values
+def _unique_of_any(x: Any, options: grouping.Options) -> Any:
+    if is_torch_tensor(x):
+        from opgauge._drop_ins import torch_ops  # it imports torch
 
-
-def _unique_of_unusual_array(x: Any, options: tuple[Any, ...]) -> Any:
-    """Sequences, subclasses, bfloat16, the other byte order, and fields of packed records."""
-    if isinstance(x, np.ma.MaskedArray):
-        raise TypeError("unique: x is a masked array; pass x.compressed() or x.filled()")
-    array = np.asarray(x)
-    dtype = array.dtype
-    bfloat16 = dtype.name == "bfloat16"
-    if not bfloat16 and dtype.kind not in "biuf":
-        raise TypeError(f"unique: x has dtype {dtype}, not bool, an integer or a float")
-    if not dtype.isnative or any(stride % dtype.itemsize for stride in array.strides):
-        array = array.astype(dtype.newbyteorder("="))
-    result = _kernels.unique(array.view(np.uint16) if bfloat16 else array, bfloat16, *options)
-    values, *rest = result if isinstance(result, tuple) else (result,)
-    values = values.view(dtype) if bfloat16 else values.astype(dtype, copy=False)
-    return (values, *rest) if rest else values
-
-
-def copy(src: Any, out: Any = None, *, threads: int | None = None) -> Any:
-    """Copies `src` bit for bit into `out`, whatever the strides of either, and returns `out`.
-
-    `out` must have the same shape and dtype. Without it the result is new and row-major: a torch
-    tensor for a torch tensor, else a NumPy array. The two may overlap, as in `numpy.copyto`.
-    CUDA tensors are copied on their library's current stream, and a new one is of that library.
-    `threads` limits the threads; the default is every usable CPU.
-    """
-    result = _kernels.copy_numpy(src, out, threads)
-    if result is not None:
-        return result
-    if _cuda.holds(src) or _cuda.holds(out):
-        return _cuda.copy(src, out)
-    if out is None:
-        torch = sys.modules.get("torch")
-        if torch is not None and isinstance(src, torch.Tensor):
-            out = torch.empty(src.shape, dtype=src.dtype, device="cpu")
-        elif isinstance(src, np.ndarray) or not hasattr(src, "__dlpack__"):
-            src = np.asanyarray(src)
-            out = np.empty(src.shape, src.dtype)
-        else:
-            return _kernels.copy_to_new(src, threads)
-    _copy_unusual(_copy_operand(src, "src"), _copy_operand(out, "out"), threads)
-    return out
-
-
-def _copy_operand(x: Any, name: str) -> Any:
-    if isinstance(x, np.ma.MaskedArray):
-        raise TypeError(f"copy: {name} is a masked array; pass its .data or .filled()")
-    torch = sys.modules.get("torch")
-    if torch is None or not isinstance(x, torch.Tensor):
-        return x if name == "out" or hasattr(x, "__dlpack__") else np.asarray(x)
-    if not x.is_cpu:
-        raise ValueError(f"copy: {name} is on {x.device}, not in the CPU's memory")
-    if name == "out" and (x.requires_grad or x.is_neg() or x.is_conj()):
-        raise ValueError("copy: out requires a gradient, or is a negated or conjugated view")
-    x = x.detach().resolve_neg().resolve_conj()
-    try:
-        return x.numpy()
-    except TypeError:  # NumPy lacks its dtype
-        return x
-
-
-def _copy_unusual(src: Any, out: Any, threads: int | None) -> None:
-    """Between NumPy arrays any dtype goes; this explains why two do not go together."""
-    if isinstance(src, np.ndarray) and isinstance(out, np.ndarray):
-        if src.dtype != out.dtype:
-            raise ValueError(f"copy: the source is {src.dtype}, but the destination is {out.dtype}")
-        if src.shape != out.shape:
-            raise ValueError(
-                f"copy: the source has shape {list(src.shape)}, "
-                f"but the destination {list(out.shape)}"
-            )
-        if src.dtype.hasobject:
-            raise TypeError(f"copy: src has dtype {src.dtype}, which cannot be copied as bytes")
-        _kernels.copy_numpy(np.asarray(src), np.asarray(out), threads)
+        outputs = torch_ops.unique(x, options)
     else:
-        _kernels.copy_into(src, out, threads)
+        outputs = grouping.unique(x, options)
+    return tuple(outputs) if len(outputs) > 1 else outputs[0]
+
+
+def unique_values(x: Any, /, *, threads: int | None = None) -> Any:
+    """As in the array API: each NaN is distinct. The values ascend, here and in the next three."""
+    return unique(x, equal_nan=False, threads=threads)
+
+
+def unique_counts(x: Any, /, *, threads: int | None = None) -> UniqueCountsResult:
+    """The values, and how often each occurs."""
+    return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False, threads=threads))
+
+
+def unique_inverse(x: Any, /, *, threads: int | None = None) -> UniqueInverseResult:
+    """The values, and each element's place among them."""
+    return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False, threads=threads))
+
+
+def unique_all(x: Any, /, *, threads: int | None = None) -> UniqueAllResult:
+    """The values, where each first occurs, each element's place among them, and the counts."""
+    return UniqueAllResult(*unique(x, True, True, True, equal_nan=False, threads=threads))
+
+
+def unique_consecutive(
+    x: Any,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: int | None = None,
+    *,
+    axis: int | None = None,
+    equal_nan: bool = False,
+    threads: int | None = None,
+) -> Any:
+    """The first of each run of equal elements or slices, as `torch.unique_consecutive`.
+
+    `axis` is another name for `dim`. It runs on the CPU alone.
+    """
+    if dim is not None and axis is not None:
+        raise TypeError("unique_consecutive: give dim or axis, not both")
+    along = axis if dim is None else dim
+    return _unique_of_any(
+        x,
+        grouping.Options(False, return_inverse, return_counts, along, equal_nan, True, threads, True),
+    )
+
+
+def copy(src: Any, out: Any = None, *, dtype: Any = None, threads: int | None = None) -> Any:
+    """Copies `src` into `out`, whatever the strides of either, and returns `out`.
+
+    `out` must have the same shape. Without it the result is new and row-major: a torch tensor for
+    a torch tensor, else a NumPy array. The two may overlap, as in `numpy.copyto`.
+
+    Elements keep their bits, unless `out` or `dtype` is another float type: on the CPU they are
+    then rounded once, to nearest even. CUDA tensors are copied on their library's current stream,
+    and a new one is of that library. `threads` limits the threads; the default is every usable CPU.
+    """
+    if type(src) is np.ndarray and dtype is None:
+        result = _kernels.copy_numpy(src, out, threads)
+        if result is not None:
+            return result
+    if is_torch_tensor(src) or is_torch_tensor(out):
+        from opgauge._drop_ins import torch_ops  # it imports torch
+
+        return torch_ops.copy(src, out, dtype, threads)
+    return copying.copy(src, out, dtype, threads)

@@ -9,6 +9,7 @@
 #include "calibration/least_squares.hpp"
 #include "core/error.hpp"
 #include "core/random.hpp"
+#include "kernels/copy/contest.hpp"
 #include "kernels/copy/run_plan.hpp"
 #include "machine/host.hpp"
 
@@ -55,6 +56,12 @@ void CopyBench::verify(const model::CopyPlan& plan) {
          fmt::join(copy_.source.strides, ", "), fmt::join(copy_.destination.strides, ", "),
          describe(plan));
   }
+}
+
+model::CopyPlan CopyBench::settle(int threads, const model::HostProfile& profile) const {
+  kernels::Contest contest(view_, threads, profile);
+  while (!contest.is_over()) contest.run(source_, destination_);
+  return contest.leader();
 }
 
 double CopyBench::time(const model::CopyPlan& plan) const {

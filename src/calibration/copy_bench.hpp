@@ -2,7 +2,7 @@
 #pragma once
 
 #include "calibration/random_copy.hpp"
-#include "model/copy_plan.hpp"
+#include "model/host_model.hpp"
 #include "opgauge/buffer.hpp"
 
 namespace opgauge::calibration {
@@ -17,6 +17,9 @@ class CopyBench {
 
   // Throws Error unless the plan gives what a plain loop gives, gaps included.
   void verify(const model::CopyPlan& plan);
+
+  // The plan that a repeated copy settles on.
+  model::CopyPlan settle(int threads, const model::HostProfile& profile) const;
 
   // The median time of a call that is repeated.
   double time(const model::CopyPlan& plan) const;

@@ -141,7 +141,8 @@ PlannerCheck check_planner(const HostSettings& settings, int copies, const HostP
 
     std::vector<CopyPlan> plans =
         candidate_plans(bench.load(copy, seed), settings.threads, profile);
-    const auto chosen = std::min_element(plans.begin(), plans.end(), is_sooner);
+    const auto chosen =
+        std::find(plans.begin(), plans.end(), bench.settle(settings.threads, profile));
     for (CopyPlan& plan : plans) {
       bench.verify(plan);
       plan.seconds = bench.time(plan);

@@ -1,6 +1,7 @@
 // Transpose, Slice and Expand in the tuned engine: each is opgauge::copy of a view of its input.
 #include "engines/adapter.hpp"
 #include "engines/builtin.hpp"
+#include "kernels/common/path.hpp"
 #include "kernels/copy/packed.hpp"
 #include "ops/movement/movement.hpp"
 
@@ -14,6 +15,7 @@ class TunedCopy {
     source_ = moved_view(problem.nodes.at(0), problem.inputs);
     const MutableTensorView output = mutable_view_of(*abi.outputs[0]);
     plan.predicted_ms = 1e3 * estimate_copy(source_at(nullptr), output, options_).seconds;
+    plan.path = kernels::simd_path();
   }
 
   void execute(const opgauge_call& call) const {

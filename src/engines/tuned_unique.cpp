@@ -3,6 +3,7 @@
 
 #include "engines/adapter.hpp"
 #include "engines/builtin.hpp"
+#include "kernels/common/path.hpp"
 #include "opgauge/unique.hpp"
 
 namespace opgauge {
@@ -10,7 +11,9 @@ namespace {
 
 class TunedUnique {
  public:
-  TunedUnique(const opgauge_problem& abi, opgauge_plan& /*plan*/) : options_(unique_options(abi)) {}
+  TunedUnique(const opgauge_problem& abi, opgauge_plan& plan) : options_(unique_options(abi)) {
+    plan.path = kernels::simd_path();
+  }
 
   void execute(const opgauge_call& call) const {
     UniqueResult result = unique(view_of(*call.inputs[0]), options_);

@@ -119,8 +119,8 @@ class PlanList {
       if (!is_used(plan, axis)) *next++ = static_cast<std::uint8_t>(axis);
     }
     const auto key = [](const CopyPlan& p) {
-      return std::tie(p.method, p.staged, p.streamed, p.prefetched, p.tile_rows, p.tile_columns,
-                      p.source_order);
+      return std::tie(p.method, p.staged, p.streamed, p.prefetched, p.in_strips, p.tile_rows,
+                      p.tile_columns, p.source_order);
     };
     if (plans_.empty() || key(plans_.back()) != key(plan)) plans_.push_back(plan);
   }
@@ -213,7 +213,8 @@ class PlanList {
       const std::int64_t rows = std::min(plan.rows, tile.rows / width_);
       // Where rows are few, more columns keep the tile worth its overhead.
       const std::int64_t columns = std::max(tile.columns, (8 << 10) / rows) / width_;
-      const std::int64_t most = plan.staged ? max_staged_bytes / width_ / rows : max_table_entries;
+      const std::int64_t most =
+          plan.staged && !plan.in_strips ? max_staged_bytes / width_ / rows : max_table_entries;
       add(plan, rows, std::min(most, columns), source_order);
     };
     if (small_) return add_tile({2048, 2048}, true);
@@ -234,10 +235,14 @@ class PlanList {
     if (!streaming_) return;
     plan.streamed = true;
     add_tile({256, 256}, true);
-    add_tile({std::min<std::int64_t>(128 * width_, 512), width_ == 1 ? 1024 : 512}, true);
     if (plan.rows * width_ > 256 && plan.rows * width_ <= max_joined_bytes) {
       add_tile({max_joined_bytes, 128}, false);
     }
+    if (std::min(plan.rows, plan.columns) * width_ < 2 * line_bytes) return;
+    plan.in_strips = true;
+    add_tile({256, width_ == 1 ? 512 : 1024}, true);
+    add_tile({512, 512}, true);
+    add_tile({width_ == 1 ? 256 : 512, 512}, false);
   }
 
   const CopyView& view_;
@@ -307,7 +312,7 @@ Seam seam_of(const CopyView& view, const CopyPlan& plan) {
 
 bool joins_columns(const CopyView& view, const CopyPlan& plan) {
   const std::int64_t column_bytes = plan.rows * view.width;
-  return plan.staged && plan.column_axes > 0 && plan.tile_rows == plan.rows &&
+  return plan.staged && !plan.in_strips && plan.column_axes > 0 && plan.tile_rows == plan.rows &&
          view.axes[plan.order[plan.row_axes]].dst == column_bytes &&
          (column_bytes <= max_joined_bytes || plan.method == TileMethod::runs);
 }
@@ -320,7 +325,10 @@ std::string describe(const CopyPlan& plan) {
   constexpr const char* methods[] = {"runs", "gather", "transpose", "interleave", "deinterleave"};
   return fmt::format(
       "{} {}x{} of {}x{}, {}{}{} order, {} thread{}", methods[static_cast<int>(plan.method)],
-      plan.tile_rows, plan.tile_columns, plan.rows, plan.columns, plan.staged ? "staged, " : "",
+      plan.tile_rows, plan.tile_columns, plan.rows, plan.columns,
+      plan.in_strips ? "in strips, "
+      : plan.staged  ? "staged, "
+                     : "",
       plan.streamed     ? "streamed, "
       : plan.prefetched ? "prefetched, "
                         : "",

@@ -35,9 +35,10 @@ AxisOrder source_order_of(const CopyView& view);
 
 struct CopyPlan {
   TileMethod method = TileMethod::runs;
-  bool staged = false;        // through a buffer in the cache, which leaves in long runs
-  bool streamed = false;      // with stores that bypass the cache
-  bool prefetched = false;    // line by line, some columns ahead; for plans that move lines
+  bool staged = false;      // through a buffer in the cache, which leaves in long runs
+  bool streamed = false;    // with stores that bypass the cache
+  bool prefetched = false;  // line by line, some columns ahead; for plans that move lines
+  bool in_strips = false;   // a staged, streamed transpose that stages one line of columns at once
   bool source_order = false;  // tiles follow one another in the source, not in the destination
   int threads = 1;
 
@@ -51,6 +52,8 @@ struct CopyPlan {
   std::int64_t tile_columns = 1;
 
   double seconds = 0;  // as predicted
+
+  bool operator==(const CopyPlan&) const = default;
 };
 
 // Whether every column of every matrix starts at the same place in a cache line.

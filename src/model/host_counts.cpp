@@ -255,7 +255,7 @@ class Counter {
     if (turns) {
       // A square reads a line's worth of rows at once, and the next goes on in all of the tile's.
       const double streams = std::min(column.count, line_bytes / width_);
-      work("read_conflict") = lines * overfill(streams, stride, l1);
+      if (!plan_.in_strips) work("read_conflict") = lines * overfill(streams, stride, l1);
       traffic("evicted_read_line") =
           lines * overfill((plan_.staged || plan_.prefetched ? 2 : 1) * column.count, stride, l2);
       if (plan_.prefetched)
@@ -284,8 +284,9 @@ class Counter {
     if (plan_.streamed) {
       // Where each column has its own alignment, or is one piece, it has parts of lines at its
       // ends.
-      const bool shifts = aligned_ && (plan_.tile_rows < plan_.rows || !plan_.staged) &&
-                          plan_.method != TileMethod::runs;
+      const bool shifts =
+          plan_.in_strips || (aligned_ && (plan_.tile_rows < plan_.rows || !plan_.staged) &&
+                              plan_.method != TileMethod::runs);
       work("streamed_line") = lines;
       work("streamed_page") = tile.pages * counts_.tiles;
       work("scattered_streamed_line") = jumps;

@@ -86,6 +86,7 @@ std::string case_text(const RunHeading& run, const CaseResult& named, bool title
   std::vector<std::string> remarks = remarks_of(one);
   if (!one.device.empty() && one.device != run.machine.device_kind)
     remarks.insert(remarks.begin(), "on " + one.device);
+  if (!one.path.empty() && one.latency_ms) remarks.push_back(one.path + " path");
   if (!one.bound.empty() && bound_width(run, style) == 0)
     remarks.insert(remarks.begin(), "bound by " + one.bound);
   if (const std::string range = cells_of(one).range; !range.empty()) {

@@ -117,7 +117,7 @@ CaseResult printable_case(CaseResult result) {
   make_single_lines(result.name, result.op, result.full_name, result.file, result.preset,
                     result.precision, result.variant, result.reference, result.replay,
                     result.fastest_baseline, result.verdict, result.native_skip_reason);
-  make_single_lines(result.roof_level, result.roof_instructions, result.bound);
+  make_single_lines(result.roof_level, result.roof_instructions, result.bound, result.path);
   for (std::string& cause : result.throttling) make_single_lines(cause);
   for (KernelResources& kernel : result.kernels) make_single_lines(kernel.name);
   if (result.profile) {

@@ -107,6 +107,7 @@ CaseResult read_case_result(const JsonPlace& at) {
   result.sweep = read_named_strings(at["sweep"]);
   result.precision = at["precision"].text();
   result.variant = at["variant"].text();
+  result.path = at["path"].text();
   result.parameters = read_parameters(at["parameters"]);
   if (const JsonPlace tuning = at["tuning"]; tuning.present()) {
     result.tuning = {tuning["space"].figure().value_or(0), tuning["tried"].each(read_tried)};

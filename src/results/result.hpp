@@ -125,6 +125,7 @@ struct CaseResult : Outcome {
   NamedValues<std::string> sweep;
   std::string precision;
   std::string variant;
+  std::string path;  // which of its code the kernel says that it ran
   Parameters parameters;
   std::optional<CaseTuning> tuning;
   Figure model_calls;

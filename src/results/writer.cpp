@@ -245,6 +245,7 @@ Json case_to_json(const CaseResult& result) {
   json["sweep"] = object_of(result.sweep);
   json["precision"] = text_or_null(result.precision);
   json["variant"] = text_or_null(result.variant);
+  json["path"] = text_or_null(result.path);
   json["parameters"] = parameters_to_json(result.parameters);
   write_status(result, json);
   json["failed"] = result.failed();

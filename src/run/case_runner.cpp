@@ -342,6 +342,7 @@ Prepared CaseRunner::prepare(const Case& the_case, const VariantChoice& choice, 
                                           engine.device.kind, prepared.detour));
   }
   result.parameters = prepared.parameters;
+  result.path = prepared.path;
   result.vendor = vendor_in_use(options_.suite, prepared.device.vendor);
   result.predicted_ms = prepared.predicted_ms;
   if (options_.benchmark) result.prepare_ms = prepared.prepare_ms;

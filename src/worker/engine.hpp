@@ -36,6 +36,7 @@ class Kernel {
 
   std::size_t workspace_bytes = 0;
   double predicted_ms = 0;
+  std::string path;
 };
 
 struct PrepareRequest {

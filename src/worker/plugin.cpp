@@ -34,6 +34,7 @@ class NativeKernel : public Kernel {
     state_ = plan.state;
     workspace_bytes = plan.workspace_bytes;
     predicted_ms = plan.predicted_ms;
+    path = text_or(plan.path, "");
   }
   ~NativeKernel() override {
     if (variant_.destroy != nullptr) variant_.destroy(state_);

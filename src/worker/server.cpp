@@ -295,7 +295,8 @@ Message Server::prepare(const Message& request) {
                               index == candidates.back(),
                               job_->prepare_ms(),
                               problem.parameters,
-                              variant.device != description_.device.kind ? detour : ""};
+                              variant.device != description_.device.kind ? detour : "",
+                              job_->kernel().path};
       return {{{"prepared", prepared}}};
     } catch (const Error& refusal) {
       if (fails_run(status_of(refusal))) throw;

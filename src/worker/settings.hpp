@@ -128,6 +128,7 @@ struct Prepared {
   double prepare_ms = 0;
   Parameters parameters;  // the values of those that the variant declares
   std::string detour;     // why it is not on the device that the engine is described with
+  std::string path;       // which code the kernel says that it runs
 };
 
 struct CallResult {

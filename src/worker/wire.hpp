@@ -45,7 +45,7 @@ OPGAUGE_WIRE_FORM(EngineDescription, name, version, is_framework, variants, devi
                   referenced_ops, checked_ops, drawn_ops, modules, reference_digest)
 OPGAUGE_WIRE_FORM(VariantChoice, index, required_device, preferred_device, excluded)
 OPGAUGE_WIRE_FORM(Prepared, variant, device, predicted_ms, index, is_last, prepare_ms, parameters,
-                  detour)
+                  detour, path)
 OPGAUGE_WIRE_FORM(DeviceVersions, driver, toolkit)
 OPGAUGE_WIRE_FORM(DeviceCondition, clock_mhz, memory_clock_mhz, throttling)
 OPGAUGE_WIRE_FORM(RoofRequest, kind, bytes, written, arithmetic)

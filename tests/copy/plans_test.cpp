@@ -96,7 +96,7 @@ void force_target(std::int64_t target) {
 
 TEST(CopyPlans, AllGiveWhatAPlainLoopGivesOnEveryTarget) {
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  std::set<std::tuple<model::TileMethod, bool, bool, bool>> kinds;
+  std::set<std::tuple<model::TileMethod, bool, bool, bool, bool>> kinds;
   int seams = 0;
   int packed = 0;
   for (std::uint64_t seed = 0; seed < 1500; ++seed) {
@@ -109,7 +109,7 @@ TEST(CopyPlans, AllGiveWhatAPlainLoopGivesOnEveryTarget) {
     const auto view =
         model::normalize_copy(size_of(from.dtype), from.shape, from.strides, to.strides);
     for (model::CopyPlan plan : model::single_thread_plans(view, true)) {
-      kinds.emplace(plan.method, plan.staged, plan.streamed, plan.prefetched);
+      kinds.emplace(plan.method, plan.staged, plan.streamed, plan.prefetched, plan.in_strips);
       seams += model::seam_of(view, plan).columns_apart != 0;
       packed += model::packs_runs(view, plan);
       plan.threads = seed % 8 == 0 ? 3 : 1;
@@ -125,7 +125,7 @@ TEST(CopyPlans, AllGiveWhatAPlainLoopGivesOnEveryTarget) {
   force_target(0);
   EXPECT_GE(seams, 50);
   EXPECT_GE(packed, 5);
-  EXPECT_EQ(kinds.size(), 15) << "a way of copying went untested";
+  EXPECT_EQ(kinds.size(), 16) << "a way of copying went untested";
 }
 
 }  // namespace

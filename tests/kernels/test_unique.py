@@ -112,10 +112,9 @@ def test_results_are_writable_and_their_own():
         (BASE, {"axis": 2**70}, ValueError, "axis .* out of range"),
         (BASE, {"axis": 1.0}, TypeError, "axis 1.0 is not an integer"),
         (BASE, {"threads": -2}, ValueError, "threads"),
-        (np.zeros(3, "c8"), {}, TypeError, "complex64"),
+        (np.zeros(3, "c8"), {"axis": 1}, ValueError, "axis 1 is out of range"),
         (np.zeros(3, np.longdouble), {}, TypeError, "unique: x"),
-        (np.zeros(3, "M8[s]"), {}, TypeError, "datetime64"),
-        (["a"], {}, TypeError, "dtype <U1"),
+        (np.zeros(3, "i4,O"), {}, TypeError, "dtype object"),
         (None, {}, TypeError, "dtype object"),
         (np.ma.masked_equal(BASE, 1), {}, TypeError, "masked"),
     ],
@@ -169,7 +168,7 @@ def test_torch_tensors_and_data_loaders(torch_python):
                 ours = unique(y, return_inverse=True, return_counts=True, axis=dim)
                 theirs = torch.unique(y.detach(), return_inverse=True, return_counts=True, dim=dim)
                 assert all(a.dtype == b.dtype and torch.equal(a, b) for a, b in zip(ours, theirs))
-        for bad, error in [(x.to("meta"), ValueError), (x.to(torch.complex64), TypeError)]:
+        for bad, error in [(x.to("meta"), ValueError), (x.to_sparse(), TypeError)]:
             try:
                 unique(bad)
             except error:

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "arrays.hpp"
+#include "core/dtype.hpp"
 #include "core/tensor.hpp"
 
 namespace opgauge::python {
@@ -11,7 +12,8 @@ namespace {
 
 void copy_unlocked(const TensorView& source, const MutableTensorView& destination,
                    nb::handle threads) {
-  const CopyOptions options{optional_integer(threads, "copy: threads").value_or(0)};
+  const CopyOptions options{.threads = optional_integer(threads, "copy: threads").value_or(0),
+                            .convert = true};
   // Such a copy is over sooner than another thread could take the GIL.
   constexpr std::int64_t few_elements = 4096;
   std::optional<nb::gil_scoped_release> unlocked;
@@ -40,6 +42,17 @@ void copy_into(nb::handle src, nb::handle out, nb::handle threads) {
   copy_unlocked(borrow(src, "copy: src").view, borrow_writable(out, "copy: out").view, threads);
 }
 
+// NumPy arrays whose strides are whole elements, and whose bytes are those of the named floats.
+void convert_numpy(nb::handle src, const char* from_name, nb::handle out, const char* to_name,
+                   nb::handle threads) {
+  NumpyArray from(src);
+  NumpyArray to(out);
+  if (!to.is_writable()) throw nb::value_error("copy: out is read-only");
+  const MutableTensorView source = from.view_as(find_dtype(from_name).value());
+  copy_unlocked({source.data, source.dtype, source.shape, source.strides},
+                to.view_as(find_dtype(to_name).value()), threads);
+}
+
 nb::object copy_to_new(nb::handle src, nb::handle threads) {
   const Borrowed<const void> source = borrow(src, "copy: src");
   const TensorView& view = source.view;
@@ -53,6 +66,8 @@ nb::object copy_to_new(nb::handle src, nb::handle threads) {
 void bind_copy(nb::module_& module) {
   module.def("copy_numpy", copy_numpy, nb::arg().none(), nb::arg().none(), nb::arg().none());
   module.def("copy_into", copy_into, nb::arg(), nb::arg(), nb::arg().none());
+  module.def("convert_numpy", convert_numpy, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg().none());
   module.def("copy_to_new", copy_to_new, nb::arg(), nb::arg().none());
 }
 

@@ -14,9 +14,11 @@ bool truth_of(nb::handle value) {
 // because that is several times faster than in Python, which matters for small inputs.
 nb::object call_unique(nb::handle x, bool holds_bfloat16, nb::handle return_index,
                        nb::handle return_inverse, nb::handle return_counts, nb::handle axis,
-                       nb::handle equal_nan, nb::handle sorted, nb::handle threads) {
-  const UniqueOptions options = unique_options_of(return_index, return_inverse, return_counts, axis,
-                                                  equal_nan, sorted, threads);
+                       nb::handle equal_nan, nb::handle sorted, nb::handle threads,
+                       bool consecutive) {
+  UniqueOptions options = unique_options_of(return_index, return_inverse, return_counts, axis,
+                                            equal_nan, sorted, threads);
+  options.consecutive = consecutive;
   std::optional<NumpyArray> array;
   if (NumpyArray::is_one(x)) array.emplace(x);
   Borrowed<const void> input;
@@ -67,7 +69,7 @@ UniqueOptions unique_options_of(nb::handle return_index, nb::handle return_inver
 
 void bind_unique(nb::module_& module) {
   const auto any = nb::arg().none();
-  module.def("unique", call_unique, any, nb::arg(), any, any, any, any, any, any, any);
+  module.def("unique", call_unique, any, nb::arg(), any, any, any, any, any, any, any, nb::arg());
 }
 
 }  // namespace opgauge::python

@@ -27,6 +27,7 @@ void unique(Queue& queue, const DeviceView& input, const UniqueOptions& options,
             const AllocateOutput& allocate, const UniqueLimits& limits) {
   const TensorView view = input.readable();
   const std::size_t size = kernels::check_unique_input(view, options);
+  if (options.consecutive) throw std::invalid_argument("unique: consecutive is for the CPU alone");
   const std::size_t rank = view.shape.size();
   const std::size_t axis = options.axis ? (*options.axis + rank) % rank : 0;
   UniqueCall call{queue, limits, allocate, {0}, axis};

@@ -1,13 +1,20 @@
 // What a copy asks of its arguments, on the CPU and on a device. Nothing here reads the data.
 #pragma once
 
-#include "core/tensor.hpp"
+#include "core/layout.hpp"
 #include "model/copy_view.hpp"
 
 namespace opgauge::kernels {
 
 // Throws std::invalid_argument if shapes or dtypes differ, or the destination overlaps itself.
 model::CopyView checked_view(const TensorView& source, const MutableTensorView& destination);
+
+template <class Void>
+Layout layout_of(const BasicTensorView<Void>& view) {
+  return {view.dtype,
+          {view.shape.begin(), view.shape.end()},
+          {view.strides.begin(), view.strides.end()}};
+}
 
 // Throws std::invalid_argument if one is null.
 void require_data(const void* source, const void* destination);

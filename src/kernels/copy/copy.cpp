@@ -1,10 +1,13 @@
-// Deals with overlap, and plans.
+// The entry points: they deal with overlap, and keep plans.
 #include "opgauge/copy.hpp"
+
+#include <array>
 
 #include "core/error.hpp"
 #include "kernels/copy/checks.hpp"
+#include "kernels/copy/contest.hpp"
+#include "kernels/copy/convert.hpp"
 #include "kernels/copy/packed.hpp"
-#include "kernels/copy/run_plan.hpp"
 #include "kernels/thread_pool.hpp"
 #include "model/profile.hpp"
 #include "opgauge/buffer.hpp"
@@ -13,27 +16,39 @@ namespace opgauge {
 namespace {
 
 using kernels::checked_view;
+using kernels::Contest;
 using model::CopyView;
 
-// Each thread remembers its last plan, since a loop tends to repeat one copy.
-model::CopyPlan plan_for(const CopyView& view, const CopyOptions& options) {
-  struct Remembered {
-    CopyView view;
-    int threads = 0;
-    model::CopyPlan plan;
-  };
-  thread_local Remembered last;
+int threads_for(const CopyOptions& options) {
   if (options.threads < 0) {
     fail<std::invalid_argument>("copy: threads is {}, but must be 0 or more", options.threads);
   }
-  const int threads = kernels::resolve_threads(options.threads);
-  if (last.threads != threads || last.view != view) {
-    last.threads = 0;  // in case one of the next two lines throws
-    last.plan = model::choose_plan(view, threads, model::active_host_profile());
-    last.view = view;
-    last.threads = threads;
+  return kernels::resolve_threads(options.threads);
+}
+
+// Each thread remembers its last few copies, since a loop tends to repeat them.
+void copy_by_recent_plan(CopyView view, int threads, const void* source, void* destination) {
+  thread_local std::array<std::unique_ptr<Contest>, 16> recent;
+  auto* found = std::find_if(recent.begin(), recent.end() - 1, [&](const auto& contest) {
+    return contest && contest->is_for(view, threads);
+  });
+  // Out of the list while it runs: a thread that waits for its workers may be given another copy.
+  std::unique_ptr<Contest> contest = std::move(*found);
+  std::rotate(recent.begin(), found, found + 1);
+  if (!contest || !contest->is_for(view, threads)) {
+    contest = std::make_unique<Contest>(std::move(view), threads, model::active_host_profile());
   }
-  return last.plan;
+  contest->run(source, destination);
+  recent[0] = std::move(contest);
+}
+
+CopyEstimate estimate_of(const model::CopyPlan& plan) {
+  return {plan.seconds, plan.threads, describe(plan)};
+}
+
+bool converts(const TensorView& source, const MutableTensorView& destination,
+              const CopyOptions& options) {
+  return options.convert && source.dtype != destination.dtype;
 }
 
 void copy_through_temporary(const TensorView& source, const MutableTensorView& destination,
@@ -49,12 +64,17 @@ void copy_through_temporary(const TensorView& source, const MutableTensorView& d
 
 void copy(const TensorView& source, const MutableTensorView& destination,
           const CopyOptions& options) {
+  if (converts(source, destination, options)) {
+    const kernels::Conversion conversion(source, destination);
+    if (conversion.overlaps()) return copy_through_temporary(source, destination, options);
+    return conversion.run(threads_for(options));
+  }
   if (is_sub_byte(source.dtype)) return kernels::copy_from(source, 0, destination, options);
-  const CopyView view = checked_view(source, destination);
+  CopyView view = checked_view(source, destination);
   if (view.axes.empty()) return;
   const kernels::Overlap overlap = kernels::overlap_of(view, source.data, destination.data);
   if (overlap == kernels::Overlap::none) {
-    kernels::run_copy_plan(view, plan_for(view, options), source.data, destination.data);
+    copy_by_recent_plan(std::move(view), threads_for(options), source.data, destination.data);
   } else if (overlap == kernels::Overlap::partial) {
     copy_through_temporary(source, destination, options);
   }
@@ -62,6 +82,11 @@ void copy(const TensorView& source, const MutableTensorView& destination,
 
 CopyEstimate estimate_copy(const TensorView& source, const MutableTensorView& destination,
                            const CopyOptions& options) {
+  if (converts(source, destination, options)) {
+    const DType wider = kernels::Conversion(source, destination).wider_dtype();
+    return estimate_copy({nullptr, wider, source.shape, source.strides},
+                         {nullptr, wider, destination.shape, destination.strides}, options);
+  }
   if (is_sub_byte(source.dtype)) {
     const kernels::PackedCopy packed(source, 0, destination);
     const Layout& from = packed.from.layout;
@@ -71,8 +96,48 @@ CopyEstimate estimate_copy(const TensorView& source, const MutableTensorView& de
   }
   const CopyView view = checked_view(source, destination);
   if (view.axes.empty()) return {0, 1, "nothing to copy"};
-  const model::CopyPlan plan = plan_for(view, options);
-  return {plan.seconds, plan.threads, describe(plan)};
+  return estimate_of(model::choose_plan(view, threads_for(options), model::active_host_profile()));
+}
+
+struct CopyPlan::State {
+  Layout source;
+  Layout destination;
+  CopyOptions options;
+  CopyEstimate first_estimate;
+  CopyView view;
+  std::optional<Contest> contest;  // unless it converts, unpacks or has nothing to do
+};
+
+CopyPlan::CopyPlan(const TensorView& source, const MutableTensorView& destination,
+                   const CopyOptions& options)
+    : state_(new State{kernels::layout_of(source), kernels::layout_of(destination), options,
+                       estimate_copy(source, destination, options)}) {
+  if (source.dtype != destination.dtype || is_sub_byte(source.dtype)) return;
+  state_->view = checked_view(source, destination);
+  if (state_->view.axes.empty()) return;
+  state_->contest.emplace(state_->view, threads_for(options), model::active_host_profile());
+}
+
+CopyPlan::CopyPlan(CopyPlan&&) noexcept = default;
+CopyPlan& CopyPlan::operator=(CopyPlan&&) noexcept = default;
+CopyPlan::~CopyPlan() = default;
+
+void CopyPlan::run(const void* source, void* destination) {
+  auto& [from, to, options, first_estimate, view, contest] = *state_;
+  if (contest && kernels::overlap_of(view, source, destination) == kernels::Overlap::none) {
+    return contest->run(source, destination);
+  }
+  copy({source, from.dtype, from.shape, from.strides},
+       {destination, to.dtype, to.shape, to.strides}, options);
+}
+
+bool CopyPlan::is_settled() const {
+  return !state_->contest || state_->contest->is_over();
+}
+
+CopyEstimate CopyPlan::estimate() const {
+  const std::optional<Contest>& contest = state_->contest;
+  return contest ? estimate_of(contest->leader()) : state_->first_estimate;
 }
 
 }  // namespace opgauge

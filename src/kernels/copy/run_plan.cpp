@@ -42,7 +42,8 @@ class TileLoop {
         rows_(view, plan.order.data(), plan.row_axes),
         columns_(view, plan.order.data() + plan.row_axes, plan.column_axes),
         outer_(view, plan.order.data() + plan.row_axes + plan.column_axes,
-               static_cast<int>(view.axes.size()) - plan.row_axes - plan.column_axes) {
+               static_cast<int>(view.axes.size()) - plan.row_axes - plan.column_axes),
+        shares_alignment_(model::columns_share_alignment(view, plan)) {
     align_rows();
     row_tiles_ = (plan.rows + row_shift_ + plan.tile_rows - 1) / plan.tile_rows;
     column_tiles_ = (plan.columns + plan.tile_columns - 1) / plan.tile_columns;
@@ -93,7 +94,7 @@ class TileLoop {
     const std::int64_t gap = -reinterpret_cast<std::uintptr_t>(dst_) % line_bytes;
     const std::int64_t head = gap / view_.width;
     if (head == 0 || head >= plan_.tile_rows || gap % view_.width != 0 ||
-        view_.axes[0].dst != view_.width || !model::columns_share_alignment(view_, plan_)) {
+        view_.axes[0].dst != view_.width || !shares_alignment_) {
       return;
     }
     seam_ = model::seam_of(view_, plan_);
@@ -144,6 +145,14 @@ class TileLoop {
     return {first + wrapped_rows_, std::min(end, plan_.rows) - first};
   }
 
+  // Those that share a line of the destination with the last of `rows`, in any column.
+  std::int64_t rows_past(IndexRange rows) const {
+    const std::int64_t end = rows.first + rows.count;
+    const auto address = reinterpret_cast<std::uintptr_t>(dst_ + end * view_.width);
+    if (shares_alignment_ && address % line_bytes == 0) return 0;
+    return std::min(line_bytes / view_.width, plan_.rows - end);
+  }
+
   Tile tile_at(const Place& place, CopyScratch& scratch, std::int64_t side) const {
     const IndexRange rows = row_range(place.row_tile);
     const IndexRange columns = column_range(place);
@@ -159,7 +168,12 @@ class TileLoop {
     } else if (rows.first + rows.count > plan_.rows) {
       tile.row_src = scratch.seam_row_src;
     } else {
-      tile.row_src = scratch.row_src[side].get(rows_, rows, &CopyAxis::src, tile.src);
+      if (plan_.in_strips) {
+        tile.is_top = rows.first == 0;
+        tile.further_rows = rows_past(rows);
+      }
+      tile.row_src = scratch.row_src[side].get(rows_, {rows.first, rows.count + tile.further_rows},
+                                               &CopyAxis::src, tile.src);
     }
     if (plan_.method <= TileMethod::gather) {
       tile.column_src = scratch.column_src[side].get(columns_, columns, &CopyAxis::src, tile.src);
@@ -191,6 +205,7 @@ class TileLoop {
   const AxisGroup rows_;
   const AxisGroup columns_;
   const AxisGroup outer_;
+  const bool shares_alignment_;
   model::Seam seam_;
   std::int64_t wrapped_rows_ = 0;
   std::int64_t row_shift_ = 0;
@@ -201,10 +216,11 @@ class TileLoop {
 }  // namespace
 
 void run_copy_plan(const model::CopyView& view, const model::CopyPlan& plan, const void* src,
-                   void* dst) {
+                   void* dst, CopyPart part) {
   const TileLoop loop(view, plan, src, dst);
-  const std::int64_t tiles = loop.tiles();
-  if (plan.threads == 1) return loop.run(0, tiles);
+  const std::int64_t skipped = loop.tiles() / part.count * part.number;
+  const std::int64_t tiles = loop.tiles() / part.count;
+  if (plan.threads == 1) return loop.run(skipped, skipped + tiles);
   // Each thread starts on its own share, which its caches may still hold, and then helps the
   // others. A large share is cut into pieces, so that a thread that is late or slow holds up
   // nobody.
@@ -212,7 +228,7 @@ void run_copy_plan(const model::CopyView& view, const model::CopyPlan& plan, con
   const std::int64_t pieces = std::clamp<std::int64_t>(megabytes / plan.threads, 1, 16);
   const std::int64_t all_pieces = pieces * plan.threads;
   const auto start_of = [&](std::int64_t piece) {
-    return tiles / all_pieces * piece + tiles % all_pieces * piece / all_pieces;
+    return skipped + tiles / all_pieces * piece + tiles % all_pieces * piece / all_pieces;
   };
   std::vector<std::atomic<std::int64_t>> taken(plan.threads);
   parallel_for(plan.threads, plan.threads, [&](std::int64_t, int worker) {

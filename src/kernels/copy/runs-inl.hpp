@@ -6,20 +6,14 @@
 #define OPGAUGE_COPY_RUNS_INL
 #endif
 
-#include <hwy/cache_control.h>
-#include <hwy/highway.h>
-
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/common/vectors-inl.hpp"
 #include "kernels/copy/tile.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opgauge::kernels::HWY_NAMESPACE::tiles {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-inline constexpr std::int64_t vector_bytes = HWY_MAX_BYTES >= 32 ? 32 : 16;
 
 HWY_INLINE void prefetch(std::uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address));
@@ -34,49 +28,33 @@ template <std::int64_t Bytes, bool Streams = false>
 HWY_INLINE void move_fixed(std::byte* to, const std::byte* from) {
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (Bytes >= 16) {
-    constexpr std::int64_t step = std::min(Bytes, vector_bytes);
+    constexpr std::int64_t step = std::min(Bytes & -Bytes, vector_bytes);
     const hn::FixedTag<std::uint8_t, step> d;
 #pragma GCC unroll 16
-    for (std::int64_t i = 0; i < Bytes; i += step) {
-      const auto vector = hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(from + i));
-      if constexpr (Streams) {
-        hn::Stream(vector, d, reinterpret_cast<std::uint8_t*>(to + i));
-      } else {
-        hn::StoreU(vector, d, reinterpret_cast<std::uint8_t*>(to + i));
-      }
-    }
+    for (std::int64_t i = 0; i < Bytes; i += step)
+      store_vector<Streams>(load_vector(d, from + i), to + i);
     return;
   }
 #endif
   std::memcpy(to, from, Bytes);
 }
 
-// Two pieces of 16 bytes in one store: stores that miss the cache queue up, whatever their width.
-template <bool Streams = false>
-HWY_INLINE void move_pair(std::byte* to, const std::byte* first, const std::byte* second) {
+// Count pieces of 16 bytes in few stores: those that miss the cache queue up, whatever their width.
+template <int Count, bool Streams = false, class AddressOf>
+HWY_INLINE void move_pieces(std::byte* to, const AddressOf& address_of) {
 #if HWY_TARGET != HWY_SCALAR
-  if constexpr (vector_bytes == 32) {
-    const hn::FixedTag<std::uint8_t, vector_bytes> d;
-    const hn::Half<decltype(d)> half;
-    const auto pair = hn::Combine(d, hn::LoadU(half, reinterpret_cast<const std::uint8_t*>(second)),
-                                  hn::LoadU(half, reinterpret_cast<const std::uint8_t*>(first)));
-    if constexpr (Streams) return hn::Stream(pair, d, reinterpret_cast<std::uint8_t*>(to));
-    return hn::StoreU(pair, d, reinterpret_cast<std::uint8_t*>(to));
-  }
+  constexpr int step = std::min<int>(Count, vector_bytes / 16);
+  const hn::FixedTag<std::uint8_t, 16 * step> d;
+#pragma GCC unroll 4
+  for (int i = 0; i < Count; i += step)
+    store_vector<Streams>(load_pieces(d, address_of, i), to + 16 * i);
+#else
+  for (int i = 0; i < Count; ++i) std::memcpy(to + 16 * i, address_of(i), 16);
 #endif
-  move_fixed<16, Streams>(to, first);
-  move_fixed<16, Streams>(to + 16, second);
 }
 
-// Up to 2 * Half bytes, as two moves that may overlap.
-template <std::int64_t Half = line_bytes / 2>
 HWY_INLINE void move_short(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  if (bytes >= Half) {
-    move_fixed<Half>(to, from);
-    move_fixed<Half>(to + bytes - Half, from + bytes - Half);
-  } else if constexpr (Half > 1) {
-    move_short<Half / 2>(to, from, bytes);
-  }
+  move_tail<line_bytes / 2>(to, from, bytes);
 }
 
 // Calls on_line() for each whole line that it writes. Parts of lines never stream: memory would
@@ -174,7 +152,8 @@ void move_packed_runs(Tile tile) {
     move_fixed<16>(to, from);
     for (; to != last; from += step, to += Bytes) {
       move_fixed<Bytes - 32>(to + 16, from + 16);
-      move_pair(to + Bytes - 16, from + Bytes - 16, from + step);
+      move_pieces<2>(to + Bytes - 16,
+                     [=](int i) HWY_ATTR { return from + (i == 0 ? Bytes - 16 : step); });
     }
   }
   move_fixed<Bytes>(to, from);
@@ -267,8 +246,8 @@ void gather_lines_as(Tile tile) {
       if constexpr (How != Access::plain) prefetch(ahead_src + tile.ahead_row_src[r]);
       if constexpr (How == Access::prefetched) prefetch(ahead_dst + r * width);
       const std::int64_t* row = tile.row_src + r;
-      move_pair<How == Access::streamed>(to + r * width, from + row[0], from + row[1]);
-      move_pair<How == Access::streamed>(to + (r + 2) * width, from + row[2], from + row[3]);
+      move_pieces<per_line, How == Access::streamed>(to + r * width,
+                                                     [=](int i) HWY_ATTR { return from + row[i]; });
     }
     for (; r < tile.rows; ++r) std::memcpy(to + r * width, from + tile.row_src[r], width);
   }

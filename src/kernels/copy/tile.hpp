@@ -24,6 +24,10 @@ struct Tile {
   const std::int64_t* row_src = nullptr;
   const std::int64_t* column_src = nullptr;
   const std::int64_t* column_dst = nullptr;
+  // In strips, a tile writes each line that begins in it. So it reads so many rows past its own,
+  // and leaves the rest of a line that began earlier to the tile above it, if there is one.
+  std::int64_t further_rows = 0;
+  bool is_top = true;
   Access access = Access::plain;
   // Stand-ins for src, dst and their tables that give addresses to prefetch, valid or not.
   std::uintptr_t ahead_src = 0;
@@ -45,9 +49,15 @@ using TileFunction = void (*)(Tile tile);
 // tile.rows bytes. Prefetches a line for each that it writes, so that reads overlap writes.
 using FlushFunction = void (*)(Tile tile, Lookahead next, bool joined);
 
+// Turns a tile and streams it out, a line's worth of columns at a time, and prefetches throughout.
+// `staged` has a place in `staging` for each of those columns.
+using StripFunction = void (*)(Tile tile, Lookahead next, std::byte* staging,
+                               const std::int64_t* staged);
+
 struct TileFunctions {
   TileFunction move = nullptr;
   FlushFunction flush = nullptr;
+  StripFunction move_strips = nullptr;
   void (*fence)() = nullptr;  // orders streaming stores before later ones
 };
 

@@ -92,13 +92,18 @@ class TileMover {
   // Staged columns lie an odd number of lines apart, which spreads them over
   // the sets of the cache, unless they are to leave as one run.
   void prepare(Staging& staging) const {
-    const std::int64_t bytes = plan_.tile_rows * view_.width;
+    const std::int64_t bytes = plan_.tile_rows * view_.width + (plan_.in_strips ? line_bytes : 0);
     staging.pitch = joined_ ? bytes : ((bytes + line_bytes - 1) / line_bytes | 1) * line_bytes;
-    const std::int64_t count = plan_.method == TileMethod::interleave ? 1 : plan_.tile_columns;
+    const std::int64_t count = plan_.in_strips                          ? line_bytes
+                               : plan_.method == TileMethod::interleave ? 1
+                                                                        : plan_.tile_columns;
     for (std::int64_t c = 0; c < count; ++c) staging.offsets[c] = c * staging.pitch;
   }
 
   void move_staged(const Tile& tile, const Tile& next, Staging& staging) const {
+    if (plan_.in_strips) {
+      return functions_.move_strips(tile, lookahead_over(next), staging.bytes, staging.offsets);
+    }
     Tile inward = tile;
     inward.dst = staging.bytes;
     inward.column_dst = staging.offsets;
@@ -128,7 +133,7 @@ class TileMover {
       return {base, &origin, 1, next.rows * next.src_step};
     }
     if (plan_.method != TileMethod::runs) {
-      return {base, next.row_src, next.rows, next.columns * view_.width};
+      return {base, next.row_src, next.rows + next.further_rows, next.columns * view_.width};
     }
     if (std::abs(next.src_step) > line_bytes) return {};
     const std::int64_t reach = (next.rows - 1) * next.src_step;

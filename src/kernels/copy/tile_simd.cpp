@@ -1,8 +1,5 @@
-// Blocks are arrays of vectors of at most 32 bytes. So AVX-512 and SSE4 would add nothing to AVX2
-// and SSSE3, and vectors of unknown length cannot serve: those CPUs get the next best target.
-#define HWY_DISABLED_TARGETS \
-  ((HWY_AVX2 - 1) | HWY_SSE4 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
-
+// Compiles the tiles' loops once for each instruction set, and chooses among them.
+#include "kernels/common/targets.hpp"
 #include "kernels/copy/tile.hpp"
 #include "machine/dispatch.hpp"
 
@@ -10,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "kernels/copy/tile_simd.cpp"
 #include <hwy/foreach_target.h>
 // After foreach_target.h, which must come first.
-#include "kernels/copy/transposes-inl.hpp"
+#include "kernels/copy/strips-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opgauge::kernels::HWY_NAMESPACE {
@@ -66,7 +63,8 @@ TileFunctions functions_for(const model::CopyView& view, const model::CopyPlan& 
                                               deinterleave_tile<T, 4>};
     if (plan.method == TileMethod::interleave) return {interleaves[plan.rows - 2]};
     if (plan.method == TileMethod::deinterleave) return {deinterleaves[plan.columns - 2]};
-    if (plan.method == TileMethod::transpose) return {transpose_tile<T>};
+    if (plan.method == TileMethod::transpose)
+      return {.move = transpose_tile<T>, .move_strips = move_strips<T>};
     if (inner.dst == Width) return {stepped_runs_for<T>(inner.src)};
   }
   return {move_strided_runs<Width>};

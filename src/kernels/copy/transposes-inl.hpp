@@ -35,60 +35,6 @@ void move_narrow_elements(const Tile& tile, std::int64_t length) {
 
 #if HWY_TARGET != HWY_SCALAR
 
-// Memory is always touched as bytes, since an element need not be aligned.
-template <class D>
-HWY_INLINE hn::Vec<D> load_vector(D d, const std::byte* from) {
-  const hn::Repartition<std::uint8_t, D> bytes;
-  return hn::BitCast(d, hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(from)));
-}
-
-template <bool Streams = false, class V>
-HWY_INLINE void store_vector(V vector, std::byte* to) {
-  const hn::Repartition<std::uint8_t, hn::DFromV<V>> bytes;
-  if constexpr (Streams) {
-    hn::Stream(hn::BitCast(bytes, vector), bytes, reinterpret_cast<std::uint8_t*>(to));
-  } else {
-    hn::StoreU(hn::BitCast(bytes, vector), bytes, reinterpret_cast<std::uint8_t*>(to));
-  }
-}
-
-// A vector's worth of rows by 16 bytes' worth of columns. Each half of a wide vector is loaded by
-// itself, which is cheaper than any shuffle across halves.
-template <class T, std::int64_t Bytes>
-struct Block {
-  static constexpr std::int64_t rows = Bytes / sizeof(T);
-  static constexpr std::int64_t columns = 16 / sizeof(T);
-  using D = hn::FixedTag<T, rows>;
-
-  hn::Vec<D> column[columns];
-
-  HWY_INLINE void load(const std::byte* src, const std::int64_t* row_src) {
-    const D d;
-    const hn::FixedTag<T, columns> half;
-#pragma GCC unroll 16
-    for (int i = 0; i < columns; ++i) {
-      if constexpr (rows == columns) {
-        column[i] = load_vector(d, src + row_src[i]);
-      } else {
-        column[i] = hn::Combine(d, load_vector(half, src + row_src[i + columns]),
-                                load_vector(half, src + row_src[i]));
-      }
-    }
-    // log2(columns) perfect shuffles transpose a square.
-#pragma GCC unroll 4
-    for (int round = 1; round < columns; round *= 2) {
-      hn::Vec<D> shuffled[columns];
-#pragma GCC unroll 8
-      for (int i = 0; i < columns / 2; ++i) {
-        shuffled[2 * i] = hn::InterleaveLower(d, column[i], column[i + columns / 2]);
-        shuffled[2 * i + 1] = hn::InterleaveUpper(d, column[i], column[i + columns / 2]);
-      }
-#pragma GCC unroll 16
-      for (int i = 0; i < columns; ++i) column[i] = shuffled[i];
-    }
-  }
-};
-
 // Rows from `first_row` on. A block at an edge moves back to overlap its neighbour.
 template <class T, std::int64_t Bytes = vector_bytes>
 void transpose_blocks(const Tile& shared, std::int64_t first_row) {
@@ -96,7 +42,7 @@ void transpose_blocks(const Tile& shared, std::int64_t first_row) {
   constexpr std::int64_t width = sizeof(T);
   const Tile tile = shared;  // which no store can change
   if constexpr (Bytes > 16) {
-    if (tile.rows < B::rows) return transpose_blocks<T, 16>(tile, first_row);
+    if (tile.rows < B::rows) return transpose_blocks<T, Bytes / 2>(tile, first_row);
   }
   if (tile.rows < B::rows) return transpose_elements<width>(tile);
   for (std::int64_t column = 0; column < tile.columns; column += B::columns) {
@@ -171,10 +117,13 @@ void transpose_tile(Tile tile) {
   if (whole_rows < tile.rows) transpose_blocks<T>(tile, whole_rows);
 }
 
+// Rows as short as a small image's still fill such a vector.
+inline constexpr std::int64_t channel_vector_bytes = std::min<std::int64_t>(vector_bytes, 32);
+
 template <class T, int Count>
 void interleave_tile(Tile tile) {
   constexpr std::int64_t width = sizeof(T);
-  constexpr std::int64_t lanes = vector_bytes / width;
+  constexpr std::int64_t lanes = channel_vector_bytes / width;
   if (tile.columns < lanes) return move_narrow_elements<width, Count, false>(tile, tile.columns);
   const hn::FixedTag<T, lanes> d;
   const std::byte* rows[Count];
@@ -195,7 +144,7 @@ void interleave_tile(Tile tile) {
 template <class T, int Count>
 void deinterleave_tile(Tile tile) {
   constexpr std::int64_t width = sizeof(T);
-  constexpr std::int64_t lanes = vector_bytes / width;
+  constexpr std::int64_t lanes = channel_vector_bytes / width;
   if (tile.rows < lanes) return move_narrow_elements<width, Count, true>(tile, tile.rows);
   const hn::FixedTag<T, lanes> d;
   std::byte* columns[Count];

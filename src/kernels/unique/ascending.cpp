@@ -5,7 +5,6 @@
 #include "kernels/unique/groups.hpp"
 
 namespace opgauge::kernels {
-namespace {
 
 Array<int64_t> gaps_between(const Array<int64_t>& starts, size_t end) {
   Array<int64_t> gaps(starts.size());
@@ -13,8 +12,6 @@ Array<int64_t> gaps_between(const Array<int64_t>& starts, size_t end) {
   gaps[starts.size() - 1] = end - starts[starts.size() - 1];
   return gaps;
 }
-
-}  // namespace
 
 template <class Key>
 std::optional<KeyGroups<Key>> group_ascending(const Keys<Key>& keys, const Request& request) {
@@ -57,9 +54,14 @@ std::optional<KeyGroups<Key>> group_ascending(const Keys<Key>& keys, const Reque
       return;
     }
     keys.each_block(chunk.begin, chunk.end, [&](size_t begin, const Key* block, size_t count) {
-      Key* to = &groups.keys[group] + 1;
-      if (block[0] != previous) *to++ = block[0];
-      to += keys.loops.copy_changes(block, count, to);
+      const size_t room = rises_before[chunk.number + 1] - group;
+      Key spare[block_size];
+      Key* const to = room < count ? spare : &groups.keys[group] + 1;
+      size_t changes = 0;
+      if (block[0] != previous) to[changes++] = block[0];
+      changes += keys.loops.copy_changes(block, count, to + changes);
+      require_steady(changes <= room);
+      if (to == spare) std::copy_n(spare, changes, &groups.keys[group] + 1);
       if (request.any()) {
         int64_t starts[block_size + 1];
         size_t risen = 0;
@@ -69,12 +71,14 @@ std::optional<KeyGroups<Key>> group_ascending(const Keys<Key>& keys, const Reque
           risen += block[i] != last;
           if (inverse) inverse[begin + i] = group + risen;
         }
+        require_steady(risen == changes);
         if (index) std::copy_n(starts, risen, index + group + 1);
       }
-      group = to - 1 - groups.keys.data();
+      group += changes;
       previous = block[count - 1];
       return true;
     });
+    require_steady(group == rises_before[chunk.number + 1]);
   });
   if (request.counts) groups.counts = gaps_between(groups.index, keys.size);
   if (!request.index) groups.index = {};

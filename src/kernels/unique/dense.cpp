@@ -90,6 +90,7 @@ std::optional<KeyGroups<Key>> group_dense(const Keys<Key>& keys, const Request& 
     const uint64_t span = bounds_of(keys, request.threads).span();
     if (span > std::min(widest_dense_span(keys.size), 64 * sampled.span() + 65536)) return {};
     maps = mark_keys(keys, map_size_for(span), request.threads);
+    require_steady(!maps.empty());
   }
   const Bounds<Key> bounds = maps[0].bounds;
   const size_t mask = maps[0].marks.size() - 1;
@@ -111,6 +112,7 @@ std::optional<KeyGroups<Key>> group_dense(const Keys<Key>& keys, const Request& 
     words[i].before = groups.size;
     groups.size += std::popcount(words[i].present);
   }
+  require_steady(groups.size > 0);
   groups.keys = Array<Key>(groups.size);
   chunks.each([&](Chunk chunk) {
     Key* to = groups.keys.data() + words[chunk.begin].before;
@@ -126,7 +128,7 @@ std::optional<KeyGroups<Key>> group_dense(const Keys<Key>& keys, const Request& 
   });
   if (!request.any()) return groups;
   const auto rank = [&](const Key* block, size_t count, uint32_t* ranks) {
-    keys.loops.rank_in_range(words.data(), origin, block, count, ranks);
+    keys.loops.rank_in_range({words.data(), words.size()}, origin, block, count, ranks);
   };
   fill_from_ranks<Key>(keys, request, std::cref(rank), groups);
   return groups;

@@ -5,6 +5,13 @@
 namespace opgauge::kernels {
 namespace {
 
+// A key that has changed since the groups were found may be given any rank.
+void check_ranks(const uint32_t* ranks, size_t count, size_t groups) {
+  uint32_t past_the_last = 0;
+  for (size_t i = 0; i < count; ++i) past_the_last |= ranks[i] >= static_cast<uint32_t>(groups);
+  require_steady(past_the_last == 0);
+}
+
 // Stops as soon as every group has appeared.
 template <class Key>
 void find_first_places(const Keys<Key>& keys, const RankBlock<Key>& rank, Groups& groups) {
@@ -19,6 +26,7 @@ void find_first_places(const Keys<Key>& keys, const RankBlock<Key>& rank, Groups
       uint32_t ranks[step];
       const size_t length = std::min(step, count - done), first = begin + done;
       rank(block + done, length, ranks);
+      check_ranks(ranks, length, groups.size);
       if (rarely_new) {
         for (size_t i = 0; i < length; ++i) {
           if (index[ranks[i]] == unseen) index[ranks[i]] = first + i;
@@ -35,6 +43,7 @@ void find_first_places(const Keys<Key>& keys, const RankBlock<Key>& rank, Groups
 
     return settled < groups.size;
   });
+  require_steady(settled == groups.size);
 }
 
 }  // namespace
@@ -59,6 +68,7 @@ void fill_from_ranks(const Keys<Key>& keys, const Request& request, const RankBl
     keys.each_block(chunk.begin, chunk.end, [&](size_t begin, const Key* block, size_t count) {
       uint32_t ranks[block_size];
       rank(block, count, ranks);
+      check_ranks(ranks, count, groups.size);
       if (request.inverse) std::copy_n(ranks, count, &groups.inverse[begin]);
       if (!request.counts) return true;
       for (uint32_t i = 0; several && i < count; ++i) ranks[i] = ranks[i] * copies + i % copies;
@@ -93,6 +103,7 @@ bool order_by_appearance(Groups& groups, int threads) {
   if (std::is_sorted(groups.index.data(), groups.index.data() + groups.size)) return false;
   KeyGroups<int64_t> order = group_keys(Keys<int64_t>::of(groups.index.data(), groups.size),
                                         {.inverse = true, .threads = threads});
+  require_steady(order.size == groups.size);
   const int64_t* const renumbered = order.inverse.data();
   groups.index = std::move(order.keys);
   if (groups.counts) {
@@ -127,7 +138,7 @@ void recount(Groups& groups, const Request& request) {
   groups.index = {};
   groups.counts = {};
   if (request.index) {
-    groups.index = Array<int64_t>(groups.size);
+    groups.index = Array<int64_t>(groups.size, 0);
     for (size_t i = inverse.size(); i-- > 0;) groups.index[inverse[i]] = i;
   }
   if (request.counts) {

@@ -89,6 +89,9 @@ bool order_by_appearance(Groups& groups, int threads);
 // updates only the inverse.
 void split_groups(Groups& groups, const std::vector<bool>& marked);
 
+// The lengths of runs that begin at `starts`.
+Array<int64_t> gaps_between(const Array<int64_t>& starts, size_t end);
+
 // Sets the requested index and counts from the inverse.
 void recount(Groups& groups, const Request& request);
 

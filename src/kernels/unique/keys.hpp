@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <exception>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,14 @@ namespace opgauge::kernels {
 
 inline constexpr size_t block_size = 1024;
 inline constexpr size_t short_block_size = 128;
+
+// Most methods read the input twice, and another thread may write it meanwhile. They stay within
+// their arrays whatever they read, and throw this where they could not go on.
+struct InputChanged : std::exception {};
+
+inline void require_steady(bool readings_agree) {
+  if (!readings_agree) throw InputChanged();
+}
 
 // Uninitialised elements in a Buffer.
 template <class T>

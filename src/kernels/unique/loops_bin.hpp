@@ -19,20 +19,25 @@ HWY_INLINE Key logarithm_of(Key key) {
 template <class Key>
 HWY_NOINLINE void bin_keys(const Key* HWY_RESTRICT keys, size_t count, const Binning<Key>& binning,
                            uint16_t* HWY_RESTRICT bins) {
-  const auto [scale, low, shift, factor, value_factor, unused] = binning;
+  const auto [scale, low, shift, factor, value_factor, bin_count] = binning;
+  // For a key that has changed since the bounds were found.
+  const auto last = static_cast<uint32_t>(bin_count - 1);
   if (scale == Scale::value) {
     const auto origin = half_value(low), per_value = static_cast<decltype(origin)>(value_factor);
     for (size_t i = 0; i < count; ++i) {
-      bins[i] = static_cast<int32_t>((half_value(keys[i]) - origin) * per_value);
+      bins[i] = std::min<uint32_t>(static_cast<int32_t>((half_value(keys[i]) - origin) * per_value),
+                                   last);
     }
   } else if (scale == Scale::logarithmic) {
     for (size_t i = 0; i < count; ++i) {
-      bins[i] =
-          static_cast<uint32_t>(distance_from(low, logarithm_of(keys[i])) >> shift) * factor >> 16;
+      bins[i] = std::min(
+          static_cast<uint32_t>(distance_from(low, logarithm_of(keys[i])) >> shift) * factor >> 16,
+          last);
     }
   } else {
     for (size_t i = 0; i < count; ++i) {
-      bins[i] = static_cast<uint32_t>(distance_from(low, keys[i]) >> shift) * factor >> 16;
+      bins[i] = std::min(static_cast<uint32_t>(distance_from(low, keys[i]) >> shift) * factor >> 16,
+                         last);
     }
   }
 }

@@ -82,7 +82,7 @@ template <class Key>
 HWY_INLINE size_t find_descent(const Key* keys, size_t i, size_t count) {
   const Tag<Key> d;
   for (; i + lanes<Key> <= count; i += lanes<Key>) {
-    const uint32_t descents = bits_of<Key>(Lt(LoadU(d, keys + i), LoadU(d, keys + i - 1)));
+    const uint64_t descents = bits_of(d, Lt(LoadU(d, keys + i), LoadU(d, keys + i - 1)));
     if (descents) return i + std::countr_zero(descents);
   }
   while (i < count && keys[i] >= keys[i - 1]) ++i;
@@ -105,12 +105,16 @@ size_t copy_changes(const Key* keys, size_t count, Key* to) {
   size_t i = 1, size = 0;
   for (; i + lanes<Key> <= count; i += lanes<Key>) {
     const auto next = LoadU(d, keys + i);
-    uint32_t changes = bits_of<Key>(Eq(next, LoadU(d, keys + i - 1))) ^ ((1U << lanes<Key>)-1);
-    if (changes == (1U << lanes<Key>)-1) {
+    uint64_t changes = bits_of(d, Ne(next, LoadU(d, keys + i - 1)));
+    if (changes + 1 == uint64_t{1} << lanes<Key>) {
       StoreU(next, d, to + size);
       size += lanes<Key>;
       continue;
     }
+#if HWY_TARGET == HWY_AVX3
+    size += store_chosen(next, changes, to + size);
+    continue;
+#endif
     for (; changes; changes &= changes - 1) to[size++] = keys[i + std::countr_zero(changes)];
   }
   for (; i < count; ++i) {

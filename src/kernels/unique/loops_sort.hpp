@@ -16,7 +16,7 @@ struct SortSpace {
   uint16_t* bins;
 
   SortSpace(void* workspace, size_t count)
-      : cursors(static_cast<uint32_t*>(workspace)),
+      : cursors(static_cast<uint32_t*>(workspace) + 2 * sort_slack),
         stack(reinterpret_cast<Stretch*>(cursors + std::min(count, max_sort_bins))),
         bins(reinterpret_cast<uint16_t*>(stack + count / crowded_bin + 1)) {}
 };
@@ -60,11 +60,7 @@ Stretch* spread(const Key* from, Key* to, Stretch stretch, size_t bin_count, Sor
       for (size_t i = 0; i < lanes<int32_t>; ++i) add_bin(bin + i);
       continue;
     }
-    auto sums = Add(own, hn::ShiftLeftLanes<1>(d, own));
-    sums = Add(sums, hn::ShiftLeftLanes<2>(d, sums));
-    if constexpr (lanes<int32_t> == 8) {
-      sums = Add(sums, ConcatLowerLower(d, hn::Broadcast<3>(sums), Zero(d)));
-    }
+    const auto sums = running_sums(d, own);
     StoreU(Add(Sub(sums, own), Set(d, place)), d, sizes + bin);
     place += GetLane(Reverse(d, sums));
   }
@@ -112,17 +108,13 @@ void settle(Key* keys, size_t count) {
     } while (exchange_pairs(keys + begin + 1, size) > size / 16);
   }
 #endif
-  for (size_t i = 1; (i = find_descent(keys, i, count)) < count; ++i) {
-    const Key key = keys[i];
-    size_t place = i;
-    for (; place > 0 && keys[place - 1] > key; --place) keys[place] = keys[place - 1];
-    keys[place] = key;
-  }
+  for (size_t i = 1; (i = find_descent(keys, i, count)) < count; ++i) sink(keys, i);
 }
 
 // For keys whose first bins are in `space`.
 template <class Key>
 HWY_NOINLINE void sort_binned(Key* keys, size_t count, Key* sorted, size_t bins, SortSpace space) {
+  if (sort_by_networks(keys, count, sorted, space.bins, bins, space.bins + count)) return;
   Stretch* top = space.stack;
   for (Stretch next = {0, static_cast<uint32_t>(count)};;) {
     top = spread(keys, sorted, next, bins, space, top);
@@ -169,7 +161,11 @@ void order_dropped_bits(const Key* keys, Key low, size_t count, WordFormat forma
       const uint32_t place = format.place_of(words[i]);
       spare[i] = (distance_from(low, keys[place]) & mask) << format.place_bits | place;
     }
+    int64_t following[sort_slack];
+    const size_t kept = std::min(sort_slack, count - end);
+    std::copy_n(words + end, kept, following);
     sort_keys(spare + begin, end - begin, words + begin, workspace);
+    std::copy_n(following, kept, words + end);
   }
 }
 

@@ -19,11 +19,11 @@ HWY_INLINE size_t next_bucket(const HashTable<Key>& table, size_t bucket) {
 // One bit for each slot of the bucket that holds `key`.
 template <class Key>
 HWY_INLINE uint32_t slots_holding(const Key* slots, size_t bucket, Key key) {
-  const Tag<Key> d;
   constexpr size_t size = HashTable<Key>::bucket_slots;
+  const hn::CappedTag<Key, size> d;
   uint32_t matches = 0;
-  for (size_t i = 0; i < size; i += lanes<Key>) {
-    matches |= bits_of<Key>(Eq(Load(d, slots + bucket * size + i), Set(d, key))) << i;
+  for (size_t i = 0; i < size; i += MaxLanes(d)) {
+    matches |= bits_of(d, Eq(Load(d, slots + bucket * size + i), Set(d, key))) << i;
   }
   return matches;
 }
@@ -102,12 +102,14 @@ HWY_INLINE uint32_t quick_hash(Key key, int slot_bits) {
   return folded * 0x9e3779b1 >> (32 - slot_bits);
 }
 
+// Slot 0 for a key that is no member.
 template <class Key>
 HWY_INLINE size_t slot_of_member(const HashTable<Key>& table, Key key) {
   for (size_t bucket = home_bucket(key, table.bucket_bits);; bucket = next_bucket(table, bucket)) {
     if (const uint32_t matches = slots_holding(table.slots, bucket, key)) {
       return bucket * table.bucket_slots + std::countr_zero(matches);
     }
+    if (slots_holding(table.slots, bucket, table.filler)) return 0;
   }
 }
 
@@ -134,8 +136,7 @@ void get_labels(const HashTable<Key>& table, const Labels& labels, const Key* HW
   for (; begin + batch <= count; begin += batch) {
     uint64_t shared = 0;
     for (size_t i = 0; i < batch; i += lanes<uint32_t>) {
-      shared |= uint64_t{bits_of<uint32_t>(Eq(LoadU(d, found + begin + i), Set(d, Labels::shared)))}
-                << i;
+      shared |= bits_of(d, Eq(LoadU(d, found + begin + i), Set(d, Labels::shared))) << i;
     }
     for (; shared; shared &= shared - 1) {
       const size_t i = begin + std::countr_zero(shared);
@@ -171,7 +172,7 @@ size_t sift_keys(const Key* keys, size_t count, uint32_t* recent, int recent_bit
         candidates[i] = kept[place];
       }
       for (size_t i = 0; i < batch; i += lanes<Key>) {
-        misses |= uint64_t{bits_of<Key>(Eq(LoadU(d, candidates + i), LoadU(d, next + i)))} << i;
+        misses |= bits_of(d, Eq(LoadU(d, candidates + i), LoadU(d, next + i))) << i;
       }
       misses = ~misses;
     }
@@ -191,11 +192,12 @@ size_t sift_keys(const Key* keys, size_t count, uint32_t* recent, int recent_bit
 }
 
 template <class Key>
-void rank_in_range(const RankWord* words, Key low, const Key* keys, size_t count, uint32_t* ranks) {
+void rank_in_range(std::span<const RankWord> words, Key low, const Key* keys, size_t count,
+                   uint32_t* ranks) {
 #pragma GCC unroll 4
   for (size_t i = 0; i < count; ++i) {
     const size_t offset = distance_from(low, keys[i]);
-    const RankWord word = words[offset / 32];
+    const RankWord word = words[std::min(offset / 32, words.size() - 1)];
     ranks[i] = word.before + std::popcount(word.present << (31 - offset % 32)) - 1;
   }
 }

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <type_traits>
 
 #include "opgauge/tensor.hpp"
@@ -85,8 +86,13 @@ struct RankWord {
 // The most keys that `sort` and `rank` take, and the workspace that they need.
 inline constexpr size_t max_sort_size = size_t{1} << 30;
 inline constexpr size_t max_sort_bins = size_t{1} << 14;
+inline constexpr size_t most_piled_keys = max_sort_bins;
+inline constexpr int pile_shift = 3;  // so many bins to a pile, as a power of two
+// The workspace must follow the sorted keys, since this many past their end may be written.
+inline constexpr size_t sort_slack = 16;
 constexpr size_t sort_workspace_bytes(size_t count) {
-  return 3 * count + 4 * std::min(2 * count, max_sort_bins) + 256;
+  const size_t of_piles = 18 * std::min(count, most_piled_keys) + 4096;
+  return 8 * sort_slack + 3 * count + 4 * std::min(2 * count, max_sort_bins) + 256 + of_piles;
 }
 constexpr size_t rank_workspace_bytes(size_t count) {
   return 16 * count + sort_workspace_bytes(count);
@@ -127,10 +133,10 @@ struct Primitives {
   size_t (*insert)(HashTable<Key>& table, const Key* keys, size_t count);
   // Takes a label for each member, in their order.
   void (*set_labels)(const HashTable<Key>& table, const int64_t* given, const Labels& labels);
-  // Each key is a member.
+  // A key that is no member gets any label.
   void (*get_labels)(const HashTable<Key>& table, const Labels& labels, const Key* keys,
                      size_t count, uint32_t* found);
-  void (*rank_in_range)(const RankWord* words, Key low, const Key* keys, size_t count,
+  void (*rank_in_range)(std::span<const RankWord> words, Key low, const Key* keys, size_t count,
                         uint32_t* ranks);
 
   // packed = packed << bits | (key - low) >> dropped

@@ -1,47 +1,30 @@
 // Compiles the loops_*.hpp files once for each instruction set, and chooses among the results.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <span>
 
+#include "kernels/common/targets.hpp"
 #include "kernels/unique/codec.hpp"
 #include "kernels/unique/primitives.hpp"
 #include "machine/dispatch.hpp"
 
-// The loops are written for vectors of at most 32 bytes, so wider targets would only add to the
-// build. Better targets have lower bits: the first term is every kind of AVX-512.
-#ifndef HWY_DISABLED_TARGETS
-#define HWY_DISABLED_TARGETS \
-  ((HWY_AVX2 - 1) | HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
-#endif
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/unique/primitives_simd.cpp"
 #include <hwy/foreach_target.h>
 // After foreach_target.h, which must come first.
-#include <hwy/highway.h>
+#include "kernels/common/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opgauge::kernels::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-template <class Lane>
-using Tag = hn::CappedTag<Lane, 32 / sizeof(Lane)>;
-template <class Lane>
-constexpr size_t lanes = hn::MaxLanes(Tag<Lane>());
-
-// One bit for each lane.
-template <class Lane, class Mask>
-HWY_INLINE uint32_t bits_of(Mask mask) {
-  std::uint8_t bytes[8] = {};
-  hn::StoreMaskBits(Tag<Lane>(), mask, bytes);
-  return bytes[0];
-}
-
 #include "kernels/unique/loops_scan.hpp"
 // Each may use those before it.
 #include "kernels/unique/loops_bin.hpp"
+#include "kernels/unique/loops_network.hpp"
 #include "kernels/unique/loops_sort.hpp"
 #include "kernels/unique/loops_table.hpp"
 

@@ -88,7 +88,7 @@ KeyGroups<Key> group_sifted(const Keys<Key>& keys, const Request& request) {
   chunks.each([&](Chunk chunk) {
     const int bits = recent_bits_for(chunk.end - chunk.begin);
     const Array<uint32_t> recent(size_t{1} << bits, 0);
-    const Array<Key>& own = kept[chunk.number] = Array<Key>(chunk.end - chunk.begin);
+    const Array<Key>& own = kept[chunk.number] = Array<Key>(chunk.end - chunk.begin + 1);
     own[0] = keys[chunk.begin];
     size_t size = 1;
     keys.each_block(chunk.begin, chunk.end, [&](size_t begin, const Key* block, size_t count) {

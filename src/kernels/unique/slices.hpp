@@ -87,4 +87,7 @@ struct SliceGroups : Groups {
 // For at least one slice, of at least one element. Ascending.
 SliceGroups group_slices(const Slices& slices, const Request& request);
 
+// The same, but each run of equal neighbours is a group. With the values and the index.
+SliceGroups group_consecutive(const Slices& slices, const Request& request, bool equal_nan);
+
 }  // namespace opgauge::kernels

@@ -111,6 +111,7 @@ class Partitions {
         for (size_t i = 0; i < count; ++i) bins[i] = partition_of[bins[i]];
         use(begin, block, count, bins, cursors.data());
       });
+      require_steady(std::equal(cursors.begin(), cursors.end(), first + count()));
     });
   }
 
@@ -190,16 +191,21 @@ template <class Key>
 KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request, bool repeats) {
   if (keys.size <= largest_unpartitioned) return group_in_cache(keys, request, repeats);
   const Binning<Key> binning = partition_binning(keys, request.threads);
-  if (binning.bins == 1) return *group_ascending(keys, request);
+  if (binning.bins == 1) {
+    std::optional<KeyGroups<Key>> one = group_ascending(keys, request);
+    require_steady(one.has_value());
+    return std::move(*one);
+  }
   const Partitions<Key> partitions(keys, binning, request.threads);
   SortArrays<Key> arrays(keys.size, request);
-  partitions.deal_blocks([to = arrays.keys.data()](size_t, const Key* block, size_t count,
-                                                   const uint16_t* bins, size_t* cursors) {
-    deal(bins, count, cursors, [=](size_t i, size_t place) {
-      __builtin_prefetch(to + place + line_bytes / sizeof(Key), 1);
-      to[place] = block[i];
-    });
-  });
+  partitions.deal_blocks(
+      [to = arrays.keys.data(), last = keys.size - 1](size_t, const Key* block, size_t count,
+                                                      const uint16_t* bins, size_t* cursors) {
+        deal(bins, count, cursors, [=](size_t i, size_t place) {
+          __builtin_prefetch(to + place + line_bytes / sizeof(Key), 1);
+          to[std::min(place, last)] = block[i];
+        });
+      });
 
   const size_t largest = std::clamp<size_t>(keys.size / (2 * std::max(request.threads, 2)),
                                             largest_unpartitioned, max_sort_size);
@@ -226,9 +232,9 @@ KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request, b
   partitions.deal_blocks([&, ranks = arrays.ranks.data()](size_t begin, const Key*, size_t count,
                                                           const uint16_t* bins, size_t* cursors) {
     uint32_t found[short_block_size];
-    deal(bins, count, cursors, [&found, ranks](size_t i, size_t place) {
+    deal(bins, count, cursors, [&found, ranks, last = keys.size - 1](size_t i, size_t place) {
       __builtin_prefetch(ranks + place + 16);
-      found[i] = ranks[place];
+      found[i] = ranks[std::min(place, last)];
     });
     const size_t* const before = firsts.data();
     if (int64_t* const inverse = groups.inverse.data()) {
@@ -236,8 +242,10 @@ KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request, b
     }
     if (int64_t* const index = groups.index.data()) {
       int64_t unused = 0;
+      const size_t last = groups.size - 1;
       for (size_t i = 0; i < count; ++i) {
-        *(found[i] % 2 ? index + before[bins[i]] + found[i] / 2 : &unused) = begin + i;
+        *(found[i] % 2 ? index + std::min(before[bins[i]] + found[i] / 2, last) : &unused) =
+            begin + i;
       }
     }
   });

@@ -64,6 +64,7 @@ Buffer decode_values(const Keys<Key>& input, KeyGroups<Key>& groups, int threads
     const size_t first = groups.index
                              ? groups.index[group]
                              : input.find(ambiguous_keys[i], groups.input_ascends ? group : 0);
+    require_steady(first < input.size);
     std::memcpy(to + ambiguous[i] * width, input.address(first), width);
   }
   return values;
@@ -104,6 +105,7 @@ std::vector<bool> find_nan_groups(const Slices& slices, const Buffer& values, si
 
 SliceGroups unique_slices(const Slices& slices, const Request& request,
                           const UniqueOptions& options) {
+  if (options.consecutive) return group_consecutive(slices, request, options.equal_nan);
   const bool split_nans = !options.equal_nan && is_floating(slices.dtype);
   SliceGroups groups = group_any(slices, request);
   const auto ensure_values = [&] {
@@ -118,6 +120,7 @@ SliceGroups unique_slices(const Slices& slices, const Request& request,
       if (!groups.inverse || !groups.counts) {
         groups = {};
         groups = group_any(slices, {true, true, true, request.threads});
+        require_steady(groups.size == marked.size());
       }
       groups.values = {};
       split_groups(groups, marked);
@@ -129,6 +132,16 @@ SliceGroups unique_slices(const Slices& slices, const Request& request,
     groups.values = {};
   ensure_values();
   return groups;
+}
+
+// Nothing if it needs a dense copy of its own.
+std::optional<SliceGroups> unique_in_place(const std::optional<Slices>& slices,
+                                           const Request& request, const UniqueOptions& options) {
+  try {
+    return slices ? std::optional(unique_slices(*slices, request, options)) : std::nullopt;
+  } catch (const InputChanged&) {
+    return std::nullopt;
+  }
 }
 
 // No elements: there is no slice, or all are equal.
@@ -196,12 +209,13 @@ UniqueResult unique(const TensorView& input, const UniqueOptions& options) {
   SliceGroups groups;
   if (size == 0) {
     groups = unique_empty(options.axis ? input.shape[begin] : 0, request);
-  } else if (const std::optional<Slices> slices = as_slices(input, begin, end)) {
-    groups = unique_slices(*slices, request, options);
+  } else if (auto found = unique_in_place(as_slices(input, begin, end), request, options)) {
+    groups = std::move(*found);
   } else {
     const Buffer dense(size * size_of(input.dtype));
     copy(input, {dense.data(), input.dtype, input.shape}, {options.threads});
-    return unique({dense.data(), input.dtype, input.shape}, options);
+    groups = unique_slices(as_slices({dense.data(), input.dtype, input.shape}, begin, end).value(),
+                           request, options);
   }
 
   UniqueResult result{.count = static_cast<int64_t>(groups.size)};

@@ -1,0 +1,1 @@
+"""What makes the native kernels stand in for those of NumPy and PyTorch."""
