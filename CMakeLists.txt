@@ -19,6 +19,8 @@ include(cmake/dependencies.cmake)
 
 if(OPGAUGE_TESTS)
   enable_testing()
+  add_library(opgauge_test_main STATIC tests/unexpected_skips.cpp)
+  target_link_libraries(opgauge_test_main PUBLIC GTest::gmock)
 endif()
 
 file(GLOB libraries CONFIGURE_DEPENDS src/*/CMakeLists.txt)

@@ -1,10 +1,12 @@
 # Every target does the set-up that it needs, once.
 PYTHON ?= python3
 ARGS ?=
-OTHER_PYTHON ?= $(CURDIR)/.venv/bin/python
+# From 3.12 on, its wheel serves every later Python too.
+WHEEL_PYTHON ?= $(CURDIR)/.venv/bin/python
+OTHER_PYTHON ?= $(WHEEL_PYTHON)
 
 .PHONY: run build test lint sanitize sanitized-builds wheel test-wheel test-conda gpu gpu-kit \
-  test-gpu-kit clean
+  test-gpu-kit test-aarch64 clean
 
 run: build
 	.venv/bin/opgauge bench $(ARGS)
@@ -37,14 +39,22 @@ sanitized-builds: .venv/run.stamp
 # CXX names the compiler as CMake does, so that ccache sees the commands of the release build.
 wheel: .venv/wheel.stamp
 	rm -rf dist/*.whl build/unrepaired
-	CXX=$${CXX:-c++} .venv/bin/pip wheel --no-deps --no-build-isolation \
-	  --config-settings build-dir=build/wheel --wheel-dir build/unrepaired .
-	PATH="$$PWD/.venv/bin:$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+	$(WHEEL_PYTHON) -m venv --clear build/wheel-tools
+	build/wheel-tools/bin/pip install --quiet nanobind 'numpy>=2' --requirement requirements/wheel.txt
+	export PATH="$$PWD/build/wheel-tools/bin:$$PATH" && \
+	  CXX=$${CXX:-c++} pip wheel --no-deps --no-build-isolation \
+	    --config-settings 'build-dir=build/wheel/{wheel_tag}' --wheel-dir build/unrepaired . && \
+	  auditwheel repair --wheel-dir dist build/unrepaired/*.whl
 
 test-wheel: wheel
-	.venv/bin/python -m venv --clear build/wheel-env
-	build/wheel-env/bin/pip install --quiet "$$(echo dist/*.whl)[dask]" pytest
-	build/wheel-env/bin/python -m pytest tests/package
+	for python in $(sort $(WHEEL_PYTHON) $(OTHER_PYTHON)); do \
+	  $$python -m venv --clear build/wheel-env && \
+	  build/wheel-env/bin/pip install --quiet "$$(echo dist/*.whl)[dask]" pytest && \
+	  build/wheel-env/bin/python -m pytest tests/package || exit; \
+	done
+
+test-aarch64: .venv/test.stamp
+	scripts/test-aarch64
 
 test-conda: build/conda-env
 	micromamba run --prefix "$$PWD/$<" sh -c 'cmake -S . -B build/conda -G Ninja && \

@@ -25,7 +25,8 @@ if(OPGAUGE_TESTS)
 endif()
 
 if(OPGAUGE_PYTHON)
-  find_package(Python 3.9 QUIET COMPONENTS Interpreter Development.Module)
+  # A wheel's build names the component for the stable ABI, from Python 3.12 on.
+  find_package(Python 3.9 QUIET COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
   if(NOT Python_FOUND)
     opgauge_missing("Python 3.9 or later with its headers (or -DOPGAUGE_PYTHON=OFF)"
                     python3-dev python)

@@ -1,4 +1,4 @@
-"""What each part of the kit works with: commands under one deadline, and a section of the report."""
+"""What each part of the kit works with: commands under one deadline, and a report's section."""
 
 from __future__ import annotations
 

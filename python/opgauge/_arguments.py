@@ -7,14 +7,12 @@ import functools
 import numbers
 import os
 import re
-import shutil
-import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Union
 
-from opgauge import _command
+from opgauge import _command, _scratch
 from opgauge._case_data import write_case_file
 from opgauge._engine_file import write_engine_file
 from opgauge.engine import Engine, parameter_text
@@ -52,8 +50,8 @@ class Arguments:
     """Owns a folder for what has to become a file."""
 
     def __init__(self, cases: tuple[Cases, ...], options: Mapping[str, Any]) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="opgauge-"))
-        self._remove = weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+        self.folder = _scratch.new_folder()
+        self._remove = weakref.finalize(self, _scratch.release, self.folder, keep=False)
         self._file_count = 0
         self.paths = self._paths_of(cases)
         self.flags = {name: self._flags_of(name, value) for name, value in options.items()}
@@ -64,8 +62,8 @@ class Arguments:
 
     def keep_for_replay(self) -> None:
         """A failure's replay line names these files."""
-        if self._file_count > 0:
-            self._remove.detach()
+        if self._file_count > 0 and self._remove.detach():
+            weakref.finalize(self, _scratch.release, self.folder, keep=True)
 
     def _new_file(self, stem: str, ending: str) -> Path:
         self._file_count += 1

@@ -7,7 +7,7 @@ import functools
 import importlib
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -133,7 +133,28 @@ class Job:
             if one and slot in by_name
         }
         arguments = without_trailing_absent(values, function, keywords, pads=is_of_onnx)
+        if is_of_onnx:
+            self._check_inputs_have_parameters(function, arguments, keywords)
         return functools.partial(function, *arguments, **keywords)
+
+    def _check_inputs_have_parameters(
+        self, function: Callable[..., Any], arguments: Sequence[Any], keywords: Iterable[str]
+    ) -> None:
+        """Else an input past the last that the kernel knows would pass for an attribute."""
+        (node,) = self._problem.nodes
+        has_attribute = importlib.import_module("opgauge._host").has_attribute
+        for slot, parameter in zip(range(len(arguments)), parameters_of(function).values()):
+            name = parameter.name
+            if parameter.kind is not parameter.POSITIONAL_OR_KEYWORD:
+                continue
+            given = next((one for one in self._problem.inputs[slot:] if one is not None), None)
+            if given is None or given.name == name:
+                continue
+            if name in keywords or has_attribute(node.op, node.opset, name):
+                raise Decline(
+                    f"the kernel has no parameter for the input '{given.name}', "
+                    f"which would land in '{name}'"
+                )
 
     def _keywords_for(
         self, function: Callable[..., Any], *, takes_all_attributes: bool

@@ -54,7 +54,7 @@ class Memory:
             raise Decline("this PyTorch cannot use CUDA")
 
     def work_on(self, stream: int) -> None:
-        """Else PyTorch and Triton launch on the default stream, and its waits for ours are timed."""
+        """Else PyTorch and Triton launch on the default stream, whose waits would be timed."""
         if self._torch is not None and self._device == "cuda":
             self._torch.cuda.set_stream(self._torch.cuda.ExternalStream(stream))
 

@@ -122,7 +122,9 @@ def unique_consecutive(
     along = axis if dim is None else dim
     return _unique_of_any(
         x,
-        grouping.Options(False, return_inverse, return_counts, along, equal_nan, True, threads, True),
+        grouping.Options(
+            False, return_inverse, return_counts, along, equal_nan, True, threads, True
+        ),
     )
 
 

@@ -7,14 +7,13 @@
 #include <map>
 
 #include "calibration/device_fit.hpp"
+#include "core/dtype.hpp"
 #include "core/error.hpp"
-#include "core/files.hpp"
 #include "core/text.hpp"
+#include "core/text_file.hpp"
 
 namespace opgauge::calibration {
 namespace {
-
-constexpr std::size_t max_sample_file_bytes = 64 << 20;
 
 const std::vector<std::string> sample_columns = {"dtype", "dims",   "src_strides", "dst_strides",
                                                  "cores", "cycles", "full",        "tile"};
@@ -54,7 +53,9 @@ class SampleRow {
     // Field by field: GCC 12 destroys a nested aggregate twice if a later initialiser throws.
     DeviceSample sample;
     sample.line = line;
-    sample.copy.dtype = lower_case(cells_["dtype"]);
+    const std::string dtype = lower_case(cells_["dtype"]);
+    const std::optional<DType> known = find_dtype(dtype);
+    sample.copy.dtype = known ? name_of(*known) : dtype;
     sample.copy.dims = list("dims");
     sample.copy.src_strides = list("src_strides");
     sample.copy.dst_strides = list("dst_strides");
@@ -109,9 +110,8 @@ void check_sample_header(const std::vector<std::string>& header) {
 }  // namespace
 
 std::vector<DeviceSample> read_device_samples(const std::filesystem::path& path) {
-  const std::string contents = read_file(path, max_sample_file_bytes);
+  const std::string contents = read_text_file(path);
   std::string_view text = contents;
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (text.find('\0') != std::string_view::npos) {
     fail("{}: this is not UTF-8 text; save it as a UTF-8 CSV file", path.string());
   }
@@ -122,7 +122,8 @@ std::vector<DeviceSample> read_device_samples(const std::filesystem::path& path)
     const std::size_t end = std::min(text.find('\n'), text.size() - 1) + 1;
     const std::string_view line = trim(text.substr(0, end));
     text.remove_prefix(end);
-    if (line.empty() || line.starts_with('#')) continue;
+    if (line.find_first_not_of(",;\t \"") == std::string_view::npos || line.starts_with('#'))
+      continue;
     try {
       if (header.empty()) {
         const std::size_t found = line.find_first_of(",;\t");

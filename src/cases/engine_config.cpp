@@ -7,11 +7,12 @@
 #include <cmath>
 
 #include "cases/claims.hpp"
+#include "cases/limits.hpp"
 #include "cases/selection.hpp"
 #include "cases/skip_native.hpp"
-#include "cases/text_file.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "core/text_file.hpp"
 
 namespace opgauge {
 
@@ -20,6 +21,7 @@ class EngineConfig::Reader {
   Reader(EngineConfig& config, std::string file) : config_(config), file_(std::move(file)) {}
 
   void read(const std::string& text) {
+    check_key_depth(text);
     toml::table root;
     try {
       root = toml::parse(text);
@@ -54,6 +56,28 @@ class EngineConfig::Reader {
   }
 
  private:
+  // The parser limits how brackets nest, but not dotted keys, and would overflow the stack.
+  void check_key_depth(std::string_view text) const {
+    std::size_t dots = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      const char mark = text[at];
+      if (mark == '#') {
+        at = std::min(text.find('\n', at), text.size()) - 1;
+      } else if (mark == '"' || mark == '\'') {
+        const std::string quote(text.substr(at).starts_with(std::string(3, mark)) ? 3 : 1, mark);
+        for (at += quote.size(); at < text.size() && !text.substr(at).starts_with(quote); ++at) {
+          if (mark == '"' && text[at] == '\\') ++at;
+        }
+        while (quote.size() == 3 && at + 1 < text.size() && text[at + 1] == mark) ++at;
+      } else if (mark == '\n' || mark == ',' || mark == '=') {
+        dots = 0;
+      } else if (mark == '.' && ++dots == max_toml_key_parts) {
+        fail("{}:{}: a key has over {} dotted parts", file_,
+             1 + std::ranges::count(text.substr(0, at), '\n'), max_toml_key_parts);
+      }
+    }
+  }
+
   Rule read_rule(const toml::table& table, Rule::Kind kind) {
     Rule rule{kind, place(table), words(table, "filters")};
     if (rule.filters.empty()) fail(R"({}: it needs 'filters', such as ["*Conv*"])", rule.place);

@@ -107,14 +107,18 @@ bool has_dtype(const Case& the_case, const std::vector<DType>& dtypes) {
 
 }  // namespace
 
-bool Shard::holds(const Case& the_case) const {
+std::uint64_t shard_hash(const Case& the_case) {
   // A file that cannot be read is named by its path, which may differ from machine to machine.
   const std::string name =
       the_case.op.empty() ? the_case.file.filename().string() : the_case.full_name();
   // Machines with different versions share a suite, so this must never change.
   std::uint64_t hash = 0;
   for (const char c : name) hash = random_bits(hash, static_cast<unsigned char>(c));
-  return hash % count == index - 1;
+  return hash;
+}
+
+bool Shard::holds(const Case& the_case) const {
+  return shard_hash(the_case) % count == index - 1;
 }
 
 Shard parse_shard(const std::string& text) {

@@ -15,6 +15,8 @@ struct Shard {
 
 // Of "I/N". Throws Error.
 Shard parse_shard(const std::string& text);
+// Of the name alone, and the same on every machine.
+std::uint64_t shard_hash(const Case& the_case);
 
 // As the user typed it. An empty member selects everything; a case must pass all the others.
 struct Selection {

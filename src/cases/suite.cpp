@@ -4,8 +4,10 @@
 #include <set>
 
 #include "cases/bundle/bundle.hpp"
+#include "cases/limits.hpp"
 #include "cases/native/case_file.hpp"
 #include "cases/native/node_reader.hpp"
+#include "cases/native/sweep.hpp"
 #include "cases/shapes/shape_file.hpp"
 #include "core/text.hpp"
 
@@ -31,6 +33,15 @@ bool describes_a_kernel(const fs::path& file) {
          (folder == "webgpu" || is_named_like_an_op(folder));
 }
 
+// Large sweeps wait until all have been counted, so that too many are refused before any is read.
+constexpr std::size_t most_cases_read_at_once = 1000;
+
+struct PostponedFile {
+  std::unique_ptr<Document> document;
+  fs::path suite_folder;
+  std::ptrdiff_t place;  // among the suite's cases
+};
+
 class SuiteLoader {
  public:
   explicit SuiteLoader(const SuiteOptions& options) : options_(options) {}
@@ -55,6 +66,7 @@ class SuiteLoader {
   }
 
   Suite finish() && {
+    read_postponed();
     std::map<std::string, std::pair<const Case*, int>> names;  // the first of each, and the count
     for (Case& the_case : suite_.cases) {
       auto [entry, is_new] = names.try_emplace(the_case.full_name(), &the_case, 1);
@@ -110,11 +122,16 @@ class SuiteLoader {
       return;
     }
     try {
-      Document document(file);
+      auto owned = std::make_unique<Document>(file);
+      Document& document = *owned;
       const Field root = document.root();
       if (is_bundle(document)) {
         if (options_.bundles) append(suite_.cases, read_bundle(document, suite_folder));
       } else if (holds_cases(root)) {
+        if (count_sweeps(root) > most_cases_read_at_once) {
+          postponed_.push_back({std::move(owned), suite_folder, std::ssize(suite_.cases)});
+          return;
+        }
         append(suite_.cases, read_case_file(document, suite_folder, options_));
       } else if (named || file.filename() == "bench.json" || file.filename() == "test.json") {
         root.fail(
@@ -128,11 +145,48 @@ class SuiteLoader {
     }
   }
 
+  std::size_t count_sweeps(const Field& root) {
+    const SweptAmount own = amount_swept_in(root);
+    swept_.cases += own.cases;
+    swept_.bytes += own.bytes;
+    if (swept_.cases > max_swept_cases || swept_.bytes > max_swept_bytes) {
+      root.fail(
+          "with this file the sweeps give {} cases of {}, but one run takes at most {} cases and "
+          "{}; split the suite",
+          swept_.cases, format_bytes(static_cast<double>(swept_.bytes)), max_swept_cases,
+          format_bytes(max_swept_bytes));
+    }
+    return std::max(own.cases, own.bytes >> 10);
+  }
+
+  // From the last, so that the places of the others stay true.
+  void read_postponed() {
+    const bool is_too_much = swept_.cases > max_swept_cases || swept_.bytes > max_swept_bytes;
+    for (; !postponed_.empty(); postponed_.pop_back()) {
+      const auto& [document, suite_folder, place] = postponed_.back();
+      std::vector<Case> cases;
+      try {
+        if (is_too_much)
+          document->root().fail("it is not read, since the run's sweeps are too large");
+        cases = read_case_file(*document, suite_folder, options_);
+        append(suite_.warnings, document->warnings());
+      } catch (const Error& error) {
+        cases = {rejected(document->file(), error.what())};
+      }
+      suite_.cases.insert(suite_.cases.begin() + place, std::make_move_iterator(cases.begin()),
+                          std::make_move_iterator(cases.end()));
+    }
+  }
+
+  static Case rejected(const fs::path& path, std::string reason) {
+    return {.name = path.string(),
+            .file = path,
+            .place = path.string(),
+            .invalid_reason = std::move(reason)};
+  }
+
   void reject(const fs::path& path, std::string reason) {
-    suite_.cases.push_back({.name = path.string(),
-                            .file = path,
-                            .place = path.string(),
-                            .invalid_reason = std::move(reason)});
+    suite_.cases.push_back(rejected(path, std::move(reason)));
   }
 
   template <class T>
@@ -143,6 +197,8 @@ class SuiteLoader {
 
   const SuiteOptions& options_;
   Suite suite_;
+  SweptAmount swept_;
+  std::vector<PostponedFile> postponed_;
   std::set<fs::path> seen_;
   std::size_t files_ = 0;
 };

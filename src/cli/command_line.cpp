@@ -1,6 +1,8 @@
 #include "cli/command_line.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "cli/commands.hpp"
 #include "cli/session.hpp"
@@ -98,6 +100,10 @@ const std::vector<std::string>& command_arguments() {
 }
 
 int run_command_line(const std::vector<std::string>& arguments) {
+  // Else the next file or socket would get a closed stream's number, and all that is printed.
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
   try {
     if (arguments == std::vector<std::string>{"worker"}) return serve_parent();
     if (arguments == std::vector<std::string>{"session"}) return serve_session();
@@ -106,7 +112,7 @@ int run_command_line(const std::vector<std::string>& arguments) {
     return interrupted_exit;
   } catch (const std::exception& error) {
     std::fflush(stdout);
-    fmt::print(stderr, "opgauge: {}\n", error.what());
+    std::fprintf(stderr, "opgauge: %s\n", error.what());  // fmt would throw if it failed
     return 1;
   }
 }

@@ -3,6 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "results/printable.hpp"
 #include "run/case_runner.hpp"
 #include "run/run.hpp"
 #include "worker/wire.hpp"
@@ -32,19 +33,21 @@ Json listing_of(const Case& the_case, const std::string& vendor) {
 void list_cases(const ListOptions& options) {
   const ChosenSuite suite = choose_suite(options.suite, {});
   const std::string vendor = vendor_in_use(options.suite, "");
-  for (const std::string& warning : suite.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& warning : suite.warnings)
+    fmt::print(stderr, "warning: {}\n", printable(warning, true));
   bool sound = !suite.cases.empty();
   Json listing = Json::array();
   for (const Case& the_case : suite.cases) {
     for (const std::string& warning : the_case.warnings)
-      fmt::print(stderr, "warning: {}\n", warning);
+      fmt::print(stderr, "warning: {}\n", printable(warning, true));
     if (!options.json.empty()) listing.push_back(listing_of(the_case, vendor));
     if (!the_case.invalid_reason.empty()) {
-      fmt::print(stderr, "invalid: {}\n", the_case.invalid_reason);
+      fmt::print(stderr, "invalid: {}\n", printable(the_case.invalid_reason, true));
       sound = false;
     } else if (options.json != "-") {
       const auto tags = options.tags ? active_tags(the_case, vendor) : std::vector<std::string>{};
-      fmt::print("{}{}{}\n", the_case.full_name(), tags.empty() ? "" : "  ", fmt::join(tags, " "));
+      fmt::print("{}\n", printable(fmt::format("{}{}{}", the_case.full_name(),
+                                               tags.empty() ? "" : "  ", fmt::join(tags, " "))));
     }
   }
   if (!options.json.empty()) {

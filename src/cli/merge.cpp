@@ -23,7 +23,10 @@ void merge_files(const MergeOptions& options) {
     read_result_file(file);  // it names the place of any damage
     parts.push_back({file, Json::parse(read_file(file, std::size_t{1} << 31))});
   }
+  const std::vector<std::string> idle = parts_that_verified_nothing(parts);
   Json merged = merge_results(std::move(parts));
+  for (const std::string& file : idle)
+    merged["warnings"].push_back(file + " verified none of its cases");
   // Shards do not know their cases' places in the suite.
   const auto key = [](const Json& the_case) {
     return std::pair(the_case.value("op", Json()), the_case.value("name", Json()));
@@ -33,7 +36,7 @@ void merge_files(const MergeOptions& options) {
   write_output(options.output, to_text(merged) + "\n");
   const RunResult run = run_from_json(merged);
   if (options.output != "-") write_output("-", text_report(run, standard_output_style()));
-  if (!run_succeeded(run)) throw CLI::RuntimeError(1);
+  if (!run_succeeded(run) || !idle.empty()) throw CLI::RuntimeError(1);
 }
 
 }  // namespace

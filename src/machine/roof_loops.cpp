@@ -31,12 +31,13 @@ void read_words(const Word* from, std::size_t count) {
   const std::size_t half = count / 2;
   auto a = Zero(d), b = a, c = a, e = a;
   for (std::size_t i = 0; i < half; i += 4 * lanes) {
-    a = Or(a, Or(Load(d, from + i), Load(d, from + i + lanes)));
-    b = Or(b, Or(Load(d, from + i + 2 * lanes), Load(d, from + i + 3 * lanes)));
-    c = Or(c, Or(Load(d, from + half + i), Load(d, from + half + i + lanes)));
-    e = Or(e, Or(Load(d, from + half + i + 2 * lanes), Load(d, from + half + i + 3 * lanes)));
+    a = hn::Or(a, hn::Or(Load(d, from + i), Load(d, from + i + lanes)));
+    b = hn::Or(b, hn::Or(Load(d, from + i + 2 * lanes), Load(d, from + i + 3 * lanes)));
+    c = hn::Or(c, hn::Or(Load(d, from + half + i), Load(d, from + half + i + lanes)));
+    e = hn::Or(e,
+               hn::Or(Load(d, from + half + i + 2 * lanes), Load(d, from + half + i + 3 * lanes)));
   }
-  keep(GetLane(SumOfLanes(d, Or(Or(a, b), Or(c, e)))));
+  keep(hn::GetLane(SumOfLanes(d, hn::Or(hn::Or(a, b), hn::Or(c, e)))));
 }
 
 // Reads `sources` words for each one written, since loads and stores can share a cycle.
@@ -98,7 +99,7 @@ double run_chains(std::size_t steps, Chains... chains) {
   for (std::size_t step = 0; step < steps; ++step) ((chains = MulAdd(chains, factor, chains)), ...);
   auto sum = Zero(d);
   ((sum = Add(sum, chains)), ...);
-  keep(GetLane(SumOfLanes(d, sum)));
+  keep(hn::GetLane(SumOfLanes(d, sum)));
   return 2.0 * sizeof...(chains) * Lanes(d) * steps;
 }
 

@@ -209,6 +209,7 @@ RunResult read_run_result(const JsonPlace& at) {
   }
   if (const JsonPlace shard = at["shard"]; shard.present()) {
     run.shard = {shard["index"].count().value_or(1), shard["count"].count().value_or(1)};
+    run.selection = shard["selection"].text();
   }
   if (const JsonPlace tuning = at["tuning"]; tuning.present()) {
     run.tuning = {read_configuration(tuning), tuning["loss"].figure().value_or(0),

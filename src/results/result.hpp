@@ -257,6 +257,7 @@ struct RunHeading {
   std::vector<std::string> warnings;
   std::optional<std::vector<ReferenceStartup>> reference_startups;  // with --benchmark-reference
   std::optional<RunShard> shard;
+  std::string selection;  // a digest of the cases of all the shards; written with the shard alone
 
   std::optional<RunTuning> tuning;
 

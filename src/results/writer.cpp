@@ -295,6 +295,7 @@ Json heading_to_json(const RunHeading& heading) {
   }
   if (heading.shard) {
     json["shard"] = {{"index", heading.shard->index}, {"count", heading.shard->count}};
+    json["shard"]["selection"] = text_or_null(heading.selection);
   }
   if (heading.tuning) json["tuning"] = tuning_to_json(*heading.tuning);
   if (heading.source) add_unknown_keys(*heading.source, json);

@@ -37,6 +37,15 @@ void check_shards(const std::vector<ResultPart>& parts) {
   if (!count.is_number_unsigned()) fail("{}: shard.count is not a count", parts[0].label);
   std::set<Json> present;
   for (const ResultPart& part : parts) present.insert(member(part.results["shard"], "index"));
+  std::map<Json, std::string> selections;
+  for (const ResultPart& part : parts) {
+    const Json selection = member(part.results["shard"], "selection");
+    if (!selection.is_null()) selections.try_emplace(selection, part.label);
+  }
+  if (selections.size() > 1) {
+    fail("{} and {} are shards of different selections; give each the same case files and filters",
+         selections.begin()->second, selections.rbegin()->second);
+  }
   for (std::uint64_t index = 1; index <= count.get<std::uint64_t>(); ++index) {
     if (!present.contains(index))
       fail("shard {}/{} is missing; name its file too", index, count.dump());
@@ -86,6 +95,34 @@ Json place_of_run(const Json& results) {
   place["cpu"] = member(machine, "cpu");
   place["device"] = member(member(machine, "device"), "name");
   return place;
+}
+
+std::vector<std::string> parts_that_verified_nothing(const std::vector<ResultPart>& parts) {
+  const auto has_verified = [](const ResultPart& part) {
+    const Json& cases = part.results.at("cases");
+    return std::any_of(cases.begin(), cases.end(),
+                       [](const Json& one) { return member(one, "verified") == true; });
+  };
+  std::set<Json> usual_skips;
+  for (const ResultPart& part : parts) {
+    if (!has_verified(part)) continue;
+    for (const Json& one : part.results.at("cases")) {
+      if (member(one, "status") == "skipped") usual_skips.insert(member(one, "reason"));
+    }
+  }
+  const auto is_unusual = [&](const Json& one) {
+    const Json status = member(one, "status");
+    return status == "passed" ||
+           (status == "skipped" && !usual_skips.contains(member(one, "reason")));
+  };
+  std::vector<std::string> labels;
+  for (const ResultPart& part : parts) {
+    const Json& cases = part.results.at("cases");
+    if (!has_verified(part) && std::any_of(cases.begin(), cases.end(), is_unusual))
+      labels.push_back(part.label);
+  }
+  return std::any_of(parts.begin(), parts.end(), has_verified) ? labels
+                                                               : std::vector<std::string>{};
 }
 
 Json merge_results(std::vector<ResultPart> parts) {

@@ -21,4 +21,8 @@ Json place_of_run(const Json& results);
 // differ in engine or settings, if a case is there twice, or if a shard is missing.
 Json merge_results(std::vector<ResultPart> parts);
 
+// The labels of those that had cases to verify and verified none, though another part did. A case
+// does not count if its engine declined it, or if such a part skipped one for the same reason.
+std::vector<std::string> parts_that_verified_nothing(const std::vector<ResultPart>& parts);
+
 }  // namespace opgauge

@@ -241,7 +241,12 @@ ChosenSuite choose_suite(const SuiteChoice& choice, const DeviceDescription& dev
   Selection selection = choice.selection;
   selection.vendor = vendor_in_use(choice, device.vendor);
   const std::size_t found = suite.cases.size();
+  const Shard shard = std::exchange(selection.shard, {});
   suite.cases = select_cases(std::move(suite.cases), selection);
+  std::uint64_t digest = 0;
+  for (const Case& the_case : suite.cases) digest += shard_hash(the_case);
+  suite.selection = fmt::format("{:016x}", digest);
+  std::erase_if(suite.cases, [&](const Case& the_case) { return !shard.holds(the_case); });
   if (suite.cases.empty()) {
     suite.warnings.push_back(
         found == 0 ? "no case was found"
@@ -284,6 +289,7 @@ RunResult run_suite(Session& session, const RunOptions& options, const RunObserv
   roster.start_baselines(std::ranges::any_of(suite.cases, needs_frameworks));
   RunResult results{begin_run(options, roster, vendor)};
   results.warnings = suite.warnings;
+  results.selection = suite.selection;
   observer.started(results);
 
   std::deque<Crew> crews;

@@ -11,6 +11,7 @@ namespace opgauge {
 
 struct ChosenSuite : Suite {
   EngineConfig config;
+  std::string selection;  // a digest of the names that were selected for all the shards
 };
 
 // Reads, configures and selects. `device` is the one that the cases will run on.

@@ -87,11 +87,13 @@ std::array<Descriptor, 2> lifeline_to(pid_t group) {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-std::size_t resident_bytes(pid_t pid) {
+void check_resident_bytes(pid_t pid, std::size_t limit) {
   std::size_t total = 0;
   std::size_t resident = 0;
   std::ifstream(fmt::format("/proc/{}/statm", pid)) >> total >> resident;
-  return resident * getpagesize();
+  if (resident * getpagesize() <= limit) return;
+  fail_as(Status::crashed, "exhausted memory: stopped at the limit of {}",
+          format_bytes(static_cast<double>(limit)));
 }
 
 std::string last_lines(const std::string& output) {
@@ -168,6 +170,7 @@ Message Process::receive(double timeout_s, std::size_t memory_limit_bytes) {
   const auto start = Clock::now();
   auto answer = channel_->receive([&] { wait_for_answer(start, timeout_s, memory_limit_bytes); });
   if (!answer) report_death();
+  check_resident_bytes(pid_, memory_limit_bytes);
   drain_output();
   output_tail_.clear();
   return std::move(*answer);
@@ -203,10 +206,7 @@ void Process::wait_for_answer(Clock::time_point start, double timeout_s,
       fail_as(Status::error, "flooded its output: printed over {} in one step",
               format_bytes(flood_bytes));
     }
-    if (resident_bytes(pid_) > memory_limit_bytes) {
-      fail_as(Status::crashed, "exhausted memory: stopped at the limit of {}",
-              format_bytes(static_cast<double>(memory_limit_bytes)));
-    }
+    check_resident_bytes(pid_, memory_limit_bytes);
     if (std::chrono::duration<double>(Clock::now() - start).count() > timeout_s) {
       fail_as(Status::timeout, "no answer within the time limit of {:g} s", timeout_s);
     }

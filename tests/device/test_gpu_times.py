@@ -1,4 +1,4 @@
-"""Times, faults and records of a GPU, on the mock driver. Its times are exact, whatever the load."""
+"""Times, faults and records of a GPU, on the mock driver. Its times are exact under any load."""
 
 import collections
 import shutil

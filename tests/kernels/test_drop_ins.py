@@ -137,7 +137,10 @@ def test_copy_converts_while_it_moves(source, target):
     assert copy(x, dtype=target).tobytes() == expected.tobytes()
     canvas = np.zeros((*x.shape, 2), target)
     copy(x, canvas[..., 1])
-    assert canvas.tobytes() == np.stack([np.zeros_like(expected), expected], -1).astype(target).tobytes()
+    assert (
+        canvas.tobytes()
+        == np.stack([np.zeros_like(expected), expected], -1).astype(target).tobytes()
+    )
 
 
 def test_copy_converts_every_half_and_odd_shapes():

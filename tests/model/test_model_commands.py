@@ -138,3 +138,11 @@ def test_calibrating_changes_what_bench_predicts(opgauge, tmp_path, write_cases)
     run = opgauge("bench", cases, "--baseline", "none", env=home)
     assert run.only["status"] == "passed"
     assert run.only["predicted_ms"] == pytest.approx(1000, rel=0.01)
+
+
+@pytest.mark.parametrize(("ending", "encoding"), [("\r", "utf-8"), ("\r\n", "utf-16")])
+def test_samples_as_a_spreadsheet_saves_them(opgauge, device_profile, tmp_path, ending, encoding):
+    lines = (tmp_path / "device.csv").read_text("utf-8-sig").replace("float32", "FP32").splitlines()
+    text = ending.join([",,,,,,", *lines[:9], '"","",,,,,', *lines[9:], ",,,,,,"])
+    (tmp_path / "device.csv").write_bytes(text.encode(encoding))
+    assert result_of(opgauge, "calibrate", "--from", "device.csv") == device_profile

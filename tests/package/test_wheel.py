@@ -52,4 +52,5 @@ def test_only_our_libraries_are_bundled_and_each_has_its_notice(wheel):
 def test_the_tag_names_the_python_that_the_kernels_need(wheel):
     python = f"cp{sys.version_info.major}{sys.version_info.minor}"
     tags = re.findall(r"^Tag: (.*)", wheel.read_text("WHEEL"), re.MULTILINE)
-    assert {tag.split("_")[0] for tag in tags} == {f"{python}-{python}-manylinux"}
+    expected = "cp312-abi3" if sys.version_info >= (3, 12) else f"{python}-{python}"
+    assert {tag.split("_")[0] for tag in tags} == {f"{expected}-manylinux"}

@@ -70,3 +70,27 @@ def test_merging_gives_the_whole_run_and_its_verdict(opgauge, suite, tmp_path):
         run = opgauge("merge", *given, "-o", "refused.out")
         assert (run.code, message in run.stderr) == (1, True), run.stderr
     assert not (tmp_path / "refused.out").exists()
+
+
+def test_shards_of_different_selections_are_not_joined(opgauge, suite):
+    cases = suite(f"n{number}" for number in range(20))
+    opgauge("test", cases, "--shard=1/2", "--json", "1.out")
+    opgauge("test", cases, "--shard=2/2", "--filter=n1*", "--json", "2.out")
+    run = opgauge("merge", "1.out", "2.out", "-o", "all.out")
+    assert (run.code, "shards of different selections" in run.stderr) == (1, True)
+
+
+def test_a_shard_that_verified_nothing_fails_the_whole(opgauge, suite, tmp_path):
+    cases = suite(f"n{number}" for number in range(20))
+    (tmp_path / "skip.toml").write_text(
+        '[meta]\nversion = 1\n[[test_skips]]\nfilters = ["*"]\nreason = "no device here"'
+    )
+    opgauge("test", cases, "--shard=1/2", "--json", "1.out")
+    for flag, code in [
+        ("--test-config=skip.toml", 1),
+        ("--skip-graph-validation", 1),
+        ("--seed=0", 0),
+    ]:
+        opgauge("test", cases, "--shard=2/2", flag, "--json", "2.out")
+        run = opgauge("merge", "1.out", "2.out", "-o", "all.out")
+        assert (run.code, "2.out verified none" in run.stdout) == (code, code == 1), flag

@@ -45,7 +45,7 @@ def check_case_files(*folders):
 
 
 def test_our_case_files_are_valid():
-    check_case_files(ROOT / "cases", ROOT / "examples", ROOT / "benchmarks/unique")
+    check_case_files(ROOT / "cases", ROOT / "examples", ROOT / "benchmarks/kernels")
 
 
 def test_the_public_case_files_are_valid(public_data):

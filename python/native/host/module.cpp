@@ -1,6 +1,7 @@
 // opgauge._host: the command line inside an interpreter, which can then host Python engines.
 #include "cli/command_line.hpp"
 #include "core/dtype.hpp"
+#include "ops/op.hpp"
 #include "python_engine.hpp"
 
 namespace {
@@ -39,8 +40,22 @@ PyObject* list_dtypes(PyObject* /*module*/, PyObject* /*nothing*/) {
   return rows;
 }
 
-PyMethodDef host_methods[] = {
-    {"main", run_main, METH_VARARGS, nullptr}, {"dtypes", list_dtypes, METH_NOARGS, nullptr}, {}};
+// has_attribute(op: str, opset: int, name: str) -> bool
+PyObject* has_attribute(PyObject* /*module*/, PyObject* parameters) {
+  const char* op = nullptr;
+  int opset = 0;
+  const char* name = nullptr;
+  if (PyArg_ParseTuple(parameters, "sis", &op, &opset, &name) == 0) return nullptr;
+  const opgauge::OpSchema* schema = opgauge::find_schema(op, opset);
+  return PyBool_FromLong(schema == nullptr ? 0
+                                           : std::ranges::count(schema->attributes, name,
+                                                                &opgauge::AttributeSchema::name));
+}
+
+PyMethodDef host_methods[] = {{"has_attribute", has_attribute, METH_VARARGS, nullptr},
+                              {"main", run_main, METH_VARARGS, nullptr},
+                              {"dtypes", list_dtypes, METH_NOARGS, nullptr},
+                              {}};
 PyModuleDef host_module = {PyModuleDef_HEAD_INIT, "_host", nullptr, -1, host_methods};
 
 }  // namespace

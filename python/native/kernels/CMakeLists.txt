@@ -17,7 +17,7 @@ if(NOT EXISTS "${numpy_headers}/numpy/npy_2_compat.h")
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(_kernels NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
+nanobind_add_module(_kernels STABLE_ABI NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_include_directories(_kernels SYSTEM PRIVATE ${numpy_headers})
 target_link_libraries(_kernels PRIVATE opgauge_kernels opgauge_gpu_kernels)
 set_target_properties(_kernels PROPERTIES UNITY_BUILD ${OPGAUGE_UNITY})

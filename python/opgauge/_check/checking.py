@@ -8,13 +8,12 @@ import hashlib
 import json
 import os
 import re
-import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from opgauge import _scratch
 from opgauge._case_data import write_case_file
 from opgauge._check import calling
 from opgauge._check.cases import CaseWriter, Json
@@ -213,7 +212,7 @@ def check(
     rehearsal.settle_updates(kernel, mutates)
     rehearsal.settle_state()
     flags.setdefault("python", sys.executable)  # what is pickled here needs the same packages
-    folder = Path(tempfile.mkdtemp(prefix="opgauge-"))
+    folder = _scratch.new_folder()
     document: Json = {}
     own_session = Session()
     try:
@@ -242,9 +241,7 @@ def check(
         document = _refusal(f"my.{_name_of(kernel)}", str(error))
     finally:
         own_session.close()
-        # A failure's replay line names these files.
-        if not document.get("replay"):
-            shutil.rmtree(folder, ignore_errors=True)
+        _scratch.release(folder, keep=bool(document.get("replay")))
     result = case_result(document)
     if not result and "PYTEST_CURRENT_TEST" in os.environ:
         # pytest cuts the reason short in its line for a failed assertion, but shows all output.

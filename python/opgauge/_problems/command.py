@@ -5,14 +5,12 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import json
-import shutil
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import TextIO
 
-from opgauge import _command
+from opgauge import _command, _scratch
 from opgauge._problems.trial import BadInput, Json, Request, Trial
 from opgauge._results import Results
 
@@ -101,7 +99,7 @@ def main(json_text: str) -> int:
     options = json.loads(json_text)
     started = time.monotonic()
     document: Json = {"schema": 1, "cases": []}
-    folder = Path(tempfile.mkdtemp(prefix="opgauge-"))
+    folder = _scratch.new_folder()
     sys.path.append(str(folder))
     sys.dont_write_bytecode = True
     try:
@@ -127,7 +125,5 @@ def main(json_text: str) -> int:
         return _INTERRUPTED
     finally:
         sys.path.remove(str(folder))
-        # A replay imports the modules in it.
-        if not any(case.get("replay") for case in document["cases"]):
-            shutil.rmtree(folder, ignore_errors=True)
+        _scratch.release(folder, keep=any(case.get("replay") for case in document["cases"]))
     return 0 if all(case["status"] == "passed" for case in document["cases"]) else 1

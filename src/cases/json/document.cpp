@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "cases/limits.hpp"
-#include "cases/text_file.hpp"
 #include "core/text.hpp"
+#include "core/text_file.hpp"
 
 namespace opgauge {
 namespace {
@@ -77,8 +77,13 @@ class Document::Builder final : public nlohmann::json_sax<Json> {
   bool key(std::string& name) override {
     Open& parent = open_.back();
     member_ = member_path(parent.path, name);
+    charge_for_path();
     const auto [entry, is_new] = document_.lines_.try_emplace(member_, line());
-    if (!is_new && parent.json->contains(name)) {
+    if (is_new) {
+      next_ = &append_member(*parent.json, name);
+      return true;
+    }
+    if (parent.json->contains(name)) {
       document_.duplicates_.emplace(member_, std::exchange(entry->second, line()));
     }
     next_ = &(*parent.json)[name];
@@ -118,6 +123,12 @@ class Document::Builder final : public nlohmann::json_sax<Json> {
     return line_;
   }
 
+  void charge_for_path() {
+    if ((path_bytes_ += member_.size()) <= max_unfolded_bytes(text_.size())) return;
+    fail("{}:{}: the keys above this line are too long for so many values",
+         document_.file_.string(), line());
+  }
+
   Json& slot() {
     if (open_.empty()) return *document_.root_;
     return open_.back().json->is_array() ? open_.back().json->emplace_back() : *next_;
@@ -135,6 +146,7 @@ class Document::Builder final : public nlohmann::json_sax<Json> {
     }
     if (!open_.empty() && open_.back().json->is_array()) {
       member_ = item_path(open_.back().path, open_.back().json->size());
+      charge_for_path();
     }
     document_.lines_.try_emplace(member_, line());
     open_.push_back({&(slot() = std::move(container)), member_});
@@ -150,6 +162,7 @@ class Document::Builder final : public nlohmann::json_sax<Json> {
   const std::string& text_;
   std::istringstream stream_;
   std::size_t counted_ = 0;
+  std::size_t path_bytes_ = 0;
   std::size_t line_ = 1;
   std::vector<Open> open_;
   std::string member_;
@@ -174,6 +187,18 @@ Document::Document(const Field& origin, Json root)
 
 Field Document::root() {
   return {*root_, *this, ""};
+}
+
+std::optional<Field> Document::find_in(std::string_view section, const std::string& key) {
+  const std::optional<Field> owner = root().find(section);
+  if (!owner) return std::nullopt;
+  const auto [index, is_new] = indexes_.try_emplace(owner->key());
+  for (const Field& member : is_new ? owner->members() : std::vector<Field>{}) {
+    if (!member.is_null()) index->second.emplace(member.key(), &member.json());
+  }
+  const auto found = index->second.find(key);
+  if (found == index->second.end()) return std::nullopt;
+  return Field(*found->second, *this, member_path(owner->path(), key), key);
 }
 
 std::string Document::place(const std::string& path) const {
@@ -211,6 +236,11 @@ std::vector<std::string> Document::warnings() const {
     if (paths.size() > 1) lines.back() += fmt::format(" (and {} more)", paths.size() - 1);
   }
   return lines;
+}
+
+Json& append_member(Json& object, std::string key) {
+  Json::object_t::Container& members = object.get_ref<Json::object_t&>();
+  return members.emplace_back(std::move(key), nullptr).second;
 }
 
 std::string member_path(const std::string& parent, std::string_view key) {

@@ -32,6 +32,8 @@ class Document {
 
   const std::filesystem::path& file() const { return file_; }
   Field root();
+  // As root().at(section).find(key), without a search, for a section that many cases refer to.
+  std::optional<Field> find_in(std::string_view section, const std::string& key);
   // "bench.json:12: cases[3].name". A path that is not in the file takes its parent's line.
   std::string place(const std::string& path) const;
 
@@ -49,6 +51,7 @@ class Document {
   std::filesystem::path file_;
   std::shared_ptr<Json> root_;
   Lines lines_;
+  std::map<std::string, std::unordered_map<std::string, const Json*>> indexes_;  // by section
   const Field* origin_ = nullptr;
   std::map<std::string, std::size_t> duplicates_;  // path, and the line where it came first
   std::map<std::string, std::vector<std::string>> warnings_;  // message, and its paths
@@ -131,6 +134,9 @@ class Field {
   std::string path_;
   std::string key_;
 };
+
+// For a key that the object lacks; operator[] would search all its members.
+Json& append_member(Json& object, std::string key);
 
 std::string member_path(const std::string& parent, std::string_view key);
 std::string item_path(const std::string& parent, std::size_t index);

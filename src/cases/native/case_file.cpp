@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cases/claims.hpp"
 #include "cases/native/case_source.hpp"
@@ -91,10 +92,9 @@ void read_requirements(Case& the_case, const Field& field, const SuiteOptions& o
 // The keys that a file and a case share.
 void read_policies(Case& the_case, const Field& owner, const SuiteOptions& options) {
   if (const auto tags = owner.find("tags")) {
+    std::set<std::string> seen(the_case.tags.begin(), the_case.tags.end());
     for (const std::string& tag : tags->words()) {
-      if (std::count(the_case.tags.begin(), the_case.tags.end(), tag) == 0) {
-        the_case.tags.push_back(tag);
-      }
+      if (seen.insert(tag).second) the_case.tags.push_back(tag);
     }
   }
   if (owner.has_key("skip_native")) {

@@ -148,9 +148,9 @@ Field FillReader::values() const {
   const Field reference = list.at("$ref");
   if (!reference.string().starts_with(prefix)) reference.fail("write it as \"{}NAME\"", prefix);
   const std::string name = reference.string().substr(prefix.size());
+  if (auto fixture = list.document().find_in("fixtureArrays", name)) return std::move(*fixture);
   std::vector<std::string> names;
   if (const auto fixtures = list.document().root().find("fixtureArrays")) {
-    if (auto fixture = fixtures->find(name)) return std::move(*fixture);
     for (const Field& fixture : fixtures->members()) names.push_back(fixture.key());
   }
   reference.fail("the file's fixtureArrays have no '{}'{}", name, suggestion(name, names));

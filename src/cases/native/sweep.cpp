@@ -95,24 +95,52 @@ bool give_to_inputs(Json& the_case, const Json& patch) {
   return given;
 }
 
-}  // namespace
-
-void expand_sweep(const Field& the_case,
-                  const std::function<void(const Field&, const SweepPoint&)>& visit) {
-  const auto sweep = the_case.find("sweep");
-  if (!sweep) return visit(the_case, {});
+std::pair<std::vector<SweepEntry>, std::size_t> read_sweep(const Field& the_case,
+                                                           const Field& sweep) {
   std::vector<SweepEntry> entries;
   const auto dims = the_case.find("dims");
-  for (const Field& member : sweep->members()) {
+  for (const Field& member : sweep.members()) {
     const bool is_dim = dims && member.is_list() && dims->has_key(member.key());
     read_sweep_entry(entries, member, (is_dim ? "dims." : "") + member.key());
   }
   std::size_t total = 1;
   for (const SweepEntry& entry : entries) {
     total *= entry.choices.size();
-    if (total > max_sweep_cases) sweep->fail("it gives over {} cases; split it", max_sweep_cases);
+    if (total > max_sweep_cases) sweep.fail("it gives over {} cases; split it", max_sweep_cases);
   }
+  return {std::move(entries), total};
+}
 
+}  // namespace
+
+SweptAmount amount_swept_in(const Field& root) {
+  SweptAmount amount;
+  for (const Field& entry : root.at("cases").items()) {
+    if (!entry.has_key("sweep")) continue;
+    try {
+      const Field sweep = entry.at("sweep");
+      const auto [entries, total] = read_sweep(entry, sweep);
+      const auto bytes_of = [](const Json& json) {
+        return json.dump(-1, ' ', false, Json::error_handler_t::replace).size();
+      };
+      amount.cases += total;
+      amount.bytes += total * (bytes_of(entry.json()) - bytes_of(sweep.json()));
+      for (const SweepEntry& swept : entries) {
+        for (const SweepChoice& choice : swept.choices)
+          amount.bytes += total / swept.choices.size() * bytes_of(choice.patch);
+      }
+    } catch (const Error&) {
+      continue;  // expand_sweep will say so, of this case alone
+    }
+  }
+  return amount;
+}
+
+void expand_sweep(const Field& the_case,
+                  const std::function<void(const Field&, const SweepPoint&)>& visit) {
+  const auto sweep = the_case.find("sweep");
+  if (!sweep) return visit(the_case, {});
+  const auto [entries, total] = read_sweep(the_case, *sweep);
   Json base = the_case.json();
   base.erase("sweep");
   for (std::size_t combination = 0; combination < total; ++combination) {

@@ -17,4 +17,12 @@ struct SweepPoint {
 void expand_sweep(const Field& the_case,
                   const std::function<void(const Field&, const SweepPoint&)>& visit);
 
+struct SweptAmount {
+  std::size_t cases = 0;
+  std::size_t bytes = 0;  // of those cases, if they were written out
+};
+
+// What the sweeps of a case file would give, found without giving it.
+SweptAmount amount_swept_in(const Field& root);
+
 }  // namespace opgauge

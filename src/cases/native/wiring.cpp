@@ -110,8 +110,8 @@ Wiring wire_single_node(const Field& the_case, Node node) {
 class FusedValues {
  public:
   FusedValues(const std::vector<Field>& inputs, const std::vector<Field>& outputs) {
-    for (const Field& input : inputs) values_.push_back({input, input.key(), true, false});
-    for (const Field& output : outputs) values_.push_back({output, output.key(), false, true});
+    for (const Field& input : inputs) add({input, input.key(), true, false});
+    for (const Field& output : outputs) add({output, output.key(), false, true});
   }
 
   int read(const Field& name) {
@@ -130,7 +130,7 @@ class FusedValues {
 
   int write(const Field& name) {
     auto value = find(name);
-    if (value == values_.end()) value = values_.insert(value, {name, name.string(), false, true});
+    if (value == values_.end()) value = add({name, name.string(), false, true});
     if (value->written) name.fail("{} has a value already; use another name", name.excerpt());
     value->written = true;
     return static_cast<int>(value - values_.begin());
@@ -152,11 +152,17 @@ class FusedValues {
   };
 
   std::vector<Value>::iterator find(const Field& name) {
-    return std::find_if(values_.begin(), values_.end(),
-                        [&](const Value& value) { return value.name == name.string(); });
+    const auto found = numbers_.find(name.string());
+    return found == numbers_.end() ? values_.end() : values_.begin() + found->second;
+  }
+
+  std::vector<Value>::iterator add(Value value) {
+    numbers_.try_emplace(value.name, std::ssize(values_));
+    return values_.insert(values_.end(), std::move(value));
   }
 
   std::vector<Value> values_;
+  std::unordered_map<std::string, std::ptrdiff_t> numbers_;
 };
 
 // With one node, a problem has a slot for each operand of the op, in the op's order.
@@ -182,15 +188,16 @@ void order_by_the_node(Wiring& wiring, const Field& nodes) {
 // In the order in which the nodes name them, so that the order of a file's keys does not matter.
 std::vector<Field> in_order_of_use(std::vector<Field> tensors, const Field& nodes,
                                    std::string_view side) {
-  auto next = tensors.begin();
+  std::unordered_map<std::string, std::size_t> first_use;
   for (const Field& node : nodes.items()) {
     for (const Field& name : node.at(side).items()) {
-      const auto named = std::find_if(next, tensors.end(), [&](const Field& tensor) {
-        return name.is_string() && tensor.key() == name.string();
-      });
-      if (named != tensors.end()) std::iter_swap(next++, named);
+      if (name.is_string()) first_use.try_emplace(name.string(), first_use.size());
     }
   }
+  for (const Field& tensor : tensors) first_use.try_emplace(tensor.key(), first_use.size());
+  std::sort(tensors.begin(), tensors.end(), [&](const Field& a, const Field& b) {
+    return first_use[a.key()] < first_use[b.key()];
+  });
   return tensors;
 }
 

@@ -1,79 +1,19 @@
 #include "cases/shapes/shape_file.hpp"
 
 #include <fmt/ranges.h>
-#include <yaml-cpp/yaml.h>
 
 #include <nlohmann/json.hpp>
 
-#include "cases/limits.hpp"
+#include "cases/json/yaml.hpp"
 #include "cases/native/case_file.hpp"
 #include "cases/native/tensor_reader.hpp"
 #include "cases/reading.hpp"
 #include "cases/selection.hpp"
 #include "cases/shapes/shape_recipes.hpp"
-#include "cases/text_file.hpp"
 #include "core/text.hpp"
 
 namespace opgauge {
 namespace {
-
-// YAML as a JSON document with the same lines, so that both share their checks and messages.
-class YamlConverter {
- public:
-  explicit YamlConverter(const std::filesystem::path& file) : file_(file) {}
-
-  Json convert(const YAML::Node& node, const std::string& path, std::size_t depth) {
-    // Aliases can make a short file endless.
-    if (depth > max_json_depth || ++values_ > 1'000'000) {
-      fail("{}:{}: the file is nested too deep or holds over a million values", file_.string(),
-           node.Mark().line + 1);
-    }
-    lines.try_emplace(path, node.Mark().line + 1);
-    if (node.IsScalar()) {
-      const Json parsed = Json::parse(node.Scalar(), nullptr, false);
-      return parsed.is_number() || parsed.is_boolean() ? parsed : Json(node.Scalar());
-    }
-    Json json = node.IsMap() ? Json::object() : node.IsSequence() ? Json::array() : Json();
-    Json merged = Json::array();
-    for (const auto& entry : node) {
-      if (node.IsSequence()) {
-        json.push_back(convert(entry, item_path(path, json.size()), depth + 1));
-      } else if (const std::string key = entry.first.Scalar(); key == "<<") {
-        merged = convert(entry.second, path, depth + 1);
-      } else if (json.contains(key)) {
-        fail("{}:{}: the key '{}' was given already; keep one of the two", file_.string(),
-             entry.first.Mark().line + 1, key);
-      } else {
-        json[key] = convert(entry.second, member_path(path, key), depth + 1);
-      }
-    }
-    for (const Json& source : merged.is_array() ? merged : Json::array({merged})) {
-      if (source.is_object()) {
-        for (const auto& [key, value] : source.get_ref<const Json::object_t&>()) {
-          if (!json.contains(key)) json[key] = value;
-        }
-      }
-    }
-    return json;
-  }
-
-  Document::Lines lines;
-
- private:
-  const std::filesystem::path& file_;
-  std::size_t values_ = 0;
-};
-
-std::unique_ptr<Document> read_yaml_or_json(const std::filesystem::path& file) {
-  if (lower_case(file.extension().string()) == ".json") return std::make_unique<Document>(file);
-  try {
-    YamlConverter converter(file);
-    Json root = converter.convert(YAML::Load(read_text_file(file)), "", 0);
-    return std::make_unique<Document>(file, std::move(root), std::move(converter.lines));
-  } catch (const YAML::Exception& error) {
-    fail("{}:{}: malformed YAML: {}", file.string(), error.mark.line + 1, error.msg);
-  }
-}
 
 // [64, 64], or [[64, 32], [32, 8]] for several inputs; a bare number is one extent.
 std::vector<Shape> read_listed_shapes(const Field& field) {

@@ -131,6 +131,15 @@ struct Block {
 
   hn::Vec<D> column[columns];
 
+  // Written out, since what the compiler supplies would not be built for this target.
+  // NOLINTBEGIN(modernize-use-equals-default)
+  HWY_INLINE Block() {}
+  HWY_INLINE Block(const Block& other) {
+#pragma GCC unroll 16
+    for (int i = 0; i < columns; ++i) column[i] = other.column[i];
+  }
+  // NOLINTEND(modernize-use-equals-default)
+
   template <class AddressOfRow>
   HWY_INLINE void load(const AddressOfRow& address_of) {
     const D d;
@@ -201,7 +210,7 @@ struct Square {
     return blocks[row / B::rows][column / B::columns];
   }
 
-  HWY_INLINE void load(const std::byte* origin, const std::int64_t* row_offsets) {
+  HWY_INLINE Square(const std::byte* origin, const std::int64_t* row_offsets) {
     const typename B::D d;
     for (int row = 0; row < side; row += B::rows) {
 #pragma GCC unroll 4

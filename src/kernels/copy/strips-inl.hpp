@@ -25,8 +25,7 @@ HWY_INLINE void turn_strip(const Tile strip, [[maybe_unused]] LookaheadCursor& c
   if (strip.rows >= line && strip.columns == line) {
     for (std::int64_t row = 0; row < strip.rows; row += line) {
       const std::int64_t r = std::min(row, strip.rows - line);
-      Square<T> square;
-      square.load(strip.src, strip.row_src + r);
+      Square<T> square(strip.src, strip.row_src + r);
 #pragma GCC unroll 4
       for (std::int64_t c = 0; c < line; c += B::columns) {
         for (std::int64_t k = 0; k < line; k += B::rows) {

@@ -1,10 +1,9 @@
-#include "cases/text_file.hpp"
+#include "core/text_file.hpp"
 
 #include <iconv.h>
 
 #include <algorithm>
 
-#include "cases/limits.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"

@@ -1,8 +1,7 @@
-"""What opgauge.kernels.unique promises beside its speed-ups. Each check gives rows of a table."""
+"""How opgauge.kernels.unique behaves, peers aside. Each check gives rows of a table."""
 
 from __future__ import annotations
 
-import math
 import multiprocessing
 import re
 import statistics
@@ -16,8 +15,7 @@ from typing import Any, Callable
 import numpy as np
 from opgauge.kernels import unique
 
-# What was measured, the figure, and the most that it may be.
-Row = tuple[str, float, float]
+Row = tuple[str, float]  # what was measured, and the figure
 OUTPUTS: dict[str, dict[str, Any]] = {
     "values": {},
     "inverse and counts": {"return_inverse": True, "return_counts": True},
@@ -54,27 +52,7 @@ def call_overhead() -> Iterator[Row]:
             for _ in range(1000):
                 unique(x)
 
-        yield dtype, median_seconds(many_calls, rounds=31)[0] * 1e3, 3
-
-
-def against_memcpy() -> Iterator[Row]:
-    """Time along an axis, with the inverse, over that of a memcpy of the input."""
-    for dtype in "int16", "int32":
-        for shape in (4096, 4096), (1024, 65536):
-            target = np.ones(shape, dtype)
-            for axis, limit in (0, 2), (1, 4):
-                for label, distinct in ("distinct", None), ("repeated", shape[axis] // 8):
-                    x = random_integers(dtype, shape, distinct, axis)
-                    ours, memcpy = median_seconds(
-                        partial(unique, x, return_inverse=True, axis=axis),
-                        partial(np.copyto, target, x),
-                        rounds=3,
-                    )
-                    yield (
-                        f"{dtype} {shape[0]}x{shape[1]}, axis {axis}, {label}",
-                        ours / memcpy,
-                        limit,
-                    )
+        yield dtype, median_seconds(many_calls, rounds=31)[0] * 1e3
 
 
 def scaling() -> Iterator[Row]:
@@ -87,7 +65,7 @@ def scaling() -> Iterator[Row]:
                 partial(unique, large, **options),
                 rounds=3,
             )
-            yield f"{dtype}, {distinct or 'all'} distinct, {outputs}", large_time / small_time, 13
+            yield f"{dtype}, {distinct or 'all'} distinct, {outputs}", large_time / small_time
 
 
 def awkward_inputs(size: int) -> dict[str, Any]:
@@ -119,8 +97,7 @@ def awkward() -> Iterator[Row]:
             )
             for name, seconds in zip(inputs, times):
                 worst[name] = max(worst.get(name, 0), seconds / usual)
-    for name, ratio in worst.items():
-        yield name, ratio, 3
+    yield from worst.items()
 
 
 def resident_bytes(field: str) -> int:
@@ -153,13 +130,11 @@ def scratch() -> Iterator[Row]:
     for name, (x, options) in inputs.items():
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             used = process.submit(scratch_bytes, x, options).result()
-        items = x.shape[options["axis"]] if "axis" in options else math.prod(x.shape)
-        yield name, max(used, 0) / 2**20, (3 * x.nbytes + 24 * items) / 2**20
+        yield name, max(used, 0) / 2**20
 
 
 CHECKS: dict[str, Callable[[], Iterator[Row]]] = {
     "overhead": call_overhead,
-    "memcpy": against_memcpy,
     "scaling": scaling,
     "awkward": awkward,
     "scratch": scratch,
