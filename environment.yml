@@ -9,6 +9,7 @@ dependencies:
   - ninja=1.13.2
 
   - cli11=2.7.2
+  - eigen=5.0.1
   - fmt=12.2.0
   - libhwy=1.4.0
   - nlohmann_json=3.12.0

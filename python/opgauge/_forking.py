@@ -1,6 +1,6 @@
 """A fork server: imports frameworks once, and forks a worker for each engine.
 
-It never runs a user's code. src/worker/fork_servers.cpp is the other end.
+It never runs a user's code. src/worker/parent/fork_servers.cpp is the other end.
 """
 
 from __future__ import annotations

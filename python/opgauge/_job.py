@@ -247,7 +247,7 @@ class Job:
         return describe_arrays([within and error_of(within) for within in stated])
 
     def follow(self, text: str) -> tuple[str, list[Any]]:
-        """As Kernel::follow, in src/worker/engine.hpp."""
+        """As Kernel::follow, in src/worker/child/engine.hpp."""
         has_packed = any(o and _dtypes.is_sub_byte(o.dtype) for o in self._problem.outputs)
         if not self._is_torch_reference or has_packed:
             return describe_arrays([])

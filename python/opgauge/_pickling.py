@@ -13,6 +13,7 @@ import types
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from opgauge import _library_ops
 from opgauge._command import Error
 from opgauge._installation import is_users
 from opgauge._memory import is_torch_tensor
@@ -215,7 +216,16 @@ def pickled(value: Any, owners: Iterable[Any], tensors_seen: list[Any] | None = 
                 ops.append(dumps(op))
         if tensors_seen is not None:
             tensors_seen.clear()
-        return pickle.dumps(needs | {"ops": ops, "value": dumps(value)})
+        sent = dumps(value)
+        defined: dict[str, tuple[str, bytes]] = {}
+        callers = [sent, *ops]
+        for caller in callers:  # it grows, as an op's kernel may call another
+            for name, schema in _library_ops.schemas_named_in(caller):
+                with contextlib.suppress(Exception):  # as above
+                    if name not in defined:
+                        defined[name] = schema, dumps(_library_ops.registrations_of(name))
+                        callers.append(defined[name][1])
+        return pickle.dumps(needs | {"ops": ops, "defined": defined, "value": sent})
 
     homes = (sys.modules.get(getattr(owner, "__module__", None) or "") for owner in owners)
     # Such as a loaded library: the worker may still be able to import its module.
@@ -232,8 +242,15 @@ def unpickled(data: bytes) -> Any:
     linecache.cache.update(parts["sources"])
     for file in parts["libraries"]:
         importlib.import_module("torch").ops.load_library(file)
-    for load, names in ((importlib.import_module, parts["modules"]), (pickle.loads, parts["ops"])):
-        for name in names:
-            with contextlib.suppress(Exception):  # as above
-                load(name)
+    for name in parts["modules"]:
+        with contextlib.suppress(Exception):  # as above
+            importlib.import_module(name)
+    # All are defined before any kernel is loaded, since it may hold them.
+    defined = parts.get("defined", {}).items()
+    new = [code for name, (schema, code) in defined if _library_ops.define(name, schema)]
+    for code in parts["ops"]:
+        with contextlib.suppress(Exception):
+            pickle.loads(code)
+    for code in new:
+        pickle.loads(code).register()
     return pickle.loads(parts["value"])

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from opgauge import _testing
+from opgauge import _dtypes, _testing
 from opgauge._case_data import storable
 from opgauge._dtypes import dtype_name
 from opgauge._trees import is_tensor, results_of
@@ -47,8 +47,10 @@ class Measurement:
 
 
 def assert_same(got: Any, want: Any) -> None:
-    """Shapes and dtypes must agree, and values too: floats to 32 ulp of the largest finite one, or
-    in bfloat16 to 4."""
+    """Compares as `opgauge.check` does, but has no inputs by which to measure a budget.
+
+    Floats may be off by 32 ulp of the largest finite one, or in bfloat16 by 4, if not all one way.
+    """
     gots, wants = results_of(got), results_of(want)
     assert gots.keys() == wants.keys(), f"{len(gots)} outputs, where {len(wants)} were expected"
     for path, one in wants.items():
@@ -58,15 +60,17 @@ def assert_same(got: Any, want: Any) -> None:
 def _assert_same_tensor(got: Any, want: Any) -> None:
     forms = [f"{dtype_name(one.dtype)}{list(one.shape)}" for one in (got, want)]
     assert forms[0] == forms[1], f"got {forms[0]}, want {forms[1]}"
-    is_bfloat16 = dtype_name(want.dtype) == "bfloat16"
+    name = dtype_name(want.dtype)
     got, want = storable(got), storable(want)
-    if want.dtype.kind in "fc":
-        largest = float(np.abs(want[np.isfinite(want)]).max(initial=0))
-        # 32 ulp of a bfloat16 would be a quarter of it.
-        share = 4 * 2**-7 if is_bfloat16 else 32 * float(np.finfo(want.dtype).eps)
-        np.testing.assert_allclose(got, want, rtol=0, atol=share * largest)
-    else:
+    if want.dtype.char in "gG":  # opgauge has nothing wider than a double
+        got, want = (one.astype(complex if one.dtype.kind == "c" else float) for one in (got, want))
+        name = want.dtype.name
+    if name not in _dtypes.table():
         np.testing.assert_array_equal(got, want)
+    elif mismatch := _testing.mismatch(
+        name, want.dtype.name, want.shape, got.tobytes(), want.tobytes()
+    ):
+        raise AssertionError(mismatch)
 
 
 def measure(

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "calibration/random_copy.hpp"
-#include "model/host_model.hpp"
+#include "model/host/host_model.hpp"
 #include "opgauge/buffer.hpp"
 
 namespace opgauge::calibration {

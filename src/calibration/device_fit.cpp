@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
-#include "model/nddma_formula.hpp"
+#include "model/nddma/formula.hpp"
 #include "model/profile.hpp"
 
 namespace opgauge::calibration {

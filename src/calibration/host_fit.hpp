@@ -2,7 +2,7 @@
 #pragma once
 
 #include "calibration/least_squares.hpp"
-#include "model/host_model.hpp"
+#include "model/host/host_model.hpp"
 
 namespace opgauge::calibration {
 

@@ -1,7 +1,7 @@
 // opgauge check: hands over to python/opgauge/_problems.
 #include "cli/commands.hpp"
 #include "worker/installation.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
 
 namespace opgauge {
 namespace {

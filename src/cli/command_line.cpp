@@ -8,7 +8,7 @@
 #include "cli/session.hpp"
 #include "core/text.hpp"
 #include "worker/interrupt.hpp"
-#include "worker/worker.hpp"
+#include "worker/parent/worker.hpp"
 
 namespace opgauge {
 namespace {

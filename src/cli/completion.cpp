@@ -8,7 +8,7 @@
 #include "machine/features.hpp"
 #include "ops/op.hpp"
 #include "worker/building/sanitizers.hpp"
-#include "worker/engine.hpp"
+#include "worker/child/engine.hpp"
 #include "worker/installation.hpp"
 
 namespace opgauge {

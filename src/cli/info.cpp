@@ -14,8 +14,8 @@
 #include "report/wording.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
-#include "worker/wire.hpp"
-#include "worker/worker.hpp"
+#include "worker/link/wire.hpp"
+#include "worker/parent/worker.hpp"
 
 namespace opgauge {
 namespace {

@@ -6,7 +6,7 @@
 #include "results/printable.hpp"
 #include "run/case_runner.hpp"
 #include "run/run.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
 
 namespace opgauge {
 namespace {

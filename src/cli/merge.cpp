@@ -6,7 +6,7 @@
 #include "core/files.hpp"
 #include "report/text.hpp"
 #include "results/document.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
 
 namespace opgauge {
 namespace {

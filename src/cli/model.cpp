@@ -6,7 +6,7 @@
 #include "core/dtype.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "model/results.hpp"
+#include "model/nddma/results.hpp"
 
 namespace opgauge {
 namespace {

@@ -11,7 +11,7 @@
 #include "core/environment.hpp"
 #include "results/document.hpp"
 #include "run/session.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
 
 namespace opgauge {
 namespace {

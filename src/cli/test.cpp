@@ -20,8 +20,8 @@
 #include "run/watch.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
-#include "worker/timing.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
+#include "worker/timing/timing.hpp"
 
 namespace opgauge {
 namespace {

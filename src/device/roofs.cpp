@@ -139,7 +139,7 @@ Roof measure_flops_roof(Device& device, ProductKind arithmetic) {
   Roof best;
   if (arithmetic <= ProductKind::float32) {
     constexpr double flops_per_step =
-        2.0 * group_size * dialect::ROOF_CHAINS * dialect::ROOF_CHAINS;
+        2.0 * group_size * int{dialect::ROOF_CHAINS} * int{dialect::ROOF_CHAINS};
     best = {
         bench.gflops_of(roof_program(arithmetic == ProductKind::float64 ? 1 : 0), flops_per_step),
         fmt::format("{} fma", name_of(arithmetic))};

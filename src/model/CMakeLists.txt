@@ -4,5 +4,5 @@ opgauge_library(model COLD DEPENDS opgauge_expr opgauge_machine)
 opgauge_embed(opgauge_model profiles/ascend-v35.json profiles/host.json)
 
 # The planner runs with every copy. It is compiled apart, so that the rest can be optimised less.
-set_source_files_properties(copy_plan.cpp copy_view.cpp host_counts.cpp host_model.cpp
+set_source_files_properties(host/copy_plan.cpp host/copy_view.cpp host/counts.cpp host/host_model.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

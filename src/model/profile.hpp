@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "model/host_model.hpp"
+#include "model/host/host_model.hpp"
 #include "opgauge/model.hpp"
 
 namespace opgauge::model {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/median.hpp"
 #include "report/wording.hpp"
 
 namespace opgauge::report {
@@ -100,11 +101,10 @@ void widen_where_disturbed(std::vector<Change>& changes) {
     if (change.witness == "baselines") drifts.push_back(change.drift.value_or(1));
   }
   if (drifts.size() < 3) return;
-  const auto usual = drifts.begin() + std::ssize(drifts) / 2;
-  std::nth_element(drifts.begin(), usual, drifts.end());
+  const double usual = median_or_zero(std::move(drifts));
   for (Change& change : changes) {
     if (change.witness != "baselines") continue;
-    const double excess = std::exp(std::abs(std::log(change.drift.value_or(1) / *usual)));
+    const double excess = std::exp(std::abs(std::log(change.drift.value_or(1) / usual)));
     change.interval = {change.interval.low / excess, change.interval.high * excess};
   }
 }

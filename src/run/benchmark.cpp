@@ -131,16 +131,16 @@ void repeat_calls(const VerifiedCase& verified, Worker& worker, const RunOptions
   record_calls(engine, verified, options, result);
 }
 
-void benchmark(const VerifiedCase& verified, Roster& roster, const RunOptions& options,
+void benchmark(const VerifiedCase& verified, RunWorkers& workers, const RunOptions& options,
                CaseResult& result) {
   const Case& the_case = verified.the_case;
   result.native_skip_reason = native_skip_reason(the_case, result.vendor).value_or("");
   const bool frameworks_too = result.native_skip_reason.empty();
-  roster.start_baselines(frameworks_too);
+  workers.start_baselines(frameworks_too);
 
-  result.baselines.reserve(roster.baselines().size());
-  std::vector<Contender> contenders = {{&roster.engine(), &result, verified.own}};
-  for (Baseline& baseline : roster.baselines()) {
+  result.baselines.reserve(workers.baselines().size());
+  std::vector<Contender> contenders = {{&workers.engine(), &result, verified.own}};
+  for (Baseline& baseline : workers.baselines()) {
     if (!baseline.description || (baseline.is_framework() && !frameworks_too)) continue;
     Outcome& outcome = result.baselines.emplace_back(Outcome{baseline.name});
     try {
@@ -149,7 +149,7 @@ void benchmark(const VerifiedCase& verified, Roster& roster, const RunOptions& o
       outcome.end_with(failure);
     }
   }
-  Worker* on_fewer = roster.engine_on_fewer_threads;
+  Worker* on_fewer = workers.engine_on_fewer_threads;
   Outcome fewer{"the engine on fewer threads"};
   if (auto contender =
           on_fewer != nullptr ? enter_on_fewer_threads(*on_fewer, verified, fewer) : std::nullopt) {
@@ -163,8 +163,8 @@ void benchmark(const VerifiedCase& verified, Roster& roster, const RunOptions& o
   result.kernels = contenders[0].kernels;
   record_warnings(contenders, result);
   record_conditions(contenders, result);
-  if (options.profile) record_profile(roster.engine(), result);
-  record_roofs(verified, roster, options.worker.timing, result);
+  if (options.profile) record_profile(workers.engine(), result);
+  record_roofs(verified, workers, options.worker.timing, result);
 
   const auto overrun = std::ranges::find(result.baselines, Status::timeout, &Outcome::status);
   if (frameworks_too && overrun != result.baselines.end() &&

@@ -1,7 +1,7 @@
 // Times a verified case beside its baselines and its roofs.
 #pragma once
 
-#include "run/roster.hpp"
+#include "run/run_workers.hpp"
 #include "run/trial.hpp"
 
 namespace opgauge {
@@ -24,8 +24,8 @@ struct VerifiedCase {
 void repeat_calls(const VerifiedCase& verified, Worker& worker, const RunOptions& options,
                   CaseResult& result);
 
-// The roster's engine must have prepared the case, and `result` must hold its bytes and flops.
-void benchmark(const VerifiedCase& verified, Roster& roster, const RunOptions& options,
+// The workers's engine must have prepared the case, and `result` must hold its bytes and flops.
+void benchmark(const VerifiedCase& verified, RunWorkers& workers, const RunOptions& options,
                CaseResult& result);
 
 }  // namespace opgauge

@@ -17,7 +17,7 @@
 #include "run/verifier.hpp"
 #include "verify/strength.hpp"
 #include "worker/building/compiler.hpp"
-#include "worker/call_arguments.hpp"
+#include "worker/child/call_arguments.hpp"
 
 namespace opgauge {
 namespace {
@@ -131,8 +131,8 @@ CaseResult CaseRunner::run(const Case& the_case, const std::string& name,
   for (int i = 0; options_.regression_percent && i < confirmations_of_a_regression; ++i) {
     if (regression_in(completed_result(the_case, result), *options_.regression_percent).empty())
       break;
-    roster_.engine().stop();
-    for (Baseline& baseline : roster_.baselines()) {
+    workers_.engine().stop();
+    for (Baseline& baseline : workers_.baselines()) {
       if (!baseline.is_framework()) baseline.worker.stop();
     }
     result = run_once(the_case, name, candidate);
@@ -157,7 +157,7 @@ CaseResult CaseRunner::run_once(const Case& the_case, const std::string& name,
   const bool trusted_gpu = judges().gpu_fault.empty();
   CaseResult result = attempt(the_case, name, candidate);
   if (!trusted_gpu || judges().gpu_fault.empty()) return result;
-  roster_.warn_once(judges().gpu_fault);
+  workers_.warn_once(judges().gpu_fault);
   return attempt(the_case, name, candidate);
 }
 
@@ -166,39 +166,39 @@ CaseResult CaseRunner::attempt(const Case& the_case, const std::string& name,
   const LargeMemoryReuse reuse;
   CaseResult result;
   result.name = name;
-  result.vendor = vendor_in_use(options_.suite, roster_.description().device.vendor);
+  result.vendor = vendor_in_use(options_.suite, workers_.description().device.vendor);
   result.warnings = the_case.warnings;
   stage_ = "case";
   try {
     check_gates(the_case);
     if (options_.needs_engine()) {
-      roster_.engine().choose(candidate.parameters);
-      result.parameters = roster_.engine().parameters_for(the_case.problem);
+      workers_.engine().choose(candidate.parameters);
+      result.parameters = workers_.engine().parameters_for(the_case.problem);
     }
     execute_as_claimed(the_case, candidate.variant, result);
   } catch (const std::exception& cause) {
     result.end_with(cause);
   }
-  if (const auto death = roster_.engine().release(); death && !fails_run(result.status)) {
+  if (const auto death = workers_.engine().release(); death && !fails_run(result.status)) {
     stage_ = "destroy";
     result.end_with(
         Failure(death->status(), fmt::format("in destroy: {}", death->what()), death->record()));
   }
-  if (const auto report = roster_.engine().cuda_sanitizer_report()) {
+  if (const auto report = workers_.engine().cuda_sanitizer_report()) {
     // A case that ran under no sanitizer must not pass for one that did.
     if (fails_run(report->status())) result.end_with(*report);
     if (result.passed()) result.end_with(Error(report->what()));
   }
   if (options_.needs_engine() &&
       (result.status == Status::wrong || result.status == Status::crashed)) {
-    if (const auto& call = roster_.engine().file().call()) {
+    if (const auto& call = workers_.engine().file().call()) {
       std::ranges::move(blind_spots_of(*call, the_case.problem),
                         std::back_inserter(result.warnings));
     }
   }
   if (result.failure && result.failure->stage.empty())
     result.failure->stage = stage_of(result, stage_);
-  for (Baseline& baseline : roster_.baselines()) baseline.worker.release();
+  for (Baseline& baseline : workers_.baselines()) baseline.worker.release();
   std::vector<ReferenceAttempt> attempts = references_.finish_case(result.status);
   if (options_.benchmark_reference) result.reference_attempts = std::move(attempts);
   if (result.status != Status::passed) {
@@ -215,7 +215,7 @@ void CaseRunner::check_gates(const Case& the_case) const {
   if (!the_case.invalid_reason.empty()) throw Failure(Status::invalid, the_case.invalid_reason);
   if (!the_case.skip_reason.empty()) throw Failure(Status::skipped, the_case.skip_reason);
   if (const auto reason =
-          config_.skip_reason(the_case, roster_.description().device.architecture)) {
+          config_.skip_reason(the_case, workers_.description().device.architecture)) {
     throw Failure(Status::skipped, *reason);
   }
   if (const auto missing = missing_cpu_features(the_case.required_cpu_features); !missing.empty()) {
@@ -223,7 +223,7 @@ void CaseRunner::check_gates(const Case& the_case) const {
   }
   if (options_.purpose == Purpose::verify || !options_.needs_engine() ||
       the_case.problem.has_weights()) {
-    check_memory(the_case.problem, roster_.baselines().size());
+    check_memory(the_case.problem, workers_.baselines().size());
   }
 }
 
@@ -237,17 +237,17 @@ void CaseRunner::execute(const Case& stated, int variant, CaseResult& result) {
     const Prepared prepared = prepare(stated, choice, inputs, result);
     if (options_.purpose != Purpose::verify) return;
     const Case the_case =
-        on_variant(stated, roster_.engine().describe().variants.at(prepared.index));
+        on_variant(stated, workers_.engine().describe().variants.at(prepared.index));
     if (const auto precision = the_case.problem.precision)
       result.precision = info_of(*precision).name;
     const auto prepare_again = [&](const Operands& layouts, const Tensors& values) {
       Problem problem = stated.problem;
       problem.inputs = layouts;
-      roster_.engine().prepare(problem, {static_cast<int>(prepared.index)}, values);
+      workers_.engine().prepare(problem, {static_cast<int>(prepared.index)}, values);
     };
     Verifier verifier(
-        {the_case, roster_.engine(), prepare_again, inputs, references_, options_, result,
-         times_ && !std::ranges::all_of(roster_.baselines(), &Baseline::is_framework)});
+        {the_case, workers_.engine(), prepare_again, inputs, references_, options_, result,
+         times_ && !std::ranges::all_of(workers_.baselines(), &Baseline::is_framework)});
     stage_ = "verify";
     Trial trial;
     try {
@@ -262,10 +262,10 @@ void CaseRunner::execute(const Case& stated, int variant, CaseResult& result) {
     count_work(the_case, trial, result);
     const VerifiedCase verified{the_case, trial, verifier.probing(), prepared.device,
                                 static_cast<int>(prepared.index)};
-    if (!times_) return repeat_calls(verified, roster_.engine(), options_, result);
+    if (!times_) return repeat_calls(verified, workers_.engine(), options_, result);
     stage_ = "timing";
     if (options_.worker.timing.guards) verifier.check_for_remembered_results();
-    return benchmark(verified, roster_, options_, result);
+    return benchmark(verified, workers_, options_, result);
   }
 }
 
@@ -287,7 +287,7 @@ void CaseRunner::execute_as_claimed(const Case& the_case, int variant, CaseResul
   try {
     execute(the_case, variant, result);
   } catch (const Failure& failure) {
-    const EngineDescription& engine = roster_.description();
+    const EngineDescription& engine = workers_.description();
     if (failure.status() == Status::declined && options_.regression_percent && variant < 0) {
       check_support_of_baselines(the_case, failure);
     }
@@ -304,7 +304,7 @@ void CaseRunner::execute_as_claimed(const Case& the_case, int variant, CaseResul
 
 void CaseRunner::check_support_of_baselines(const Case& the_case, const Failure& refusal) {
   InputSource inputs(the_case, judges(), options_.seed);
-  for (Baseline& baseline : roster_.baselines()) {
+  for (Baseline& baseline : workers_.baselines()) {
     if (!baseline.description || baseline.is_framework()) continue;
     if (baseline.worker.source().role != EngineRole::kernels) continue;
     try {
@@ -322,12 +322,12 @@ void CaseRunner::check_support_of_baselines(const Case& the_case, const Failure&
 Prepared CaseRunner::prepare(const Case& the_case, const VariantChoice& choice, InputSource& inputs,
                              CaseResult& result) {
   stage_ = "prepare";
-  const EngineDescription& engine = roster_.description();
+  const EngineDescription& engine = workers_.description();
   const auto claim = blaming_the_case(
       [&] { return claims_.status(the_case, engine.name, engine.device.architecture); });
   // Weights are made only for an engine that has the op. It declines any other without them.
   const bool needs_values = the_case.problem.has_weights() && engine.takes(the_case.op);
-  Prepared prepared = roster_.engine().prepare(
+  Prepared prepared = workers_.engine().prepare(
       the_case.problem, choice, needs_values ? inputs.own() : Tensors(the_case.fills.size()));
   if (options_.purpose == Purpose::write_claims) {
     claims_.add(the_case, engine.name, engine.device.architecture);
@@ -354,13 +354,13 @@ void CaseRunner::expect_refusal(const Case& the_case, int variant, InputSource& 
   const Tensors inputs = source.own();
   stage_ = "expect_error";
   try {
-    roster_.engine().prepare(the_case.problem, {variant, the_case.required_device}, inputs);
+    workers_.engine().prepare(the_case.problem, {variant, the_case.required_device}, inputs);
     if (options_.purpose != Purpose::verify) return;
-    roster_.engine().call(inputs);
+    workers_.engine().call(inputs);
   } catch (const Failure& failure) {
     // An engine that lacks the whole op has shown nothing, and must not pass a run by that.
     const bool refused = failure.status() == Status::declined || is_refusal(failure);
-    if (!refused || !roster_.description().takes(the_case.op)) throw;
+    if (!refused || !workers_.description().takes(the_case.op)) throw;
     result.reference = "expectError";
     result.warnings.push_back(fmt::format("refused, as expected: {}", failure.what()));
     return;

@@ -5,7 +5,7 @@
 #include "cases/engine_config.hpp"
 #include "run/input_source.hpp"
 #include "run/reference.hpp"
-#include "run/roster.hpp"
+#include "run/run_workers.hpp"
 
 namespace opgauge {
 
@@ -24,11 +24,11 @@ struct Candidate {
 
 class CaseRunner {
  public:
-  CaseRunner(const RunOptions& options, Roster& roster, const EngineConfig& config)
+  CaseRunner(const RunOptions& options, RunWorkers& workers, const EngineConfig& config)
       : options_(options),
-        roster_(roster),
+        workers_(workers),
         config_(config),
-        references_(roster.session(), options, roster.description()) {}
+        references_(workers.session(), options, workers.description()) {}
 
   CaseResult run(const Case& the_case, const std::string& name, const Candidate& candidate);
   // The same, but never timed.
@@ -55,7 +55,7 @@ class CaseRunner {
   void count_work(const Case& the_case, const Trial& trial, CaseResult& result);
 
   const RunOptions& options_;
-  Roster& roster_;
+  RunWorkers& workers_;
   const EngineConfig& config_;
   References references_;
   SupportClaims claims_;

@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "ops/graph.hpp"
-#include "worker/settings.hpp"
+#include "worker/link/settings.hpp"
 
 namespace opgauge {
 

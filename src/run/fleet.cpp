@@ -16,8 +16,8 @@
 #include "run/merge.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
-#include "worker/timing.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
+#include "worker/timing/timing.hpp"
 
 namespace opgauge {
 namespace {

@@ -8,7 +8,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "results/document.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
 
 namespace opgauge {
 

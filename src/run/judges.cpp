@@ -9,8 +9,8 @@
 #include "run/session.hpp"
 #include "worker/building/compiler.hpp"
 #include "worker/digest.hpp"
-#include "worker/timing.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
+#include "worker/timing/timing.hpp"
 
 namespace opgauge {
 namespace {

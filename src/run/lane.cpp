@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "worker/digest.hpp"
-#include "worker/timing.hpp"
+#include "worker/timing/timing.hpp"
 
 namespace opgauge {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "cases/selection.hpp"
 #include "cases/suite.hpp"
-#include "worker/worker.hpp"
+#include "worker/parent/worker.hpp"
 
 namespace opgauge {
 

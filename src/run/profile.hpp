@@ -2,7 +2,7 @@
 #pragma once
 
 #include "results/result.hpp"
-#include "worker/worker.hpp"
+#include "worker/parent/worker.hpp"
 
 namespace opgauge {
 

@@ -7,7 +7,7 @@
 
 #include "run/drift.hpp"
 #include "run/statistics.hpp"
-#include "worker/timing.hpp"
+#include "worker/timing/timing.hpp"
 
 namespace opgauge {
 namespace {

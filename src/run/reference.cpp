@@ -8,8 +8,8 @@
 #include "run/session.hpp"
 #include "verify/onnx_choices.hpp"
 #include "worker/digest.hpp"
-#include "worker/timing.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
+#include "worker/timing/timing.hpp"
 
 namespace opgauge {
 namespace {

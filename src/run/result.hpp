@@ -4,7 +4,7 @@
 #include "cases/case.hpp"
 #include "ops/graph.hpp"
 #include "results/result.hpp"
-#include "worker/failure.hpp"
+#include "worker/link/failure.hpp"
 
 namespace opgauge {
 

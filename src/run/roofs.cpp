@@ -5,7 +5,7 @@
 
 #include "machine/roofs.hpp"
 #include "run/session.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
 
 namespace opgauge {
 namespace {
@@ -15,14 +15,14 @@ constexpr std::size_t beyond_every_cache = std::size_t{1} << 40;
 
 class CaseRoofs {
  public:
-  CaseRoofs(const VerifiedCase& verified, Roster& roster, const TimingSettings& timing)
-      : verified_(verified), roster_(roster), timing_(timing) {}
+  CaseRoofs(const VerifiedCase& verified, RunWorkers& workers, const TimingSettings& timing)
+      : verified_(verified), workers_(workers), timing_(timing) {}
 
   // With `anew`, a roof is measured even if the session has it.
   Roof bandwidth(double bytes, bool anew) {
     const double written = written_share(bytes);
     // A single run measures beside each case, so that `compare` can tell how the machine drifts.
-    const bool drifts = !is_on_device() && roster_.session().is_for_one_run();
+    const bool drifts = !is_on_device() && workers_.session().is_for_one_run();
     Roof roof =
         measure({.bytes = static_cast<std::size_t>(bytes), .written = written}, anew || drifts);
     if (roof.rate == 0 || (!roof.name.empty() && !timing_.cold_cache)) return roof;
@@ -43,7 +43,7 @@ class CaseRoofs {
   }
 
   Figure least_call_ms() {
-    if (!is_on_device()) return roster_.description().floor_ms;
+    if (!is_on_device()) return workers_.description().floor_ms;
     const double calls_per_ms = measure({.kind = RoofRequest::Kind::launch}, false).rate;
     return calls_per_ms > 0 ? Figure(1 / calls_per_ms) : Figure();
   }
@@ -64,7 +64,7 @@ class CaseRoofs {
 
   Roof measure(const RoofRequest& request, bool anew) {
     const std::string name = to_text({request, verified_.device, timing_.threads});
-    return roster_.session().roof(name, anew, [&] {
+    return workers_.session().roof(name, anew, [&] {
       Roof roof = is_on_device() ? on_device(request) : Roof{};
       if (!verified_.device.is_host_cpu || request.kind == RoofRequest::Kind::launch) return roof;
       // OpenCL on a CPU takes all cores, and a kernel may do better than our own does there.
@@ -79,7 +79,7 @@ class CaseRoofs {
   // The case has passed, and a failure here is not its own.
   Roof on_device(const RoofRequest& request) {
     try {
-      return roster_.engine().measure_roof(request);
+      return workers_.engine().measure_roof(request);
     } catch (const Failure& failure) {
       return {.doubt =
                   fmt::format("a roof of the device could not be measured: {}", failure.what())};
@@ -87,15 +87,15 @@ class CaseRoofs {
   }
 
   const VerifiedCase& verified_;
-  Roster& roster_;
+  RunWorkers& workers_;
   const TimingSettings& timing_;
 };
 
 }  // namespace
 
-void record_roofs(const VerifiedCase& verified, Roster& roster, const TimingSettings& timing,
+void record_roofs(const VerifiedCase& verified, RunWorkers& workers, const TimingSettings& timing,
                   CaseResult& result) {
-  CaseRoofs roofs(verified, roster, timing);
+  CaseRoofs roofs(verified, workers, timing);
   const CaseResult rates = completed_result(verified.the_case, result);
   // A busy moment may have lowered a roof that the case exceeds.
   const auto settle = [&](Figure rate, Figure& figure, std::string& name, const auto& measure) {
@@ -104,7 +104,7 @@ void record_roofs(const VerifiedCase& verified, Roster& roster, const TimingSett
       roof = measure(true);
     if (roof.rate > 0) figure = roof.rate;
     name = roof.name;
-    if (!roof.doubt.empty()) roster.warn_once(roof.doubt.substr(0, roof.doubt.find('\n')));
+    if (!roof.doubt.empty()) workers.warn_once(roof.doubt.substr(0, roof.doubt.find('\n')));
   };
   if (const double bytes = result.bytes.value(); bytes >= 1) {
     settle(rates.gb_per_s, result.roof_gb_per_s, result.roof_level,

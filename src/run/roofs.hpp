@@ -5,9 +5,9 @@
 
 namespace opgauge {
 
-// `result` must hold the case's work and its samples, and the roster's engine still have it
+// `result` must hold the case's work and its samples, and the workers's engine still have it
 // prepared.
-void record_roofs(const VerifiedCase& verified, Roster& roster, const TimingSettings& timing,
+void record_roofs(const VerifiedCase& verified, RunWorkers& workers, const TimingSettings& timing,
                   CaseResult& result);
 
 }  // namespace opgauge

@@ -20,8 +20,8 @@
 #include "run/tuning/tuner.hpp"
 #include "worker/installation.hpp"
 #include "worker/interrupt.hpp"
-#include "worker/timing.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
+#include "worker/timing/timing.hpp"
 
 namespace opgauge {
 namespace {
@@ -66,8 +66,8 @@ RunMachine describe_machine(const std::string& vendor, const DeviceDescription& 
 struct Crew {
   Crew(Session& session, RunOptions given, int threads, const EngineConfig& config)
       : options(with_threads(std::move(given), threads)),
-        roster(session, options),
-        runner(options, roster, config) {}
+        workers(session, options),
+        runner(options, workers, config) {}
 
   static RunOptions with_threads(RunOptions options, int threads) {
     options.worker.timing.threads = threads;
@@ -75,7 +75,7 @@ struct Crew {
   }
 
   RunOptions options;
-  Roster roster;
+  RunWorkers workers;
   CaseRunner runner;
 };
 
@@ -164,16 +164,16 @@ Json identity_of(const RunOptions& options, const std::vector<std::string>& inpu
   return identity;
 }
 
-RunHeading begin_run(const RunOptions& options, Roster& roster, const std::string& vendor) {
+RunHeading begin_run(const RunOptions& options, RunWorkers& workers, const std::string& vendor) {
   RunHeading heading{.version = OPGAUGE_VERSION,
                      .command = options.command,
                      .started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
                      .settings = describe_settings(options),
-                     .machine = describe_machine(vendor, roster.description().device),
+                     .machine = describe_machine(vendor, workers.description().device),
                      .label = options.label};
-  roster.describe_engines(heading);
+  workers.describe_engines(heading);
   if (options.needs_engine()) {
-    const DeviceVersions versions = roster.engine().device_versions();
+    const DeviceVersions versions = workers.engine().device_versions();
     heading.machine.device_driver = versions.driver;
     heading.machine.device_toolkit = versions.toolkit;
   }
@@ -205,12 +205,13 @@ void race_variants(const std::vector<Entry>& entries, std::vector<CaseResult>& r
 }
 
 // Empty unless a framework was timed on weights that it had no leave to pack ahead.
-std::string unfair_weights(const Case& the_case, const CaseResult& result, const Roster& roster) {
+std::string unfair_weights(const Case& the_case, const CaseResult& result,
+                           const RunWorkers& workers) {
   std::vector<std::string> frameworks;
-  if (result.latency_ms && roster.description().is_framework) {
-    frameworks.push_back(roster.description().name);
+  if (result.latency_ms && workers.description().is_framework) {
+    frameworks.push_back(workers.description().name);
   }
-  for (const Baseline& baseline : roster.baselines()) {
+  for (const Baseline& baseline : workers.baselines()) {
     const auto outcome = std::ranges::find(result.baselines, baseline.name, &Outcome::engine);
     if (baseline.is_framework() && outcome != result.baselines.end() && outcome->latency_ms) {
       frameworks.push_back(baseline.name);
@@ -271,23 +272,23 @@ RunResult run_suite(const RunOptions& options, const RunObserver& observer) {
 
 RunResult run_suite(Session& session, const RunOptions& options, const RunObserver& observer) {
   const Stopwatch watch;
-  Roster roster(session, options);
+  RunWorkers workers(session, options);
   const ChosenSuite suite = options.fuzz_count > 0
-                                ? random_suite(options, roster.description())
-                                : choose_suite(options.suite, roster.description().device);
-  CaseRunner runner(options, roster, suite.config);
+                                ? random_suite(options, workers.description())
+                                : choose_suite(options.suite, workers.description().device);
+  CaseRunner runner(options, workers, suite.config);
   const std::vector<std::string> inputs = input_files(options, suite);
   session.note_files(inputs);
   for (const std::string& output : options.result_files) refuse_to_overwrite(output, inputs);
   Journal journal(options.journal, options.journal.empty() ? Json() : identity_of(options, inputs),
                   options.resume);
 
-  const std::string vendor = vendor_in_use(options.suite, roster.description().device.vendor);
+  const std::string vendor = vendor_in_use(options.suite, workers.description().device.vendor);
   const auto needs_frameworks = [&vendor](const Case& the_case) {
     return the_case.invalid_reason.empty() && !native_skip_reason(the_case, vendor);
   };
-  roster.start_baselines(std::ranges::any_of(suite.cases, needs_frameworks));
-  RunResult results{begin_run(options, roster, vendor)};
+  workers.start_baselines(std::ranges::any_of(suite.cases, needs_frameworks));
+  RunResult results{begin_run(options, workers, vendor)};
   results.warnings = suite.warnings;
   results.selection = suite.selection;
   observer.started(results);
@@ -297,14 +298,14 @@ RunResult run_suite(Session& session, const RunOptions& options, const RunObserv
   for (const int threads : options.fewer_threads) {
     Crew& crew = crews.emplace_back(session, options, threads, suite.config);
     runners.push_back(&crew.runner);
-    roster.engine_on_fewer_threads = &crews.front().roster.engine();
-    if (crews.size() > 1) crew.roster.engine_on_fewer_threads = roster.engine_on_fewer_threads;
+    workers.engine_on_fewer_threads = &crews.front().workers.engine();
+    if (crews.size() > 1) crew.workers.engine_on_fewer_threads = workers.engine_on_fewer_threads;
   }
   runners.push_back(&runner);
   const auto entries = on_each_runner(
-      list_entries(suite.cases, roster.description(), options.all_variants && !options.tuning),
+      list_entries(suite.cases, workers.description(), options.all_variants && !options.tuning),
       runners);
-  Tuner tuner({options, roster, runner, journal, observer});
+  Tuner tuner({options, workers, runner, journal, observer});
   std::vector<CaseResult>& cases = results.cases;
   std::vector<std::string> full_names;
   full_names.reserve(entries.size());
@@ -327,7 +328,7 @@ RunResult run_suite(Session& session, const RunOptions& options, const RunObserv
         cases.push_back(options.tuning ? tuner.tune(*entry.the_case) : run_entry(entry));
         journal.append(cases.back());
       }
-      if (unfair.empty()) unfair = unfair_weights(*entry.the_case, cases.back(), roster);
+      if (unfair.empty()) unfair = unfair_weights(*entry.the_case, cases.back(), workers);
       observer.case_ended(results, cases.back());
       const bool ends_case =
           *position + 1 == entries.size() || entries[*position + 1].the_case != entry.the_case;
@@ -341,12 +342,12 @@ RunResult run_suite(Session& session, const RunOptions& options, const RunObserv
   }
   if (!unfair.empty()) results.warnings.push_back(unfair);
   for (const Crew& crew : crews) {
-    for (const std::string& warning : crew.roster.warnings()) roster.warn_once(warning);
+    for (const std::string& warning : crew.workers.warnings()) workers.warn_once(warning);
   }
-  std::ranges::copy(roster.warnings(), std::back_inserter(results.warnings));
+  std::ranges::copy(workers.warnings(), std::back_inserter(results.warnings));
   runner.claims().write();
   if (options.benchmark_reference) results.reference_startups = runner.judges().startups();
-  roster.describe_engines(results);
+  workers.describe_engines(results);
   results.elapsed_s = watch.milliseconds() / 1000;
   return results;
 }

@@ -6,8 +6,8 @@
 
 #include "core/environment.hpp"
 #include "core/large_memory.hpp"
-#include "worker/fork_servers.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
+#include "worker/parent/fork_servers.hpp"
 
 namespace opgauge {
 namespace {

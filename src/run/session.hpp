@@ -6,7 +6,7 @@
 
 #include "run/expected_outputs.hpp"
 #include "run/run.hpp"
-#include "worker/strays.hpp"
+#include "worker/parent/strays.hpp"
 
 namespace opgauge {
 

@@ -2,7 +2,7 @@
 
 #include "cases/capture.hpp"
 #include "cases/mutation.hpp"
-#include "worker/timing.hpp"
+#include "worker/timing/timing.hpp"
 
 namespace opgauge {
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "core/median.hpp"
 #include "core/random.hpp"
 #include "ops/tabulate.hpp"
 
@@ -14,6 +15,7 @@ namespace {
 constexpr int first_runs = 4;
 constexpr int further_runs = 20;
 constexpr double spreads_allowed = 6;
+constexpr double typical_misses_allowed = 16;
 // An op with no more terms than this works element by element.
 constexpr double elementwise_terms = 4;
 
@@ -44,15 +46,27 @@ Tensor filled_mask(const Shape& shape, bool value) {
 
 // Such a budget could not fail. The op is chaotic, or the values are too close for their dtype.
 bool exceeds_answer(const Tensor& error, const Tensor& want) {
-  double squares = 0;
-  for (std::int64_t i = 0; i < want.size(); ++i) {
-    if (std::isfinite(want.get(i))) squares += want.get(i) * want.get(i);
-  }
-  const double rms = std::sqrt(squares / static_cast<double>(want.size()));
+  const double rms = rms_of(want);
   std::int64_t count = 0;
   for (std::int64_t i = 0; i < want.size(); ++i) count += error.get(i) > rms ? 1 : 0;
   // One result, such as a sum, may be near zero by chance.
   return want.size() >= 16 && count > want.size() / 2;
+}
+
+// The errors of those `values` that are well outside the budget.
+std::vector<double> misses_of(const Tensor& values, const Tensor& exact, const Tensor& allowed) {
+  double largest = 0;
+  for (std::int64_t i = 0; i < exact.size(); ++i) {
+    if (std::isfinite(values.get(i))) largest = std::fmax(largest, std::abs(exact.get(i)));
+  }
+  std::vector<double> misses;
+  for (std::int64_t i = 0; i < exact.size(); ++i) {
+    const double error = std::abs(values.get(i) - exact.get(i));
+    if (std::isfinite(error) && error > 2 * allowed.get(i) + 0x1p-18 * largest) {
+      misses.push_back(error);
+    }
+  }
+  return misses;
 }
 
 }  // namespace
@@ -209,32 +223,41 @@ Tensor MeasuredBudget::real_error(const Output& output) const {
   return is_narrow_float(want.dtype()) ? error : with_final_rounding(error, want, precision);
 }
 
-// Then the reference's own way of computing does not suit these values, and a kernel's need not.
-bool MeasuredBudget::reference_leaves_budget() {
-  if (retype_ != as_float64) return false;
+bool MeasuredBudget::is_noise(const Output& output) const {
+  const Tensor want = expected_[output.slot].value().parts();
+  if (want.dtype() != DType::float64) return is_rounding_noise(want, centre_[output.slot].value());
+  // There is no wider type to tell by.
+  const auto dwarfs_it = [&](const auto& input) {
+    return can_round(input) && rms_of(want) < 0x1p-36 * rms_of(*input);
+  };
+  return exceeds_answer(output.error.value(), want) && std::ranges::any_of(inputs_, dwarfs_it);
+}
+
+// Where the reference itself leaves the budget, its way of computing does not suit these values,
+// and a kernel's need not. A probe is then void. On other values a kernel may err as it does.
+void MeasuredBudget::allow_for_reference() {
+  if (retype_ != as_float64) return;
   const auto is_16_bit = [](const auto& input) {
     return input && as_float32(input->dtype()) != input->dtype();
   };
-  const auto plain = std::ranges::any_of(inputs_, is_16_bit)
-                         ? sensitivity_->compute(inputs_, as_float32, expected_)
-                         : expected_;
-  if (!plain) return false;
-  for (const Output& output : outputs_) {
+  if (std::ranges::none_of(inputs_, is_16_bit)) plain_ = expected_;
+  if (!plain_) plain_ = sensitivity_->compute(inputs_, as_float32, expected_);
+  if (!plain_) return;
+  for (Output& output : outputs_) {
     if (!output.error || !is_inexact(expected_[output.slot].value().dtype())) continue;
-    const Tensor centre = centre_[output.slot].value().parts();
-    const Tensor values = plain->at(output.slot).value().parts();
-    double largest = 0;
-    for (std::int64_t i = 0; i < centre.size(); ++i) {
-      if (std::isfinite(values.get(i))) largest = std::fmax(largest, std::abs(centre.get(i)));
+    Tensor& allowed = *output.error;
+    const std::vector<double> misses = misses_of(plain_->at(output.slot).value().parts(),
+                                                 centre_[output.slot].value().parts(), allowed);
+    if (conditions_.is_probe) {
+      is_void_ = is_void_ || std::ssize(misses) > allowed.size() / 1000;
+    } else if (std::ssize(misses) > allowed.size() / 2) {
+      // The median, since a few elements may have jumped at a step of the function.
+      const double typical = median_or_zero(misses);
+      for (std::int64_t i = 0; i < allowed.size(); ++i) {
+        allowed.set(i, allowed.get(i) + typical_misses_allowed * typical);
+      }
     }
-    std::int64_t count = 0;
-    for (std::int64_t i = 0; i < centre.size(); ++i) {
-      const double error = std::abs(values.get(i) - centre.get(i));
-      if (std::isfinite(error) && error > 2 * output.error->get(i) + 0x1p-18 * largest) ++count;
-    }
-    if (count > centre.size() / 1000) return true;
   }
-  return false;
 }
 
 bool MeasuredBudget::refine(bool is_far_off) {
@@ -256,11 +279,16 @@ bool MeasuredBudget::refine(bool is_far_off) {
       continue;
     }
     output.error = real_error(output);
-    if (conditions_.strain == Strain::none && exceeds_answer(*output.error, want)) {
+    if (is_noise(output)) {
+      // Another order of the same terms may leave far more. In 16 bits, a fault is soon no larger.
+      const double allowed = (size_of(want.dtype()) == 2 ? 32 : 1024) * rms_of(want);
+      output.error = tabulate(DType::float64, want.shape(), [&](std::int64_t) { return allowed; });
+    } else if (conditions_.strain == Strain::none && exceeds_answer(*output.error, want)) {
       output.error.reset();
     }
   }
-  is_void_ = conditions_.is_probe && reference_leaves_budget();
+  is_void_ = false;
+  allow_for_reference();
   return true;
 }
 

@@ -44,7 +44,8 @@ class MeasuredBudget {
   std::optional<Tensors> run_perturbed(bool by_value);
   void sample(int run_count);
   Tensor real_error(const Output& output) const;
-  bool reference_leaves_budget();
+  bool is_noise(const Output& output) const;
+  void allow_for_reference();
 
   std::shared_ptr<Sensitivity> sensitivity_;
   Tensors inputs_;
@@ -53,7 +54,8 @@ class MeasuredBudget {
   bool is_stored_;
   std::vector<Output> outputs_;
   Retype retype_ = nullptr;
-  Tensors centre_;  // the outputs in the wider types
+  Tensors centre_;                // the outputs in the wider types
+  std::optional<Tensors> plain_;  // those in no type narrower than float32
   double terms_ = 1;
   double absolute_noise_ = 0;
   int level_ = 0;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/median.hpp"
 #include "ops/tabulate.hpp"
 
 namespace opgauge {
@@ -15,13 +16,6 @@ bool has_form_of(const std::optional<Tensor>& got, const std::optional<Tensor>& 
   if (!want) return true;
   return got && got->shape() == want->shape() &&
          (got->dtype() == want->dtype() || (is_integer(got->dtype()) && is_integer(want->dtype())));
-}
-
-double median_or_zero(std::vector<double> values) {
-  if (values.empty()) return 0;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
 }
 
 // A budget was made for the value that the reference put there. Another value gets what is usual

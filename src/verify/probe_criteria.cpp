@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/median.hpp"
 #include "ops/tabulate.hpp"
 
 namespace opgauge {
@@ -26,7 +27,7 @@ double largest_size_in(const Tensor& parts) {
   return largest;
 }
 
-double rms_of(const Tensor& parts) {
+double rms_in_range(const Tensor& parts) {
   const double end = end_of_range(parts.dtype());
   long double squares = 0;
   for (std::int64_t i = 0; i < parts.size(); ++i) {
@@ -54,10 +55,7 @@ double median_budget(const Criterion& criterion, std::int64_t size) {
     const double allowed = criterion.allowed_error(i, 0);
     if (allowed > 0 && std::isfinite(allowed)) budgets.push_back(allowed);
   }
-  if (budgets.empty()) return 0;
-  const auto middle = budgets.begin() + std::ssize(budgets) / 2;
-  std::ranges::nth_element(budgets, middle);
-  return *middle;
+  return median_or_zero(std::move(budgets));
 }
 
 }  // namespace
@@ -141,7 +139,7 @@ void ease_for_probe(Criterion& criterion, const Tensor& want, const Conditions& 
   // The kernel approximates, and may do so here as much as it does there.
   const double most = std::max(8.0, 0x1p-11 / epsilon_of(parts.dtype()));
   slack.factor *= std::clamp(8 * own.budgets_used, 1.0, most);
-  slack.absolute += 3 * tolerance->absolute + 8 * tolerance->rms.value_or(0) * rms_of(parts) +
+  slack.absolute += 3 * tolerance->absolute + 8 * tolerance->rms.value_or(0) * rms_in_range(parts) +
                     std::min(8 * own.relative_error, 0.25) * largest;
   slack.relative = 3 * tolerance->relative;
   if (criterion.budget.match == Match::bits) criterion.budget.match = Match::value;

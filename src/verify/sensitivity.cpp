@@ -120,6 +120,22 @@ Tensors retyped(Tensors tensors, Retype retype) {
   return tensors;
 }
 
+double rms_of(const Tensor& values) {
+  const Tensor parts = values.parts();
+  double squares = 0;
+  for (std::int64_t i = 0; i < parts.size(); ++i) {
+    if (std::isfinite(parts.get(i))) squares += parts.get(i) * parts.get(i);
+  }
+  return squares == 0 ? 0 : std::sqrt(squares / static_cast<double>(parts.size()));
+}
+
+// An error term that is computed on purpose, as by Knuth's two-sum, is exactly 0 in a wider type.
+bool is_rounding_noise(const Tensor& output, const Tensor& widened) {
+  if (!is_inexact(output.dtype())) return false;
+  const double left = rms_of(widened);
+  return left > 0 && left < 0x1p-18 * rms_of(output);
+}
+
 bool may_be_copied(const Tensor& output, const Tensors& inputs) {
   const Tensor parts = output.parts();
   std::set<double> missing;
@@ -165,7 +181,7 @@ Retype Sensitivity::widening() {
     if (retype != as_it_is && !changes(inputs_, retype)) continue;
     auto outputs = compute(inputs_, retype, expected_);
     const auto agrees = [](const auto& want, const auto& got) {
-      return !want || agree(*want, got.value());
+      return !want || agree(*want, got.value()) || is_rounding_noise(*want, got.value());
     };
     if (!outputs || !std::ranges::equal(expected_, *outputs, agrees)) continue;
     widened_outputs_ = std::move(*outputs);

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <set>
 
+#include "core/median.hpp"
+
 namespace opgauge {
 namespace {
 
@@ -66,10 +68,7 @@ double typical_size(const Tensor& tensor) {
   for (std::int64_t i = 0; i < tensor.size(); i += tensor.size() / samples | 1) {
     if (std::isfinite(tensor.get(i))) sizes.push_back(std::abs(tensor.get(i)));
   }
-  if (sizes.empty()) return 0;
-  const auto middle = sizes.begin() + std::ssize(sizes) / 2;
-  std::ranges::nth_element(sizes, middle);
-  return *middle;
+  return median_or_zero(std::move(sizes));
 }
 
 std::string symptom_of(const Tensor& got, const Tensor& want) {

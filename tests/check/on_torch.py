@@ -38,6 +38,29 @@ def accumulate(x: torch.Tensor, into: torch.Tensor) -> None:
     into.add_(x)
 
 
+library = torch.library.Library("defined", "DEF")
+library.define("scale_(Tensor(a!) x, float by, *, bool twice=False) -> ()")
+library.define("quadruple(Tensor x) -> Tensor")
+library.impl("quadruple", lambda x: torch.ops.defined.times2(x) * 2)
+
+
+@torch.library.impl(library, "scale_", "CPU")
+def scale_(x, by, *, twice=False):
+    x.mul_(2 * by if twice else by)
+
+
+def define_times(factor, fake):
+    name = f"defined::times{factor}"
+    torch.library.define(name, "(Tensor x) -> Tensor")
+    torch.library.register_kernel(name, "cpu", lambda x: x * factor)
+    torch.library.register_fake(name, fake)
+    torch.library.register_autograd(name, lambda ctx, g: g * factor)
+
+
+define_times(2, torch.empty_like)
+define_times(3, lambda x: x.new_empty(1))
+
+
 class Norm(nn.Module):
     def __init__(self, weighs=True):
         super().__init__()
@@ -67,8 +90,19 @@ def attention(q, causal):
     return functional.scaled_dot_product_attention(q, q, q, is_causal=causal)
 
 
+def biased_attention(q, bias):
+    return (q @ (q + bias).mT / 48**0.5).softmax(-1) @ q
+
+
+def fused_attention(q, bias):
+    return functional.scaled_dot_product_attention(q, q + bias, q)
+
+
 norm = nn.RMSNorm(48, eps=1e-6)
 CHECKS = {
+    "defined": (torch.ops.defined.quadruple, lambda x: 4 * x, x, {"grad": True}),
+    "defined-in-place": (torch.ops.defined.scale_, lambda x, by: x * by, (x, 0.5), {}),
+    "defined-wrong-fake": (torch.ops.defined.times3, lambda x: 3 * x, x, {"grad": True}),
     "library-op": (torch.ops.checked.right, torch.square, x, {"grad": True}),
     "wrong-backward": (wrong_backward, torch.square, x, {"grad": True}),
     "wrong-fake": (wrong_fake, torch.square, x, {"grad": True}),
@@ -84,6 +118,7 @@ CHECKS = {
     "overruns": (overruns, lambda x: 2 * x, x, {}),
     "poisoned": (skips_zeros, lambda x: x.index_fill(0, torch.tensor(0), 0), x, {}),
     "bool": (attention, attention, (x.reshape(1, 2, 4, 48), True), {}),
+    "zero-gradient": (fused_attention, biased_attention, (x[None, None], x[0]), {"grad": True}),
     "loss": (lambda z: z.float().sum(), lambda z: z.double().sum().float(), x.bfloat16(), {}),
     "timed": (
         torch.compile(lambda x: torch.ops.checked.right(x) + 1, backend="aot_eager"),

@@ -129,3 +129,34 @@ def test_a_kernel_that_does_not_load_is_a_result():
 def test_a_mistake_of_the_callers_is_named(reference, keywords, message):
     with pytest.raises(ValueError, match=message):
         opgauge.check(softmax, reference, X, **keywords)
+
+
+def centred_sums(x):
+    return (x / 3 - (x / 3).mean(0)).sum(0), x
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_an_output_that_is_zero_but_for_roundings_may_hold_other_noise(dtype):
+    def reordered(x):
+        return (x / 3).sum(0) - (x / 3).mean(0) * len(x), x
+
+    x = X.astype(dtype)
+    assert opgauge.check(reordered, centred_sums, x, domain=(-1, 1))
+    assert opgauge.check(lambda x: (0 * x[0], x), centred_sums, x, domain=(-1, 1))
+    assert not opgauge.check(lambda x: (x[0] / 10, x), centred_sums, x, domain=(-1, 1))
+
+
+def test_an_error_term_that_is_computed_on_purpose_is_no_noise():
+    def two_sum(a, b):
+        part = (a + b) - a
+        return a + b, (a - (a + b - part)) + (b - part)
+
+    assert not opgauge.check(lambda a, b: (a + b, 0 * a), two_sum, (X, X[::-1].copy()))
+
+
+def test_a_kernel_may_err_as_much_as_its_reference_does():
+    def with_step(size):
+        return lambda x: (x + x[::-1] * size) - x[::-1] * size
+
+    assert opgauge.check(with_step(1001), with_step(1000), X, domain=(-1, 1))
+    assert not opgauge.check(lambda x: x * 1.01, with_step(1000), X, domain=(-1, 1))

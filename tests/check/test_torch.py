@@ -31,6 +31,7 @@ def test_each_kernel_gets_its_verdict(checked):
     faults = {
         "wrong-backward": "backward: output 'gradient of arg0'",
         "wrong-fake": "its fake gives torch.float32 [1]",
+        "defined-wrong-fake": "its fake gives torch.float32 [1]",
         "ignores-ones": "'weight', though it was prepared again, or ignores it",
         "overruns": "wrote 4 bytes past the tensor from its own empty_like",
         "poisoned": "from its own torch.empty unwritten",

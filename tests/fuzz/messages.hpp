@@ -5,9 +5,9 @@
 #include <sys/socket.h>
 
 #include "fuzz/require.hpp"
-#include "worker/answers.hpp"
-#include "worker/channel.hpp"
-#include "worker/failure.hpp"
+#include "worker/link/channel.hpp"
+#include "worker/link/failure.hpp"
+#include "worker/parent/answers.hpp"
 
 namespace opgauge::properties {
 

@@ -4,7 +4,7 @@
 #include "device/open_device.hpp"
 #include "engines/reference_gpu/ops.hpp"
 #include "reference_gpu/random_problems.hpp"
-#include "worker/binding.hpp"
+#include "worker/child/binding.hpp"
 
 namespace opgauge {
 namespace {

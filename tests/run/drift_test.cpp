@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/random.hpp"
-#include "worker/contrast.hpp"
+#include "worker/timing/contrast.hpp"
 
 namespace opgauge {
 namespace {

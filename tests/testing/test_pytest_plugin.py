@@ -109,6 +109,10 @@ def test_has_cpu_feature(monkeypatch):
         (np.float32([1]), np.float64([1])),
         (np.int8(1), np.int8([1, 1])),
         ((1,), (1, 2)),
+        (np.float16(np.linspace(1, 2, 99) * 1.01), np.float16(np.linspace(1, 2, 99))),
+        (np.complex64([1 + 1j]), np.complex64([1 - 1j])),
+        (np.longdouble([1.001]), np.longdouble([1])),
+        (np.array(["a"]), np.array(["b"])),
     ],
 )
 def test_a_wrong_kernel_gets_no_time(got, want):

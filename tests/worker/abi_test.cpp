@@ -4,7 +4,7 @@
 
 #include "core/error.hpp"
 #include "opgauge/engine.h"
-#include "worker/plugin.hpp"
+#include "worker/child/plugin.hpp"
 
 namespace opgauge {
 namespace {

@@ -1,4 +1,4 @@
-#include "worker/channel.hpp"
+#include "worker/link/channel.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "worker/building/ptxas_report.hpp"
-#include "worker/counters.hpp"
+#include "worker/timing/counters.hpp"
 
 namespace opgauge {
 namespace {

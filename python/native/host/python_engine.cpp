@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "worker/failure.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/failure.hpp"
+#include "worker/link/wire.hpp"
 
 namespace opgauge {
 namespace {

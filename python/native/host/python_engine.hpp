@@ -3,7 +3,7 @@
 
 #include <Python.h>
 
-#include "worker/engine.hpp"
+#include "worker/child/engine.hpp"
 
 namespace opgauge {
 

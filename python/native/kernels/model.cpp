@@ -8,7 +8,7 @@
 
 #include "arrays.hpp"
 #include "core/error.hpp"
-#include "model/results.hpp"
+#include "model/nddma/results.hpp"
 
 namespace opgauge::python {
 namespace {

@@ -6,6 +6,8 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 #include <deque>
 #include <nlohmann/json.hpp>
 #include <random>
@@ -15,10 +17,13 @@
 #include "core/files.hpp"
 #include "machine/features.hpp"
 #include "machine/host.hpp"
+#include "ops/default_budget.hpp"
+#include "ops/tabulate.hpp"
 #include "report/text.hpp"
 #include "run/result.hpp"
 #include "run/statistics.hpp"
-#include "worker/timing.hpp"
+#include "verify/leaning.hpp"
+#include "worker/timing/timing.hpp"
 
 namespace nb = nanobind;
 
@@ -72,6 +77,32 @@ std::string time_interleaved(nb::handle kernel, nb::handle baseline, std::option
   return result_to_json(nothing, result).dump();
 }
 
+// Why `got` is wrong, or empty. NumPy holds the values of dtypes that it lacks in wider ones.
+std::string mismatch(const std::string& dtype, const std::string& held_as, const Shape& shape,
+                     const nb::bytes& got_bytes, const nb::bytes& want_bytes) {
+  const auto tensor_of = [&](const nb::bytes& bytes) {
+    Tensor held(parse_dtype(held_as), shape);
+    std::memcpy(held.data(), bytes.data(), std::min(bytes.size(), held.bytes()));
+    return held.converted(parse_dtype(dtype));
+  };
+  const Tensor got = tensor_of(got_bytes);
+  const Tensor want = tensor_of(want_bytes);
+  Criterion criterion{default_budget({}, {}, want)};
+  if (is_inexact(want.dtype()) && !is_narrow_float(want.dtype())) {
+    // Any element may be what is left of terms as large as the largest.
+    const int ulps = want.dtype() == DType::bfloat16 ? 4 : 32;
+    double largest = 0;
+    for (const double value : want.parts().to_doubles()) {
+      if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+    }
+    criterion.budget.allowed_error =
+        tabulate(DType::float64, want.parts().shape(),
+                 [&](std::int64_t) { return ulps * epsilon_of(part_of(want.dtype())) * largest; });
+  }
+  const std::string of_elements = compare_output(got, want, criterion).mismatch;
+  return of_elements.empty() ? find_leaning(got, want, criterion, true) : of_elements;
+}
+
 std::optional<std::string> skip_reason(const std::vector<std::string>& vendors,
                                        const std::string& reason, const std::string& vendor) {
   Case marked;
@@ -91,6 +122,7 @@ NB_MODULE(_testing, module) {
   });
   module.def("native_skip_reason", skip_reason);
   module.def("time_interleaved", time_interleaved, nb::arg(), nb::arg().none(), nb::arg().none());
+  module.def("mismatch", mismatch);
   module.def("text_report",
              [](const std::string& results) { return text_report(Json::parse(results), {}); });
   module.def("write_atomically", [](const std::string& path, const std::string& contents) {

@@ -14,8 +14,9 @@ from typing import Any
 
 from opgauge._check.plan import Plan, Slot, is_module
 from opgauge._job import WrongAnswer
+from opgauge._library_ops import fake_of
 from opgauge._memory import is_torch_tensor
-from opgauge._pickling import custom_op_of, unpickled
+from opgauge._pickling import custom_op_of, schema_of, unpickled
 from opgauge._trees import Path, is_tensor, mapped, name_of, results_of
 from opgauge.engine import Descriptor
 
@@ -197,6 +198,13 @@ def _backward(call: Call, plan: Plan, targets: Sequence[Any], inputs: Sequence[D
     return forward_and_backward
 
 
+def _has_fake(function: Any) -> bool:
+    if op := custom_op_of(function):
+        return op._abstract_fn is not None
+    schema = schema_of(function)
+    return bool(schema and fake_of(f"{schema.name}.{schema.overload_name}".rstrip(".")))
+
+
 def _check_fake(call: Call, inputs: Sequence[Any]) -> None:
     """torch.compile and export believe what an op's fake says of its results."""
     real = results_of(call(*(tensor.clone() for tensor in inputs)))
@@ -246,8 +254,7 @@ def prepare(shipment: Shipment, *inputs: Descriptor, _compile: Call, part: str =
     call = _with_arguments(compiled, shipment)
     if part == "backward":
         kernel = _backward(call, shipment.plan, targets, inputs)
-        op = None if shipment.is_reference else custom_op_of(function)
-        if op is None or op._abstract_fn is None:
+        if shipment.is_reference or not _has_fake(function):
             return kernel
         checked: list[bool] = []
 

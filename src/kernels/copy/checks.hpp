@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/layout.hpp"
-#include "model/copy_view.hpp"
+#include "model/host/copy_view.hpp"
 
 namespace opgauge::kernels {
 

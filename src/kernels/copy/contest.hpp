@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "model/host_model.hpp"
+#include "model/host/host_model.hpp"
 
 namespace opgauge::kernels {
 

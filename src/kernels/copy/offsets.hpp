@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "model/copy_plan.hpp"
+#include "model/host/copy_plan.hpp"
 
 namespace opgauge::kernels {
 

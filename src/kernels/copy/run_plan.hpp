@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/copy_plan.hpp"
+#include "model/host/copy_plan.hpp"
 
 namespace opgauge::kernels {
 

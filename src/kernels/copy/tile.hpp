@@ -1,10 +1,10 @@
-// The loops that move one tile. model/copy_plan.hpp says what rows and columns are.
+// The loops that move one tile. model/host/copy_plan.hpp says what rows and columns are.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-#include "model/copy_plan.hpp"
+#include "model/host/copy_plan.hpp"
 
 namespace opgauge::kernels {
 

@@ -9,16 +9,16 @@ constexpr double most_counted_configurations = 200'000;
 
 // The engine's own, then the case's for the names that the engine takes, then the command's.
 ParameterSpace space_for(const Case& the_case, int variant, const RunOptions& options,
-                         Roster& roster) {
+                         RunWorkers& workers) {
   ParameterSpace space;
-  const std::vector<VariantDescription>& variants = roster.description().variants;
+  const std::vector<VariantDescription>& variants = workers.description().variants;
   // The first that accepts is used, so its values go before those of later ones.
   for (int i = static_cast<int>(variants.size()); i-- > 0;) {
     if (variants[i].takes(the_case.op) && (variant < 0 || variant == i)) {
       space = overridden(std::move(space), variants[i].parameters);
     }
   }
-  const std::vector<std::string> of_file = roster.engine().file().parameter_names();
+  const std::vector<std::string> of_file = workers.engine().file().parameter_names();
   for (const auto& axis : the_case.tunable_space) {
     if (find_named(space, axis.first) != nullptr || std::ranges::count(of_file, axis.first) > 0) {
       space = overridden(std::move(space), {axis});
@@ -32,13 +32,13 @@ ParameterSpace space_for(const Case& the_case, int variant, const RunOptions& op
 
 }  // namespace
 
-Candidates::Candidates(const Case& the_case, const RunOptions& options, Roster& roster)
+Candidates::Candidates(const Case& the_case, const RunOptions& options, RunWorkers& workers)
     : environment_(metric_environment(the_case, {})) {
-  const std::vector<VariantDescription>& variants = roster.description().variants;
-  const ParameterSpace whole = space_for(the_case, -1, options, roster);
+  const std::vector<VariantDescription>& variants = workers.description().variants;
+  const ParameterSpace whole = space_for(the_case, -1, options, workers);
   for (int i = 0; (options.all_variants || whole.empty()) && i < std::ssize(variants); ++i) {
     if (!variants[i].takes(the_case.op)) continue;
-    branches_.push_back({i, SearchSpace(space_for(the_case, i, options, roster))});
+    branches_.push_back({i, SearchSpace(space_for(the_case, i, options, workers))});
   }
   if (branches_.size() < 2) branches_ = {{-1, SearchSpace(whole)}};
   for (const std::string& text : options.tuning.value().conditions) {

@@ -9,7 +9,7 @@ namespace opgauge {
 class Candidates {
  public:
   // Throws Error if --where cannot be evaluated.
-  Candidates(const Case& the_case, const RunOptions& options, Roster& roster);
+  Candidates(const Case& the_case, const RunOptions& options, RunWorkers& workers);
 
   // Of those that --where admits; for a vast space, of all.
   double count() const { return count_; }

@@ -8,7 +8,7 @@
 #include "run/benchmark.hpp"
 #include "run/lane.hpp"
 #include "run/statistics.hpp"
-#include "worker/timing.hpp"
+#include "worker/timing/timing.hpp"
 
 namespace opgauge {
 namespace {

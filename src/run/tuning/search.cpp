@@ -5,8 +5,8 @@
 
 #include "core/parallel.hpp"
 #include "worker/interrupt.hpp"
-#include "worker/timing.hpp"
-#include "worker/wire.hpp"
+#include "worker/link/wire.hpp"
+#include "worker/timing/timing.hpp"
 
 namespace opgauge {
 namespace {

@@ -10,7 +10,7 @@ namespace opgauge {
 
 struct TuningParts {
   const RunOptions& options;
-  Roster& roster;
+  RunWorkers& workers;
   CaseRunner& runner;
   Journal& journal;
   const RunObserver& observer;

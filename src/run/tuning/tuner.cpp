@@ -8,13 +8,13 @@ namespace opgauge {
 Configuration Tuner::configuration_of(const Candidate& candidate, const Case& the_case) const {
   if (candidate.variant < 0) return {candidate.parameters};
   return {candidate.parameters,
-          parts_.roster.description().variant_label(candidate.variant, the_case.op)};
+          parts_.workers.description().variant_label(candidate.variant, the_case.op)};
 }
 
 std::optional<Candidate> Tuner::candidate_for(const Configuration& configuration,
                                               const Case& the_case) const {
   if (configuration.variant.empty()) return Candidate{-1, configuration.parameters};
-  const EngineDescription& engine = parts_.roster.description();
+  const EngineDescription& engine = parts_.workers.description();
   for (int i = 0; i < std::ssize(engine.variants); ++i) {
     if (engine.variants[i].takes(the_case.op) &&
         engine.variant_label(i, the_case.op) == configuration.variant) {
@@ -48,9 +48,9 @@ CaseResult Tuner::tune(const Case& the_case) {
     return completed_result(the_case, parts_.runner.run(the_case, the_case.name, candidate));
   };
   if (!the_case.invalid_reason.empty() || !the_case.skip_reason.empty()) return run({});
-  Candidates candidates(the_case, parts_.options, parts_.roster);
+  Candidates candidates(the_case, parts_.options, parts_.workers);
   const Candidate first = Candidates(candidates).next().value();
-  if (the_case.expect_error || !parts_.roster.description().takes(the_case.op)) return run(first);
+  if (the_case.expect_error || !parts_.workers.description().takes(the_case.op)) return run(first);
   if (candidates.count() == 1 && first.parameters.empty()) {
     CaseResult result = run(first);
     result.warnings.emplace_back("it has nothing to tune; give values with -D NAME=A,B");
