@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import faulthandler
 import importlib
 import importlib.util
@@ -230,7 +231,16 @@ class HostedEngine:
             for name, text in request["problem"].get("parameters", ())
         }
         problem = dataclasses.replace(_problem(request["problem"]), parameters=values)
-        return Job(variant, problem, request["threads"], request["inputs"], request["stream"])
+        make_job = functools.partial(
+            Job, variant, problem, request["threads"], request["inputs"], request["stream"]
+        )
+        if "roundings" not in request["problem"] or variant.tensors != "torch":
+            return make_job()
+        from opgauge._rounding import Roundings, rounding
+
+        context = functools.partial(rounding, Roundings(*request["problem"]["roundings"]))
+        with context():
+            return make_job(context)
 
     def draw_inputs(self, text: str) -> tuple[str, list[Any]]:
         request = json.loads(text)

@@ -62,8 +62,10 @@ class Job:
         threads: int,
         addresses: Sequence[int] = (),
         stream: int = 0,
+        context: Callable[[], Any] | None = None,
     ) -> None:
-        """`addresses` are the inputs', if some of them are constant."""
+        """`addresses` are the inputs', if some of them are constant. Calls run in `context()`."""
+        self._context = context
         self._is_reference = variant.is_reference and not variant.is_direct
         self._guards_allocations = variant.tensors == "torch"
         self._guarded_memory: list[Any] = []
@@ -190,6 +192,8 @@ class Job:
             self._plain_call = functools.partial(self._call_with_new_buffers, call)
         else:
             self._plain_call = functools.partial(call, out=self._as_out(self._buffers))
+        if self._context is not None:
+            self._plain_call = self._context()(self._plain_call)
         if self._is_reference:
             self._plain_call = functools.partial(self._call_reference, self._plain_call)
         self.call = self._call_and_copy if self._copied_slots else self._plain_call

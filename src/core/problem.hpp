@@ -64,11 +64,20 @@ struct Operand {
 using Operands = std::vector<std::optional<Operand>>;
 
 // With one node of an op that has a schema, the slots are in the op's order.
+// Errors for a reference to add to each of its steps, if it can. Each is at most 2^-bits of a
+// value.
+struct Roundings {
+  int stored_bits;     // of a tensor of the widest operand's dtype
+  int working_bits;    // of arithmetic in float32
+  int narrowest_bits;  // of a tensor of the narrowest operand's dtype
+};
+
 struct Problem {
   std::vector<Node> nodes;  // in the order of execution
   Operands inputs;
   Operands outputs;
   std::optional<Precision> precision;
+  std::optional<Roundings> roundings;
   // opgauge knows its ops, but not in this form, so it goes without shapes, reference and budget.
   bool is_uncovered = false;
   // The case's tunables. A kernel gets those that its variant declares, with defaults for the rest.

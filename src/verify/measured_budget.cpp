@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "core/median.hpp"
 #include "core/random.hpp"
@@ -138,6 +139,23 @@ double MeasuredBudget::amplitude_for(DType dtype) const {
   return std::min(0.125, (stored > 0x1p-16 ? 3 : 8) * stored + steps * summed);
 }
 
+Roundings MeasuredBudget::roundings() const {
+  const auto bits_of = [](double error) { return -std::ilogb(error); };
+  Roundings bits{0, 0, std::numeric_limits<int>::max()};
+  for (const Tensors* tensors : {&inputs_, &expected_}) {
+    for (const auto& tensor : *tensors) {
+      if (!can_round(tensor)) continue;
+      const DType dtype = part_of(tensor.value().dtype());
+      const int stored = bits_of(std::max(
+          storage_roundoff({dtype, sensitivity_->problem().precision}), amplitude_for(dtype) / 3));
+      bits.stored_bits = std::max(bits.stored_bits, stored);
+      bits.narrowest_bits = std::min(bits.narrowest_bits, stored);
+    }
+  }
+  bits.working_bits = std::max(bits.stored_bits, bits_of(amplitude_for(DType::float32) / 3));
+  return bits;
+}
+
 Tensor MeasuredBudget::perturbed(const Tensor& input, bool by_value, std::uint64_t seed) const {
   const double amplitude = amplitude_for(input.dtype());
   // A sum of terms of one sign is rounded as a whole, which noise of each term's own would hide.
@@ -171,7 +189,16 @@ std::optional<Tensors> MeasuredBudget::run_perturbed(bool by_value) {
     if (!can_round(input) || sensitivity_->problem().inputs[slot].value().constant) continue;
     input = perturbed(input.value(), by_value, random_bits(runs_, by_value ? 0 : slot));
   }
-  return sensitivity_->compute(inputs, retype_, expected_);
+  // An integer result may depend on a tie between values that came by different steps.
+  if (by_value && conditions_.noise != Conditions::Noise::by_value) {
+    return sensitivity_->compute(inputs, retype_, expected_);
+  }
+  auto outputs = sensitivity_->compute(inputs, retype_, expected_, roundings());
+  if (outputs) return outputs;
+  outputs = sensitivity_->compute(inputs, retype_, expected_);
+  // Its steps bear their roundings on the case's own values, but not on these.
+  if (outputs && conditions_.is_probe && sensitivity_->takes(roundings())) is_void_ = true;
+  return outputs;
 }
 
 void MeasuredBudget::sample(int run_count) {
@@ -282,12 +309,13 @@ bool MeasuredBudget::refine(bool is_far_off) {
     if (is_noise(output)) {
       // Another order of the same terms may leave far more. In 16 bits, a fault is soon no larger.
       const double allowed = (size_of(want.dtype()) == 2 ? 32 : 1024) * rms_of(want);
-      output.error = tabulate(DType::float64, want.shape(), [&](std::int64_t) { return allowed; });
+      output.error = tabulate(DType::float64, want.shape(), [&](std::int64_t i) {
+        return std::max(allowed, output.error.value().get(i));
+      });
     } else if (conditions_.strain == Strain::none && exceeds_answer(*output.error, want)) {
       output.error.reset();
     }
   }
-  is_void_ = false;
   allow_for_reference();
   return true;
 }

@@ -40,6 +40,7 @@ class MeasuredBudget {
   bool begin();
   void widen_integers();
   double amplitude_for(DType dtype) const;
+  Roundings roundings() const;
   Tensor perturbed(const Tensor& input, bool by_value, std::uint64_t seed) const;
   std::optional<Tensors> run_perturbed(bool by_value);
   void sample(int run_count);

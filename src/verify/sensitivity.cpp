@@ -159,8 +159,11 @@ bool may_be_copied(const Tensor& output, const Tensors& inputs) {
 }
 
 std::optional<Tensors> Sensitivity::compute(const Tensors& inputs, Retype retype,
-                                            const Tensors& like) const {
-  auto outputs = compute_(retyped(problem_, retype), retyped(inputs, retype));
+                                            const Tensors& like,
+                                            std::optional<Roundings> roundings) const {
+  Problem problem = retyped(problem_, retype);
+  problem.roundings = roundings;
+  auto outputs = compute_(problem, retyped(inputs, retype));
   if (!outputs || outputs->size() != like.size()) return std::nullopt;
   for (std::size_t slot = 0; slot < like.size(); ++slot) {
     const auto& output = outputs->at(slot);
@@ -193,6 +196,13 @@ Retype Sensitivity::widening() {
 const Tensors& Sensitivity::widened_outputs() {
   widening();
   return widened_outputs_;
+}
+
+bool Sensitivity::takes(const Roundings& roundings) {
+  if (!takes_roundings_) {
+    takes_roundings_ = compute(inputs_, widening(), expected_, roundings).has_value();
+  }
+  return *takes_roundings_;
 }
 
 bool Sensitivity::is_own(const Tensors& inputs) const {

@@ -40,13 +40,16 @@ class Sensitivity {
   const Problem& problem() const { return problem_; }
 
   // Empty too if the outputs' shapes are not those of `like`.
-  std::optional<Tensors> compute(const Tensors& inputs, Retype retype, const Tensors& like) const;
+  std::optional<Tensors> compute(const Tensors& inputs, Retype retype, const Tensors& like,
+                                 std::optional<Roundings> roundings = {}) const;
 
   // The widest types in which the reference still gives the expected outputs. Null if it never
   // does: it is random, or stored outputs follow other rules.
   Retype widening();
   // Its outputs in those types. Only if there is a widening.
   const Tensors& widened_outputs();
+  // Whether it can add these to its steps on the case's own inputs. Only if there is a widening.
+  bool takes(const Roundings& roundings);
   bool is_own(const Tensors& inputs) const;
 
   // About how many elements of one input an element of the output depends on; at least 1.
@@ -63,6 +66,7 @@ class Sensitivity {
   Compute compute_;
   std::optional<Retype> widening_;
   Tensors widened_outputs_;
+  std::optional<bool> takes_roundings_;
   std::vector<double> terms_;
   std::map<std::size_t, bool> only_moves_;
 };

@@ -98,6 +98,14 @@ def fused_attention(q, bias):
     return functional.scaled_dot_product_attention(q, q + bias, q)
 
 
+def leaky_attention(q, bias):
+    """Its forward pass is right, and its gradient forgets that the weights sum to one."""
+    scores = (q @ (q + bias).mT / 48**0.5).float()
+    return (scores - scores.logsumexp(-1, keepdim=True).detach()).exp().to(q.dtype) @ q
+
+
+heads = (x.reshape(1, 2, 4, 48), x[0])
+short_heads = tuple(one.bfloat16() for one in heads)
 norm = nn.RMSNorm(48, eps=1e-6)
 CHECKS = {
     "defined": (torch.ops.defined.quadruple, lambda x: 4 * x, x, {"grad": True}),
@@ -118,7 +126,9 @@ CHECKS = {
     "overruns": (overruns, lambda x: 2 * x, x, {}),
     "poisoned": (skips_zeros, lambda x: x.index_fill(0, torch.tensor(0), 0), x, {}),
     "bool": (attention, attention, (x.reshape(1, 2, 4, 48), True), {}),
-    "zero-gradient": (fused_attention, biased_attention, (x[None, None], x[0]), {"grad": True}),
+    "flash": (fused_attention, biased_attention, heads, {"grad": True}),
+    "flash-16": (fused_attention, biased_attention, short_heads, {"grad": True}),
+    "leaky": (leaky_attention, biased_attention, short_heads, {"grad": True, "domain": (-3, 3)}),
     "loss": (lambda z: z.float().sum(), lambda z: z.double().sum().float(), x.bfloat16(), {}),
     "timed": (
         torch.compile(lambda x: torch.ops.checked.right(x) + 1, backend="aot_eager"),

@@ -32,6 +32,7 @@ def test_each_kernel_gets_its_verdict(checked):
         "wrong-backward": "backward: output 'gradient of arg0'",
         "wrong-fake": "its fake gives torch.float32 [1]",
         "defined-wrong-fake": "its fake gives torch.float32 [1]",
+        "leaky": "backward: output 'gradient of q'",
         "ignores-ones": "'weight', though it was prepared again, or ignores it",
         "overruns": "wrote 4 bytes past the tensor from its own empty_like",
         "poisoned": "from its own torch.empty unwritten",

@@ -139,6 +139,9 @@ void to_json(Json& json, const Problem& problem) {
   json["inputs"] = operands_to_wire(problem.inputs);
   json["outputs"] = operands_to_wire(problem.outputs);
   if (problem.precision) json["precision"] = info_of(*problem.precision).name;
+  if (const auto& bits = problem.roundings) {
+    json["roundings"] = {bits->stored_bits, bits->working_bits, bits->narrowest_bits};
+  }
   if (!problem.parameters.empty()) json["parameters"] = problem.parameters;
   for (const auto& [name, value] : problem.scalars) {
     json["scalars"][name] =
@@ -162,6 +165,9 @@ void from_json(const Json& json, Problem& problem) {
   problem.outputs = operands_from_wire(json.at("outputs"));
   if (json.contains("precision"))
     problem.precision = parse_precision(json["precision"].get<std::string>());
+  if (const auto bits = json.find("roundings"); bits != json.end()) {
+    problem.roundings = {bits->at(0), bits->at(1), bits->at(2)};
+  }
   if (json.contains("parameters")) json["parameters"].get_to(problem.parameters);
   if (!json.contains("scalars")) return;
   for (const auto& item : json["scalars"].items()) {
