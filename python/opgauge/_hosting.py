@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import functools
 import faulthandler
+import functools
 import importlib
 import importlib.util
 import json

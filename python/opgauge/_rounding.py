@@ -17,14 +17,15 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 # Any other op moves, picks or compares values, or is left as exact.
 _SOFTMAXES = {"_softmax", "_safe_softmax"}
-_ROUNDING = _SOFTMAXES | set(
-    """add sub rsub mul div reciprocal addcmul addcdiv lerp pow sqrt rsqrt exp exp2 expm1 log log2
+_ARITHMETIC = """
+    add sub rsub mul div reciprocal addcmul addcdiv lerp pow sqrt rsqrt exp exp2 expm1 log log2
     log1p sin cos tanh erf sigmoid silu gelu softplus sum mean var std var_mean cumsum logsumexp
     linalg_vector_norm dot mv mm bmm addmm baddbmm convolution convolution_backward _log_softmax
     native_layer_norm native_group_norm native_batch_norm native_layer_norm_backward
     native_group_norm_backward native_batch_norm_backward _softmax_backward_data
-    _log_softmax_backward_data tanh_backward sigmoid_backward silu_backward gelu_backward""".split()
-)
+    _log_softmax_backward_data tanh_backward sigmoid_backward silu_backward gelu_backward
+"""
+_ROUNDING = {*_SOFTMAXES, *_ARITHMETIC.split()}
 _SCRAMBLER = 0x5851F42D4C957F2D
 _LARGEST_EXPONENT = 8
 

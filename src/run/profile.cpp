@@ -1,5 +1,6 @@
 #include "run/profile.hpp"
 
+#include <fmt/ranges.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <cmath>
 #include <future>
 #include <map>
+#include <set>
 
 #include "core/text.hpp"
 #include "worker/building/shell.hpp"
@@ -87,10 +89,11 @@ CaseProfile sampled_profile(Worker& worker) {
   profile.functions = recording.report("sym,dso");
   if (profile.functions.size() > most_entries) profile.functions.resize(most_entries);
   // Lines are looked up address by address, which takes long in a large library.
-  std::string libraries;
+  std::set<std::string> files;  // perf shows nothing if one is named twice
   for (std::size_t i = 0; i < std::min(libraries_with_lines, profile.functions.size()); ++i) {
-    libraries += (i > 0 ? "," : "") + profile.functions[i].file;
+    files.insert(profile.functions[i].file);
   }
+  const std::string libraries = fmt::to_string(fmt::join(files, ","));
   for (ProfileEntry& line :
        recording.report("srcline", "--percentage absolute -d " + shell_quote(libraries))) {
     if (is_source_line(line) && profile.lines.size() < most_entries)

@@ -128,7 +128,7 @@ CHECKS = {
     "bool": (attention, attention, (x.reshape(1, 2, 4, 48), True), {}),
     "flash": (fused_attention, biased_attention, heads, {"grad": True}),
     "flash-16": (fused_attention, biased_attention, short_heads, {"grad": True}),
-    "leaky": (leaky_attention, biased_attention, short_heads, {"grad": True, "domain": (-3, 3)}),
+    "leaky": (leaky_attention, biased_attention, short_heads, {"grad": True, "domain": (-4, 4)}),
     "loss": (lambda z: z.float().sum(), lambda z: z.double().sum().float(), x.bfloat16(), {}),
     "timed": (
         torch.compile(lambda x: torch.ops.checked.right(x) + 1, backend="aot_eager"),

@@ -22,5 +22,5 @@ endforeach()
 # These alone, as the worker's library would bring in every kernel.
 set(worker ${PROJECT_SOURCE_DIR}/src/worker)
 target_sources(fuzz_worker_message PRIVATE
-  ${worker}/answers.cpp ${worker}/channel.cpp ${worker}/wire.cpp)
+  ${worker}/parent/answers.cpp ${worker}/link/channel.cpp ${worker}/link/wire.cpp)
 target_compile_options(fuzz_worker_message PRIVATE -fsanitize=fuzzer-no-link -O0)

@@ -34,6 +34,11 @@ class Array:
         self.streams.append(stream)
         return self.lent.__dlpack__()
 
+# A device's allocator reuses memory in the stream's order. The host's would do so under queued work.
+def kept(array, everything=[]):
+    everything.append(array)
+    return array
+
 def refuses(kind, words, call, *arguments, **keywords):
     try:
         call(*arguments, **keywords)
@@ -56,6 +61,7 @@ def run(mock_cuda, built):
             env={**os.environ, **mock_cuda, "PYTHONPATH": f"{package}:{Path(__file__).parent}"},
             capture_output=True,
             text=True,
+            timeout=300,
         )
         if "cannot import name '_kernels'" in done.stderr and python != sys.executable:
             pytest.skip("PyTorch's interpreter is not of the version that opgauge was built for")
@@ -106,13 +112,12 @@ def test_cupy_arrays_are_worked_on_in_their_current_stream(run):
 
         sys.modules["cupy"] = types.SimpleNamespace(
             ndarray=ndarray,
-            empty=lambda shape, dtype: ndarray(np.full(shape, -1, dtype)),
+            empty=lambda shape, dtype: kept(ndarray(np.full(shape, -1, dtype))),
             cuda=types.SimpleNamespace(get_current_stream=lambda: types.SimpleNamespace(ptr=4096)),
         )
         given = ndarray(x)
         values, copied = kernels.unique(given), kernels.copy(given)
         assert given.streams == [4096, 4096]
-        wait_for(1)
         assert (values.host == -1).all() and (copied.host == -1).all(), "it waited for the outputs"
         wait_for(4096)
         np.testing.assert_array_equal(values.host, np.unique(x), strict=True)
@@ -127,6 +132,9 @@ def test_torch_tensors_are_worked_on_in_their_current_stream(run, torch_python):
         class OnDevice(torch.Tensor):
             is_cuda = True
             get_device = lambda self: 0
+
+            def new_empty(self, *arguments, **keywords):
+                return kept(super().new_empty(*arguments, **keywords))
 
         def to_host(tensor):
             wait_for(4096)

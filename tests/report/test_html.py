@@ -56,7 +56,7 @@ def test_every_part_is_drawn(open_page, save, results):
     assert page.texts(".tile b") == ["2 of 4", "2.00x", "0.25x", "16.0x"]
     assert {"Unique.ids", "16.0x", "1x"} <= set(page.texts("#speedups text"))
     assert "1 MB" in page.texts("#bandwidth text")
-    assert "0.126" in page.texts("#arithmetic text")
+    assert "arithmetic: 100 GFLOP/s" in page.texts("#arithmetic text")
     assert page.texts("#failures .replay") == [results["cases"][1]["replay"]]
     assert page.texts("#support tr") == [
         "Optunednumpyonnxruntime",

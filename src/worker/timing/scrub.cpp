@@ -14,6 +14,7 @@ namespace {
 
 // A quarter of a million branches, which is many times what a predictor holds.
 constexpr std::uint64_t scrubbing_words = 4096;
+constexpr std::size_t uploaded_at_once = 8 << 20;
 
 // A volatile store cannot be made unconditional, so each bit has a branch of its own.
 template <std::size_t... Bit>
@@ -48,8 +49,13 @@ void CacheEvictor::evict() {
     if (!device_filler_) device_filler_ = device_.allocate(bytes);
     Accelerator* accelerator = device_.accelerator();
     if (accelerator != nullptr && accelerator->fill({device_filler_.get()}, bytes, 1)) return;
-    filler_.resize(bytes, std::byte{1});
-    return device_.upload(device_filler_.get(), 0, filler_.data(), bytes);
+    // In parts, as the worker's memory limit is meant for the engine.
+    filler_.resize(uploaded_at_once, std::byte{1});
+    for (std::size_t done = 0; done < bytes; done += filler_.size()) {
+      device_.upload(device_filler_.get(), done, filler_.data(),
+                     std::min(filler_.size(), bytes - done));
+    }
+    return;
   }
   filler_.resize(2 * host().last_level_bytes, std::byte{1});
   // Read on every core, as each has caches of its own; and read only, so that no write-back of
