@@ -109,7 +109,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--hptt", type=Path, help="a JSON file of HPTT's cases, for the part hptt")
     parser.add_argument("--peers", help="comma-separated; default: by suite")
     parser.add_argument("--timeout", type=float, help="seconds a call; default: by suite")
-    parser.add_argument("--max-time", type=float, default=0.25, help="seconds of timing a case")
+    parser.add_argument("--max-time", type=float, default=1, help="seconds of timing a case")
     parser.add_argument("--keep", type=Path, help="a folder for the result files")
     arguments, others = parser.parse_known_args()
     arguments.bench_options = others

@@ -17,6 +17,7 @@ constexpr double farthest_prediction = 3;
 constexpr double clear_loss = 1.15;
 constexpr double clear_win = 0.98;
 constexpr int bouts = 3;
+constexpr std::ptrdiff_t first_of_other_kind = 3;
 constexpr std::size_t finalists = 2;
 
 bool is_slower(const CopyPlan& a, const CopyPlan& b) {
@@ -64,6 +65,16 @@ void Contest::draw_up_shortlist() {
            (is_uncached_ && 2 * plan.threads <= leader_.threads);
   });
   std::stable_sort(challengers_.begin(), challengers_.end(), is_slower);
+  // Whether a copy stays in the caches is what the model knows least about, so that comes first.
+  if (!is_uncached_) {
+    const auto other_kind = std::stable_partition(
+        challengers_.begin(), challengers_.end(),
+        [&](const CopyPlan& plan) { return plan.streamed == leader_.streamed; });
+    std::inplace_merge(
+        challengers_.begin(), other_kind,
+        challengers_.end() - std::min(first_of_other_kind, challengers_.end() - other_kind),
+        is_slower);
+  }
   if (challengers_.size() > longest_shortlist)
     challengers_.erase(challengers_.begin(), challengers_.end() - longest_shortlist);
   is_over_ = challengers_.empty();
