@@ -1,6 +1,7 @@
 # Every target does the set-up that it needs, once.
 PYTHON ?= python3
 ARGS ?=
+TEST_JOBS ?= 2
 # From 3.12 on, its wheel serves every later Python too.
 WHEEL_PYTHON ?= $(CURDIR)/.venv/bin/python
 OTHER_PYTHON ?= $(WHEEL_PYTHON)
@@ -21,7 +22,7 @@ test sanitize test-wheel test-conda: export OPGAUGE_HOST_PROFILE = built-in
 test: build .venv/test.stamp
 	cmake --build --preset release
 	ctest --preset release
-	.venv/bin/python -m pytest
+	.venv/bin/python -m pytest --numprocesses $(TEST_JOBS)
 
 lint: build/release/build.ninja .venv/test.stamp .venv/lint.stamp
 	scripts/lint
