@@ -14,7 +14,10 @@ FRAMEWORKS = ("numpy", "onnxruntime", "torch")
 SORTS = ("sort", "vqsort")
 ALL_PEERS = (*SORTS, "pandas", "polars", *FRAMEWORKS)
 # On Zen 4 NumPy's AVX2 sort is the quicker by far.
-BOTH_SORTS = ({}, {"NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"})
+BOTH_SORTS: tuple[dict[str, str], ...] = (
+    {},
+    {"NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"},
+)
 PLAIN = "-plain"
 
 

@@ -37,7 +37,7 @@ void read_words(const Word* from, std::size_t count) {
     e = hn::Or(e,
                hn::Or(Load(d, from + half + i + 2 * lanes), Load(d, from + half + i + 3 * lanes)));
   }
-  keep(hn::GetLane(SumOfLanes(d, hn::Or(hn::Or(a, b), hn::Or(c, e)))));
+  keep(hn::GetLane(hn::SumOfLanes(d, hn::Or(hn::Or(a, b), hn::Or(c, e)))));
 }
 
 // Reads `sources` words for each one written, since loads and stores can share a cycle.
@@ -50,9 +50,9 @@ void write_words(const Word* from, Word* to, std::size_t count) {
     for (std::size_t step = 0; step < 4; ++step) {
       const std::size_t i = block + step * lanes;
       auto value = Set(d, 7);
-      if constexpr (sources > 0) value = Xor(value, Load(d, from + i));
-      if constexpr (sources > 1) value = Xor(value, Load(d, from + count + i));
-      streaming ? Stream(value, d, to + i) : Store(value, d, to + i);
+      if constexpr (sources > 0) value = hn::Xor(value, Load(d, from + i));
+      if constexpr (sources > 1) value = hn::Xor(value, Load(d, from + count + i));
+      streaming ? hn::Stream(value, d, to + i) : hn::Store(value, d, to + i);
     }
   }
 }
@@ -96,10 +96,11 @@ double run_chains(std::size_t steps, Chains... chains) {
   const hn::ScalableTag<Number> d;
   const volatile Number tiny = 1e-12F;
   const auto factor = Set(d, tiny);
-  for (std::size_t step = 0; step < steps; ++step) ((chains = MulAdd(chains, factor, chains)), ...);
+  for (std::size_t step = 0; step < steps; ++step)
+    ((chains = hn::MulAdd(chains, factor, chains)), ...);
   auto sum = Zero(d);
-  ((sum = Add(sum, chains)), ...);
-  keep(hn::GetLane(SumOfLanes(d, sum)));
+  ((sum = hn::Add(sum, chains)), ...);
+  keep(hn::GetLane(hn::SumOfLanes(d, sum)));
   return 2.0 * sizeof...(chains) * Lanes(d) * steps;
 }
 

@@ -36,6 +36,10 @@ TEST(DamagedFiles, Bundles) {
                                        source_file(quick + "Resample/sweep.json"));
 }
 
+TEST(DamagedFiles, EngineConfigs) {
+  expect_sound(properties::engine_config, source_file("examples/batchnorm_plugin/engine.toml"));
+}
+
 TEST(DamagedFiles, ShapeFiles) {
   expect_sound(properties::shape_file, source_file("tests/fuzz/seeds/shape_file/shapes.yaml"));
 }

@@ -12,7 +12,8 @@ foreach(library core expr ops cases)
 endforeach()
 
 add_custom_target(fuzzers)
-foreach(parser expression case_file bundle shape_file npy worker_message)
+foreach(parser expression case_file bundle shape_file npy worker_message engine_config
+               engine_source)
   add_executable(fuzz_${parser} fuzzer.cpp)
   target_compile_definitions(fuzz_${parser} PRIVATE OPGAUGE_FUZZED=${parser})
   target_include_directories(fuzz_${parser} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
@@ -24,3 +25,9 @@ set(worker ${PROJECT_SOURCE_DIR}/src/worker)
 target_sources(fuzz_worker_message PRIVATE
   ${worker}/parent/answers.cpp ${worker}/link/channel.cpp ${worker}/link/wire.cpp)
 target_compile_options(fuzz_worker_message PRIVATE -fsanitize=fuzzer-no-link -O0)
+target_sources(fuzz_engine_source PRIVATE
+  ${worker}/building/c_types.cpp ${worker}/building/call.cpp ${worker}/building/compiler.cpp
+  ${worker}/building/shell.cpp ${worker}/building/source_text.cpp ${worker}/installation.cpp
+  ${worker}/interrupt.cpp)
+target_compile_options(fuzz_engine_source PRIVATE -fsanitize=fuzzer-no-link -O0)
+target_link_libraries(fuzz_engine_source PRIVATE opgauge_machine ${CMAKE_DL_LIBS})

@@ -2,6 +2,7 @@
 #include "fuzz/damage.hpp"
 #include "fuzz/messages.hpp"
 #include "fuzz/properties.hpp"
+#include "fuzz/sources.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t room);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cases/engine_config.hpp"
 #include "cases/folder.hpp"
 #include "cases/npy.hpp"
 #include "fuzz/require.hpp"
@@ -71,6 +72,18 @@ inline bool bundle(std::string_view bytes) {
 
 inline bool shape_file(std::string_view bytes) {
   return check_suite(load_suite({}, {.shape_file = scratch().write("shapes.yaml", bytes)}));
+}
+
+inline bool engine_config(std::string_view bytes) {
+  return is_accepted([&] {
+    static const Suite suite = load_suite({scratch().write(
+        "abs.json",
+        R"({"op": "ai.onnx.Abs", "cases": [{"name": "a", "inputs": {"x": {"dtype": "float32", "shape": [4]}}}]})")});
+    std::vector<Case> cases = suite.cases;
+    const EngineConfig config(scratch().write("engine.toml", bytes));
+    config.apply(cases);
+    config.skip_reason(cases.at(0), "x86_64");
+  });
 }
 
 inline bool npy(std::string_view bytes) {

@@ -34,7 +34,7 @@ class Array:
         self.streams.append(stream)
         return self.lent.__dlpack__()
 
-# A device's allocator reuses memory in the stream's order. The host's would do so under queued work.
+# A device's allocator reuses memory in the stream's order, and the host's under queued work.
 def kept(array, everything=[]):
     everything.append(array)
     return array

@@ -90,7 +90,7 @@ def _axis_of(array: Any, axis: Any) -> int:
         raise TypeError(f"unique: axis {axis!r} is not an integer") from None
     if not -array.ndim <= number < array.ndim:
         raise ValueError(f"unique: axis {number} is out of range for a tensor of rank {array.ndim}")
-    return number % array.ndim
+    return int(number % array.ndim)
 
 
 def _rows_of(array: Any) -> Any:
