@@ -66,7 +66,8 @@ TEST(Roofs, EachOfThisCpusProductLoopsRuns) {
 }
 
 TEST(Roofs, TheNarrowestInputOrThePrecisionChoosesTheInstructions) {
-  const auto kind_of = [](std::vector<DType> dtypes, std::optional<Precision> precision = {}) {
+  const auto kind_of = [](const std::vector<DType>& dtypes,
+                          std::optional<Precision> precision = {}) {
     Problem problem{.precision = precision};
     for (const DType dtype : dtypes) problem.inputs.emplace_back(Operand{"x", {dtype, {4}}});
     return name_of(product_kind_of(problem));
