@@ -87,7 +87,7 @@ nb::object NumpyArray::new_like() const {
   for (const std::int64_t extent : shape()) bytes *= extent;
   Buffer buffer(bytes);
   PyArray_Descr* const dtype = PyArray_DESCR(fields_of(array_));
-  Py_INCREF(dtype);
+  Py_INCREF(reinterpret_cast<PyObject*>(dtype));
   return array_over(std::move(buffer), dtype, shape());
 }
 
