@@ -38,7 +38,7 @@ class DeviceTable {
         .struct_size = sizeof(opgauge_device),
         .kind = kind,
         .open = open,
-        .close = [](void* self) { delete &opened_at(self); },
+        .close = [](void* self) { delete static_cast<Opened*>(static_cast<OpenedDevice*>(self)); },
         .allocate = call<&Backend::allocate>,
         .release = [](void* self, void* memory) { call<&Backend::release>(self, memory); },
         .upload = call<&Backend::upload>,

@@ -117,13 +117,13 @@ class CudaBackend : public Accelerator {
   std::function<void()> block_stream() override {
     if (api_.cuStreamWaitValue32 == nullptr) return nullptr;
     enter_cuda_context();
-    if (gate_.word == nullptr) gate_ = allocate_mapped_word();
-    const auto next = static_cast<cuuint32_t>(*gate_.word + 1);
+    static const MappedWord gate = allocate_mapped_word();  // One stream is held at a time.
+    const auto next = static_cast<cuuint32_t>(*gate.word + 1);
     const CUresult result =
-        api_.cuStreamWaitValue32(stream_.get(), gate_.address, next, CU_STREAM_WAIT_VALUE_GEQ);
+        api_.cuStreamWaitValue32(stream_.get(), gate.address, next, CU_STREAM_WAIT_VALUE_GEQ);
     if (result == CUDA_ERROR_NOT_SUPPORTED) return nullptr;
     api_.check(result, "cuStreamWaitValue32");
-    return [word = gate_.word, next] { *word = next; };
+    return [word = gate.word, next] { *word = next; };
   }
 
   static CUdeviceptr address(void* memory, std::size_t offset) {
@@ -137,7 +137,6 @@ class CudaBackend : public Accelerator {
   std::shared_ptr<CUstream_st> stream_;
   std::shared_ptr<CUevent_st> start_;
   std::shared_ptr<CUevent_st> stop_;
-  MappedWord gate_;
 };
 
 }  // namespace
