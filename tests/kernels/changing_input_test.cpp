@@ -1,4 +1,5 @@
-// The writer is another process, so that the race is real but no business of ThreadSanitizer's.
+// A real race, so the build for ThreadSanitizer leaves it out: keys that change between two passes
+// make threads write the same scratch, within its bounds.
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
