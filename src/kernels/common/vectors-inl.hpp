@@ -36,6 +36,7 @@ HWY_INLINE std::uint64_t bits_of(D d, hn::Mask<D> mask) {
 #else
   std::uint8_t bytes[8] = {};
   hn::StoreMaskBits(d, mask, bytes);
+  if constexpr (hn::MaxLanes(D()) <= 8) return bytes[0];
   std::uint64_t bits = 0;
   std::memcpy(&bits, bytes, (hn::MaxLanes(D()) + 7) / 8);
   return bits;
