@@ -28,7 +28,7 @@ class EngineConfig::Reader {
     } catch (const toml::parse_error& error) {
       fail("{}:{}: malformed TOML: {}", file_, error.source().begin.line, error.description());
     }
-    if (root["meta"]["version"].value<std::int64_t>() != 1) {
+    if (root["meta"]["version"].value<double>() != 1) {
       fail("{}: this opgauge reads version 1; the file must have [meta] with version = 1", file_);
     }
     // In the order of Rule::Kind.
