@@ -24,7 +24,7 @@ struct VerifiedCase {
 void repeat_calls(const VerifiedCase& verified, Worker& worker, const RunOptions& options,
                   CaseResult& result);
 
-// The workers's engine must have prepared the case, and `result` must hold its bytes and flops.
+// `workers.engine()` must have prepared the case, and `result` must hold its bytes and flops.
 void benchmark(const VerifiedCase& verified, RunWorkers& workers, const RunOptions& options,
                CaseResult& result);
 
