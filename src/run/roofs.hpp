@@ -5,7 +5,7 @@
 
 namespace opgauge {
 
-// `result` must hold the case's work and its samples, and the workers's engine still have it
+// `result` must hold the case's work and its samples, and `workers.engine()` still have it
 // prepared.
 void record_roofs(const VerifiedCase& verified, RunWorkers& workers, const TimingSettings& timing,
                   CaseResult& result);
