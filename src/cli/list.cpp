@@ -5,6 +5,7 @@
 #include "cli/output.hpp"
 #include "results/printable.hpp"
 #include "run/case_runner.hpp"
+#include "run/chosen_suite.hpp"
 #include "run/run.hpp"
 #include "worker/link/wire.hpp"
 

@@ -7,6 +7,7 @@
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "machine/features.hpp"
+#include "run/chosen_suite.hpp"
 #include "run/run.hpp"
 #include "worker/building/sanitizers.hpp"
 

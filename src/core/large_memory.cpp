@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -48,6 +49,16 @@ std::shared_ptr<void> allocate_large(std::size_t bytes, bool zeroed) {
   }
   lock.unlock();
   return {start, [bytes](void* block) { give_back(block, bytes); }};
+}
+
+bool has_large_tensor(const Tensors& tensors) {
+  return std::ranges::any_of(
+      tensors, [](const auto& tensor) { return tensor && tensor->bytes() >= large_memory_bytes; });
+}
+
+void free_spare_large_memory() {
+  const std::scoped_lock lock(spare_blocks().mutex);
+  spare_blocks().unmap_all();
 }
 
 LargeMemoryReuse::LargeMemoryReuse() {

@@ -14,4 +14,11 @@ inline double median_or_zero(std::vector<double> values) {
   return *middle;
 }
 
+// Of an even count, the smaller of the two, as suits times: noise only adds to them.
+inline double lower_median(std::vector<double> values) {
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
 }  // namespace opgauge

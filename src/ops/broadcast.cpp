@@ -1,5 +1,6 @@
 #include "ops/broadcast.hpp"
 
+#include "core/blocks.hpp"
 #include "core/error.hpp"
 
 namespace opgauge {
@@ -49,6 +50,11 @@ Broadcast Broadcast::per_channel(const std::optional<Tensor>& tensor, const Shap
   Shape column(shape.size() - 1, 1);
   if (!column.empty()) column[0] = tensor->size();
   return {tensor->reshaped(column), shape};
+}
+
+void Broadcast::read(std::int64_t first, std::span<double> block) const {
+  if (tensor_ && !repeats_) return read_reals(*tensor_, first, block);
+  for (double& value : block) value = (*this)(first++);
 }
 
 std::int64_t Broadcast::repeated_source_of(std::int64_t index) const {

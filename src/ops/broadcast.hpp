@@ -27,6 +27,8 @@ class Broadcast {
   double operator()(std::int64_t index) const {
     return tensor_ ? tensor_->get(source_of(index)) : 0;
   }
+  // The elements from `first` on.
+  void read(std::int64_t first, std::span<double> block) const;
 
  private:
   std::int64_t repeated_source_of(std::int64_t index) const;

@@ -1,16 +1,16 @@
 // Other values for a problem's inputs.
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 
-#include "core/parallel.hpp"
+#include "core/blocks.hpp"
 #include "core/random.hpp"
+#include "ops/tabulate.hpp"
 #include "ops/values.hpp"
 
 namespace opgauge {
 namespace {
-
-constexpr std::int64_t redraw_grain = 1 << 15;
 
 // Of an op whose values are unknown, only weights and a leading floating-point tensor are surely no
 // shape, index or setting.
@@ -31,21 +31,36 @@ bool may_vary(const Problem& problem, int number) {
 // their domain without knowing either. NaN and infinities stay in place. Integers may be
 // indices, unless `flips_bits`.
 Tensor like_values(const Tensor& whole, std::uint64_t seed, bool flips_bits) {
-  Tensor result = whole.clone();
+  Tensor result = Tensor::uninitialized(whole.dtype(), whole.shape());
   Tensor fresh = result.parts();
   const Tensor old = whole.parts();
   const auto turn = static_cast<std::int64_t>(mix_bits(seed) % old.size());
-  parallel_ranges(old.size(), redraw_grain, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) {
-      const std::int64_t source = i + turn - (i + turn < old.size() ? 0 : old.size());
-      if (!is_floating(old.dtype())) {
-        fresh.set_integer(i, old.get_integer(source) ^ (flips_bits ? random_bits(seed, i) & 1 : 0));
-      } else if (const double here = old.get(i); std::isfinite(here)) {
-        const double there = old.get(source);
-        fresh.set(i, (std::isfinite(there) ? there : here) * (1 - random_unit(seed, i) / 8));
-      }
+  const auto source_of = [turn, size = old.size()](std::int64_t i) {
+    return i + turn - (i + turn < size ? 0 : size);
+  };
+  if (!is_floating(old.dtype())) {
+    fill_with_words(fresh, by_index([&](std::int64_t i) {
+                      return old.get_integer(source_of(i)) ^
+                             (flips_bits ? random_bits(seed, i) & 1 : 0);
+                    }));
+    return result;
+  }
+  std::atomic<bool> has_others = false;
+  fill_with_reals(fresh, [&, seed](std::int64_t first, std::span<double> block) {
+    std::array<double, most_in_a_block> moved;
+    const std::int64_t before_wrap = std::min(std::ssize(block), old.size() - source_of(first));
+    read_reals(old, first, block);
+    read_reals(old, source_of(first), std::span(moved).first(before_wrap));
+    read_reals(old, 0, std::span(moved).subspan(before_wrap, block.size() - before_wrap));
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      if (!std::isfinite(block[i])) has_others = true;
+      const double value = std::isfinite(moved[i]) ? moved[i] : block[i];
+      block[i] = value * (1 - random_unit(seed, first + i) / 8);
     }
   });
+  for (std::int64_t i = 0; has_others && i < old.size(); ++i) {
+    if (!std::isfinite(old.get(i))) copy_elements(fresh, i, old, i);
+  }
   return result;
 }
 
@@ -61,16 +76,14 @@ Tensor full_width_values(const Tensor& whole, std::optional<Domain> domain, std:
   }
   if (!domain)
     domain = is_narrow_float(old.dtype()) ? usual_values_of(old.dtype()) : Domain{-scale, scale};
-  parallel_ranges(old.size(), redraw_grain, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) {
-      if (is_floating(old.dtype())) {
-        fresh.set(i, domain->low + (domain->high - domain->low) * random_unit(seed, i));
-      } else {
-        const std::uint64_t bits = random_bits(seed, i);
-        fresh.set_integer(i, old.dtype() == DType::boolean ? bits & 1 : bits);
-      }
-    }
-  });
+  if (is_floating(old.dtype())) {
+    fill_with_reals(fresh, by_index([seed, range = *domain](std::int64_t i) {
+                      return range.low + (range.high - range.low) * random_unit(seed, i);
+                    }));
+  } else {
+    const std::uint64_t mask = old.dtype() == DType::boolean ? 1 : ~0ULL;
+    fill_with_words(fresh, by_index([=](std::int64_t i) { return random_bits(seed, i) & mask; }));
+  }
   return result;
 }
 

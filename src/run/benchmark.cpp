@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "cases/skip_native.hpp"
+#include "core/large_memory.hpp"
 #include "run/explanation.hpp"
 #include "run/profile.hpp"
 #include "run/race.hpp"
@@ -112,11 +113,10 @@ Case on_variant(Case the_case, const VariantDescription& variant) {
 
 Trial trial_for(const Case& the_case, const VariantDescription& variant, Trial trial) {
   if (the_case.problem.precision || variant.precision.empty()) return trial;
-  trial.settle_criteria();
   std::vector<Criterion> criteria = criteria_for(on_variant(the_case, variant), trial.inputs,
                                                  trial.expected, trial.allowed_errors);
   for (std::size_t slot = 0; slot < criteria.size(); ++slot) {
-    trial.criteria[slot].budget = std::move(criteria[slot].budget);
+    trial.criteria()[slot].budget = std::move(criteria[slot].budget);
   }
   return trial;
 }
@@ -136,6 +136,7 @@ void benchmark(const VerifiedCase& verified, RunWorkers& workers, const RunOptio
   const Case& the_case = verified.the_case;
   result.native_skip_reason = native_skip_reason(the_case, result.vendor).value_or("");
   const bool frameworks_too = result.native_skip_reason.empty();
+  free_spare_large_memory();  // of the trials, before the baselines take theirs
   workers.start_baselines(frameworks_too);
 
   result.baselines.reserve(workers.baselines().size());
@@ -171,6 +172,27 @@ void benchmark(const VerifiedCase& verified, RunWorkers& workers, const RunOptio
       std::ranges::count(result.baselines, Status::passed, &Outcome::status) == 0) {
     result.native_skip_reason = overrun->engine + ": " + overrun->reason;
   }
+}
+
+std::string unfair_weights(const Case& the_case, const CaseResult& result,
+                           const RunWorkers& workers) {
+  std::vector<std::string> frameworks;
+  if (result.latency_ms && workers.description().is_framework) {
+    frameworks.push_back(workers.description().name);
+  }
+  for (const Baseline& baseline : workers.baselines()) {
+    const auto outcome = std::ranges::find(result.baselines, baseline.name, &Outcome::engine);
+    if (baseline.is_framework() && outcome != result.baselines.end() && outcome->latency_ms) {
+      frameworks.push_back(baseline.name);
+    }
+  }
+  const std::vector<std::string> weights = unmarked_weights(the_case);
+  if (frameworks.empty() || weights.empty()) return "";
+  return fmt::format(
+      "{} got '{}' of {} as plain input, and may be far slower than in a model, where weights are "
+      "packed ahead. Mark weights \"constant\": true, in this case and its like, or false if they "
+      "do change",
+      fmt::join(frameworks, " and "), fmt::join(weights, "', '"), result.full_name);
 }
 
 }  // namespace opgauge

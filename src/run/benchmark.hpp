@@ -28,4 +28,8 @@ void repeat_calls(const VerifiedCase& verified, Worker& worker, const RunOptions
 void benchmark(const VerifiedCase& verified, RunWorkers& workers, const RunOptions& options,
                CaseResult& result);
 
+// Empty unless a framework was timed on weights that it had no leave to pack ahead.
+std::string unfair_weights(const Case& the_case, const CaseResult& result,
+                           const RunWorkers& workers);
+
 }  // namespace opgauge

@@ -1,50 +1,20 @@
 #include "run/case_runner.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "cases/capture.hpp"
-#include "core/environment.hpp"
 #include "core/large_memory.hpp"
-#include "core/sparse_layout.hpp"
-#include "core/text.hpp"
-#include "machine/features.hpp"
-#include "machine/host.hpp"
 #include "run/benchmark.hpp"
+#include "run/chosen_suite.hpp"
 #include "run/in_place.hpp"
 #include "run/regression.hpp"
+#include "run/replay.hpp"
 #include "run/verifier.hpp"
 #include "verify/strength.hpp"
-#include "worker/building/compiler.hpp"
 #include "worker/child/call_arguments.hpp"
 
 namespace opgauge {
 namespace {
-
-// The parent, the reference and each worker hold a case's tensors, some of them twice.
-constexpr double copies_to_verify = 8;
-constexpr double copies_per_baseline = 3;
-
-void check_memory(const Problem& problem, std::size_t baselines) {
-  double bytes = 0;
-  for (const Operands* operands : {&problem.inputs, &problem.outputs}) {
-    for (const auto& operand : *operands) {
-      if (!operand || !operand->layout.is_known()) continue;
-      const Layout& layout = operand->layout;
-      const std::size_t dense = element_count(layout.shape) * size_of(layout.dtype);
-      bytes += static_cast<double>(std::max(dense, occupied_bytes(layout)));
-    }
-  }
-  const double needed =
-      bytes * (copies_to_verify + copies_per_baseline * static_cast<double>(baselines));
-  if (needed < 0x1p26) return;  // not worth asking the system
-  if (const auto available = static_cast<double>(available_memory_bytes()); needed > available) {
-    fail_as(Status::skipped,
-            "too large for this machine: its tensors take {}, running it about {}, and {} is free",
-            format_bytes(bytes), format_bytes(needed), format_bytes(available));
-  }
-}
 
 // A bad formula or a missing file shows only now, and is the case's fault.
 template <class Step>
@@ -62,65 +32,7 @@ std::string_view stage_of(const CaseResult& result, std::string_view running) {
   return running == "verify" && result.reference.empty() ? "reference" : running;
 }
 
-// The variables that decide what is built and run, as a shell takes them before a command.
-std::string replay_variables(const RunOptions& options) {
-  std::vector<std::string> names = {"OPGAUGE_DISABLE_CPU_FEATURES", "OPGAUGE_OPENCL_DEVICE"};
-  for (const std::string& engine : {options.engine.location, options.reference}) {
-    if (!is_source_file(engine)) continue;
-    for (const std::string& name : compiler_variables(engine)) {
-      if (std::ranges::count(names, name) == 0) names.push_back(name);
-    }
-  }
-  std::string settings;
-  for (const std::string& name : names) {
-    const std::string value = environment_variable(name.c_str());
-    if (!value.empty()) settings += fmt::format("{}={} ", name, shell_quote(value));
-  }
-  return settings;
-}
-
-// The Python API sets the variable, so the shell that replays may not have it.
-std::string replay_python(const RunOptions& options) {
-  const std::string python = environment_variable("OPGAUGE_PYTHON");
-  const bool needs_it = options.engine.is_python() || EngineSource{options.reference}.is_python();
-  if (python.empty() || !needs_it || !options.worker.python.empty()) return "";
-  return " --python " + shell_quote(python);
-}
-
 }  // namespace
-
-std::string replay_line(const Case& the_case, const RunOptions& options,
-                        const Parameters& parameters) {
-  std::string glob;
-  for (const char c : the_case.full_name()) {
-    if (std::string_view("*?[\\").find(c) != std::string_view::npos) glob += '\\';
-    glob += c;
-  }
-  const bool from_shapes = the_case.file == options.suite.reading.shape_file;
-  std::string paths = shell_quote(the_case.file.string());
-  if (the_case.needs_its_suite) {
-    paths.clear();
-    for (const auto& path : options.suite.paths) paths += shell_quote(path.string()) + " ";
-    if (from_shapes) paths.insert(0, shell_quote(the_case.file.string()) + " ");
-    paths = trim(paths);
-  }
-  std::string flags = options.replay_flags;
-  for (const auto& [name, value] : parameters)
-    flags += " -D " + shell_quote(fmt::format("{}={}", name, value));
-  return fmt::format("{}opgauge {} {}{} --filter {}{}{} --seed {} --draw-seed {}",
-                     replay_variables(options), options.benchmark ? "bench" : "test",
-                     from_shapes ? "--shape-file " : "", paths, shell_quote(glob), flags,
-                     replay_python(options), options.seed, options.draw_seed);
-}
-
-std::string vendor_in_use(const SuiteChoice& choice, const std::string& device_vendor) {
-  const char* variable = std::getenv("OPGAUGE_VENDOR");
-  for (const std::string& vendor :
-       {choice.vendor, std::string(variable != nullptr ? variable : ""), device_vendor}) {
-    if (!trim(vendor).empty()) return lower_case(trim(vendor));
-  }
-  return host().vendor;
-}
 
 CaseResult CaseRunner::run(const Case& the_case, const std::string& name,
                            const Candidate& candidate) {
@@ -211,22 +123,6 @@ CaseResult CaseRunner::attempt(const Case& the_case, const std::string& name,
   return result;
 }
 
-void CaseRunner::check_gates(const Case& the_case) const {
-  if (!the_case.invalid_reason.empty()) throw Failure(Status::invalid, the_case.invalid_reason);
-  if (!the_case.skip_reason.empty()) throw Failure(Status::skipped, the_case.skip_reason);
-  if (const auto reason =
-          config_.skip_reason(the_case, workers_.description().device.architecture)) {
-    throw Failure(Status::skipped, *reason);
-  }
-  if (const auto missing = missing_cpu_features(the_case.required_cpu_features); !missing.empty()) {
-    fail_as(Status::skipped, "needs the CPU feature {}", fmt::join(missing, ", "));
-  }
-  if (options_.purpose == Purpose::verify || !options_.needs_engine() ||
-      the_case.problem.has_weights()) {
-    check_memory(the_case.problem, workers_.baselines().size());
-  }
-}
-
 void CaseRunner::execute(const Case& stated, int variant, CaseResult& result) {
   InputSource inputs(stated, judges(), options_.seed);
   if (!options_.needs_engine()) return run_without_engine(stated, inputs, result);
@@ -280,42 +176,6 @@ void CaseRunner::count_work(const Case& the_case, const Trial& trial, CaseResult
   const auto own = std::ranges::find(result.metrics, "gflops", &MetricResult::type);
   if (work.flops == 0 && !has(the_case.problem, Facet::shapes) && own != result.metrics.end())
     result.flops = own->amount;
-}
-
-// A kernel may decline as late as its call, so this wraps the whole case.
-void CaseRunner::execute_as_claimed(const Case& the_case, int variant, CaseResult& result) {
-  try {
-    execute(the_case, variant, result);
-  } catch (const Failure& failure) {
-    const EngineDescription& engine = workers_.description();
-    if (failure.status() == Status::declined && options_.regression_percent && variant < 0) {
-      check_support_of_baselines(the_case, failure);
-    }
-    if (failure.status() != Status::declined || options_.purpose == Purpose::write_claims ||
-        variant >= 0 ||
-        claims_.status(the_case, engine.name, engine.device.architecture) !=
-            SupportClaims::Status::claimed) {
-      throw;
-    }
-    fail_as(Status::error, "lost support: {} claims it for {} on {}, but it declined: {}",
-            the_case.claims_file.string(), engine.name, engine.device.architecture, failure.what());
-  }
-}
-
-void CaseRunner::check_support_of_baselines(const Case& the_case, const Failure& refusal) {
-  InputSource inputs(the_case, judges(), options_.seed);
-  for (Baseline& baseline : workers_.baselines()) {
-    if (!baseline.description || baseline.is_framework()) continue;
-    if (baseline.worker.source().role != EngineRole::kernels) continue;
-    try {
-      baseline.worker.prepare(the_case.problem, {}, inputs.own());
-      baseline.worker.call(inputs.own());
-    } catch (const Failure&) {
-      continue;
-    }
-    fail_as(Status::error, "lost support: {} takes it, but the engine declined: {}",
-            baseline.worker.source().location, refusal.what());
-  }
 }
 
 // Also records and notes support claims.
@@ -379,7 +239,7 @@ void CaseRunner::run_without_engine(const Case& the_case, InputSource& inputs, C
     return;
   }
   const auto weaknesses =
-      find_weaknesses(the_case.problem, trial.inputs, trial.expected, trial.criteria);
+      find_weaknesses(the_case.problem, trial.inputs, trial.expected, trial.criteria());
   result.warnings.insert(result.warnings.end(), weaknesses.begin(), weaknesses.end());
 }
 

@@ -9,13 +9,6 @@
 
 namespace opgauge {
 
-// The override, if there is one, else the device's.
-std::string vendor_in_use(const SuiteChoice& choice, const std::string& device_vendor);
-
-// The command that runs this case alone, in the same way.
-std::string replay_line(const Case& the_case, const RunOptions& options,
-                        const Parameters& parameters = {});
-
 // One way to run the engine under test.
 struct Candidate {
   int variant = -1;  // an index among the engine's, or -1 for the first that accepts
@@ -44,15 +37,17 @@ class CaseRunner {
  private:
   CaseResult run_once(const Case& the_case, const std::string& name, const Candidate& candidate);
   CaseResult attempt(const Case& the_case, const std::string& name, const Candidate& candidate);
-  void check_gates(const Case& the_case) const;
   void execute(const Case& the_case, int variant, CaseResult& result);
-  void execute_as_claimed(const Case& the_case, int variant, CaseResult& result);
   Prepared prepare(const Case& the_case, const VariantChoice& choice, InputSource& inputs,
                    CaseResult& result);
-  void check_support_of_baselines(const Case& the_case, const Failure& refusal);
   void expect_refusal(const Case& the_case, int variant, InputSource& inputs, CaseResult& result);
   void run_without_engine(const Case& the_case, InputSource& inputs, CaseResult& result);
   void count_work(const Case& the_case, const Trial& trial, CaseResult& result);
+
+  // In case_gates.cpp.
+  void check_gates(const Case& the_case) const;
+  void execute_as_claimed(const Case& the_case, int variant, CaseResult& result);
+  void check_support_of_baselines(const Case& the_case, const Failure& refusal);
 
   const RunOptions& options_;
   RunWorkers& workers_;

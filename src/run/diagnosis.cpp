@@ -15,7 +15,7 @@ namespace {
 // Stored values often repeat, and so their roundings can form a pattern.
 bool only_tolerance_refuses(const Problem& problem, const Trial& trial, const Tensors& outputs) {
   if (trial.judge != "golden") return false;
-  std::vector<Criterion> criteria = trial.criteria;
+  std::vector<Criterion> criteria = trial.criteria();
   bool had_tolerance = false;
   for (Criterion& criterion : criteria) {
     had_tolerance = had_tolerance || criterion.tolerance;
@@ -109,7 +109,7 @@ std::string Verifier::find_stale_inputs(const Trial& trial, const Tensors& outpu
     if (std::ranges::any_of(outputs, holds_no_number)) continue;
     // On a probe's values a measured budget can be wide enough to fit a wrong explanation.
     const auto is_measured = [](const Criterion& one) { return one.measured_error.has_value(); };
-    if (!trial.regime.empty() && std::ranges::any_of(stale->criteria, is_measured)) continue;
+    if (!trial.regime.empty() && std::ranges::any_of(stale->criteria(), is_measured)) continue;
     if (operands[slots.front()]->is_weight) {
       return fmt::format(
           "still uses the earlier values of '{}', though it was prepared again, or ignores it",

@@ -88,15 +88,16 @@ Explanation explain(const Problem& problem, const Trial& trial, const Tensors& o
   if (const auto other = trial.following(outputs))
     return explain(problem, *other, outputs, comparison);
   const std::size_t slot = comparison.slot;
-  const bool has_forms = compare_forms(problem, outputs, trial.expected, trial.criteria).mismatch !=
-                         comparison.mismatch;
+  const bool has_forms =
+      compare_forms(problem, outputs, trial.expected, trial.criteria()).mismatch !=
+      comparison.mismatch;
   if (trial.check && has_forms) return {};
   const std::string& name = problem.outputs.at(slot).value().name;
   const Tensor& want = trial.expected.at(slot).value();
   if (!has_forms || outputs.at(slot).value().shape() != want.shape()) return {{.output = name}};
 
   // As compare_outputs has it.
-  Criterion criterion = trial.criteria[slot];
+  Criterion criterion = trial.criteria()[slot];
   if (criterion.budget_suffices && comparison.wrong_count > 0) criterion.tolerance.reset();
   const WrongOutput output(outputs[slot].value(), want, criterion);
   FailureRecord record = record_of(output, comparison.worst);

@@ -94,7 +94,7 @@ void mark_untouched(const Problem& problem, const std::vector<Trial*>& trials, J
   }
   for (Trial* trial : trials) {
     for (std::size_t slot = 0; slot < masks.size(); ++slot)
-      trial->criteria[slot].untouched = masks[slot];
+      trial->criteria()[slot].untouched = masks[slot];
   }
 }
 

@@ -45,10 +45,7 @@ Problem as_asked_of(const Judge& judge, Problem problem) {
 // Then moving its tensors to a worker and back would take longer than the reference does.
 bool is_mostly_traffic(const Problem& problem, const Tensors& inputs) {
   const auto is_shaped = [](const auto& output) { return !output || output->layout.is_known(); };
-  const auto is_large = [](const auto& input) {
-    return input && input->bytes() >= large_memory_bytes;
-  };
-  if (std::ranges::none_of(inputs, is_large) || !has(problem, Facet::reference) ||
+  if (!has_large_tensor(inputs) || !has(problem, Facet::reference) ||
       !std::ranges::all_of(problem.outputs, is_shaped)) {
     return false;
   }

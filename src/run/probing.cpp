@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/blocks.hpp"
 #include "run/verifier.hpp"
 #include "verify/probe_criteria.hpp"
 
@@ -27,7 +28,7 @@ template <class Predicate>
 bool all_outputs(const Trial& trial, const Predicate& holds) {
   for (std::size_t slot = 0; slot < trial.expected.size(); ++slot) {
     const auto& want = trial.expected[slot];
-    if (want && !holds(*want, trial.criteria[slot])) return false;
+    if (want && !holds(*want, trial.criteria()[slot])) return false;
   }
   return true;
 }
@@ -73,6 +74,20 @@ ProbeChoice choose_probes(const Problem& problem, const Trial& own) {
               own, [](const Tensor& want, const Criterion&) { return holds_weights(want); })};
 }
 
+std::vector<OwnAnswer> own_answers_of(const Problem& problem, const Trial& own,
+                                      const Tensors& outputs) {
+  std::vector<OwnAnswer> answers(own.expected.size());
+  for (std::size_t slot = 0; slot < answers.size(); ++slot) {
+    const auto& want = own.expected[slot];
+    if (!want) continue;
+    answers[slot] = measure_answer(outputs[slot].value(), *want, own.criteria()[slot], own.inputs);
+    answers[slot].is_of_known_op = has(problem, Facet::budget);
+    answers[slot].is_measured =
+        own.measured && own.measured->can_measure(slot) && !problem.precision;
+  }
+  return answers;
+}
+
 // Where the values decide an output's size, the kernel has room for the case's own alone.
 bool fit_declared_shapes(const Problem& problem, const Tensors& expected) {
   return std::ranges::equal(problem.outputs, expected, [](const auto& output, const auto& want) {
@@ -82,15 +97,7 @@ bool fit_declared_shapes(const Problem& problem, const Tensors& expected) {
 
 std::string range_text(const Tensor& values) {
   const Tensor parts = values.parts();
-  double low = INFINITY;
-  double high = -INFINITY;
-  for (std::int64_t i = 0; i < parts.size(); ++i) {
-    const double value = parts.get(i);
-    if (value < low) [[unlikely]]
-      low = value;
-    if (value > high) [[unlikely]]
-      high = value;
-  }
+  const auto [low, high] = range_of(parts);
   if (!is_floating(parts.dtype())) return fmt::format("{:.0f} to {:.0f}", low, high);
   return fmt::format("{:.6g} to {:.6g}", low, high);
 }
@@ -156,7 +163,6 @@ void Verifier::try_probe(const Probe& probe, const std::vector<OwnAnswer>& own_a
   try {
     const CallResult answer = call(trial, {}, circumstance, true);
     if (trial.is_met_exactly_by(answer.outputs)) return;
-    trial.settle_criteria();
     for (std::size_t slot = 0; slot < trial.expected.size(); ++slot) {
       const auto& want = trial.expected[slot];
       if (!want) continue;
@@ -164,13 +170,14 @@ void Verifier::try_probe(const Probe& probe, const std::vector<OwnAnswer>& own_a
       const bool is_idle = own_answers[slot].is_trivial && slot < answer.outputs.size() &&
                            answer.outputs[slot] &&
                            is_trivial(answer.outputs[slot].value(), *want, trial.inputs);
-      ease_for_probe(trial.criteria[slot], *want, probe.conditions, own_answers[slot], is_idle);
+      ease_for_probe(trial.criteria()[slot], *want, probe.conditions, own_answers[slot], is_idle);
     }
     // Another engine is a poor judge of a known op on such values, so ours has a say.
     if (has(problem, Facet::reference) && !options_.reference.empty() &&
         !trial.compare(problem, answer.outputs).mismatch.empty()) {
       const Tensors exact = evaluate_reference(problem, trial.inputs);
-      if (compare_outputs(problem, answer.outputs, exact, trial.criteria).mismatch.empty()) return;
+      if (compare_outputs(problem, answer.outputs, exact, trial.criteria()).mismatch.empty())
+        return;
     }
     const std::optional<double> budget_used = result_.budget_used;
     judge(trial, answer, {}, circumstance);
@@ -238,8 +245,9 @@ void Verifier::try_strides() {
 }
 
 void Verifier::try_probes(const Tensors& own_answer, bool has_slow_reference) {
-  const Trial& own = own_.value();
-  ProbeChoice choice = choose_probes(case_.problem, own);
+  // A copy, so that criteria that no answer has needed do not outlast this.
+  std::optional<Trial> own = own_;
+  ProbeChoice choice = choose_probes(case_.problem, own.value());
   if (!choice.is_large) try_strides();
   choice.is_large = choice.is_large || has_slow_reference;
   choice.seed = probe_seed_in(options_.draw_seed);
@@ -251,23 +259,16 @@ void Verifier::try_probes(const Tensors& own_answer, bool has_slow_reference) {
     return criterion.budget.match == Match::bits && !criterion.tolerance;
   };
   const bool has_keys = std::ranges::count(inputs, ProbedInput::Kind::key, &ProbedInput::kind) > 0;
-  if (inputs.empty() || (all_outputs(own, is_copy) && !has_keys)) return;
+  if (inputs.empty() || (all_outputs(own.value(), is_copy) && !has_keys)) return;
   try {
     if (!can_judge_other_inputs()) return;
   } catch (const Failure&) {
     return;
   }
 
-  std::vector<OwnAnswer> own_answers(own.expected.size());
-  for (std::size_t slot = 0; slot < own.expected.size(); ++slot) {
-    if (const auto& want = own.expected[slot]) {
-      own_answers[slot] =
-          study_answer(own_answer[slot].value(), *want, own.criteria[slot], own.inputs);
-      own_answers[slot].is_of_known_op = choice.is_known_op;
-      own_answers[slot].is_measured =
-          own.measured && own.measured->can_measure(slot) && !case_.problem.precision;
-    }
-  }
+  if (!own_.value().make_criteria) own = own_;  // with what comparisons have measured since
+  const auto own_answers = own_answers_of(case_.problem, own.value(), own_answer);
+  own.reset();
   const std::vector<Probe> probes = probes_for(inputs, choice);
   for (const Probe& probe : probes) try_probe(probe, own_answers);
   if (probes_tried_ == 0 && !probes.empty() && has_drawn_) {

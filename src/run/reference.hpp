@@ -1,8 +1,7 @@
 // Makes trials: gets the expected outputs and their criteria, and keeps account of each attempt.
 #pragma once
 
-#include "run/judges.hpp"
-#include "run/trial.hpp"
+#include "run/gpu_assistant.hpp"
 
 namespace opgauge {
 
@@ -36,19 +35,19 @@ class References {
  private:
   Trial compute(const Case& the_case, Tensors inputs, std::vector<ReferenceAttempt>& attempts);
   Trial read_stored(const Case& the_case, Tensors inputs);
-  double hold_on_device(const Tensors& expected);
+  bool is_judged_on_gpu(const Trial& trial);
+
+  // In trial_criteria.cpp.
   void set_check(const Case& the_case, Trial& trial);
   void set_measurement(const Case& the_case, Trial& trial, const Conditions& conditions);
   void set_open_answers(const Problem& problem, Trial& trial);
   double set_criteria(const Case& the_case, Trial& trial, Conditions conditions, bool is_drawn);
   std::vector<Budget> budgets_for(const Problem& problem, const Tensors& inputs,
                                   const Tensors& expected, Strain strain, bool uses_gpu);
-  std::optional<Tensor> product_on_gpu(Node node, const Tensor& a, const Tensor& b);
-  bool is_judged_on_gpu(const Trial& trial);
 
   const RunOptions& options_;
   Judges judges_;
-  Tensors held_;  // the expected outputs that the GPU's judge has in its device's memory
+  GpuAssistant gpu_{judges_};
   std::vector<ReferenceAttempt> attempts_;
   std::shared_ptr<Sensitivity> sensitivity_;  // of the case that was last asked about
 };

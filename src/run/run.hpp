@@ -3,19 +3,10 @@
 
 #include <functional>
 
-#include "cases/engine_config.hpp"
 #include "results/result.hpp"
 #include "run/options.hpp"
 
 namespace opgauge {
-
-struct ChosenSuite : Suite {
-  EngineConfig config;
-  std::string selection;  // a digest of the names that were selected for all the shards
-};
-
-// Reads, configures and selects. `device` is the one that the cases will run on.
-ChosenSuite choose_suite(const SuiteChoice& choice, const DeviceDescription& device);
 
 // Each gets the run as it stands.
 struct RunObserver {
@@ -34,8 +25,5 @@ class Session;
 // See Session::run. The first is in a session of its own.
 RunResult run_suite(const RunOptions& options, const RunObserver& observer);
 RunResult run_suite(Session& session, const RunOptions& options, const RunObserver& observer);
-
-// The files that the options name, whether they exist or not.
-std::vector<std::string> named_files(const RunOptions& options);
 
 }  // namespace opgauge

@@ -2,6 +2,7 @@
 
 #include "cases/capture.hpp"
 #include "cases/mutation.hpp"
+#include "run/replay.hpp"
 #include "worker/timing/timing.hpp"
 
 namespace opgauge {

@@ -36,20 +36,19 @@ void dump_failure(const RunOptions& options, const Case& the_case, const Trial& 
 }
 
 std::optional<Trial> Trial::following(const Tensors& outputs) const {
-  settle_criteria();
-  auto standard = open ? open->standard_for(outputs, criteria) : std::nullopt;
+  auto standard = open ? open->standard_for(outputs, criteria()) : std::nullopt;
   if (!standard) return std::nullopt;
   Trial other = *this;
   other.expected = std::move(standard->expected);
-  other.criteria = std::move(standard->criteria);
+  other.made_criteria = std::move(standard->criteria);
   other.measured.reset();
   other.open.reset();
   return other;
 }
 
 OutputsComparison Trial::compare_values(const Problem& problem, const Tensors& outputs) const {
-  if (measured) measured->apply(criteria);
-  OutputsComparison comparison = compare_outputs(problem, outputs, expected, criteria);
+  if (measured) measured->apply(criteria());
+  OutputsComparison comparison = compare_outputs(problem, outputs, expected, criteria());
   if (const auto other = comparison.mismatch.empty() ? std::nullopt : following(outputs)) {
     if (!open->fault().empty()) return {{open->fault(), INFINITY}};
     return other->compare_values(problem, outputs);
@@ -63,9 +62,9 @@ OutputsComparison Trial::compare_values(const Problem& problem, const Tensors& o
     if (!expected[slot] || (slot < allowed_errors.size() && allowed_errors[slot])) continue;
     const Tensor& got = outputs[slot].value();
     const Tensor& want = expected[slot].value();
-    std::string fault = find_leaning(got, want, criteria[slot], is_well_conditioned);
+    std::string fault = find_leaning(got, want, criteria()[slot], is_well_conditioned);
     if (fault.empty() && measured && measured->can_measure(slot)) {
-      fault = find_excess_noise(got, want, criteria[slot]);
+      fault = find_excess_noise(got, want, criteria()[slot]);
     }
     if (fault.empty()) continue;
     comparison.mismatch = fmt::format("output '{}': {}", problem.outputs[slot].value().name, fault);
@@ -75,15 +74,15 @@ OutputsComparison Trial::compare_values(const Problem& problem, const Tensors& o
   return comparison;
 }
 
-void Trial::settle_criteria() const {
-  if (make_criteria) criteria = std::exchange(make_criteria, nullptr)();
+std::vector<Criterion>& Trial::criteria() const {
+  if (make_criteria) made_criteria = std::exchange(make_criteria, nullptr)();
+  return made_criteria;
 }
 
 OutputsComparison Trial::compare(const Problem& problem, const Tensors& outputs) const {
   if (make_criteria && is_met_exactly_by(outputs)) return {};
-  settle_criteria();
   if (check) {
-    OutputsComparison comparison = compare_forms(problem, outputs, expected, criteria);
+    OutputsComparison comparison = compare_forms(problem, outputs, expected, criteria());
     if (!comparison.mismatch.empty()) return comparison;
     if (const std::string why = check(outputs); !why.empty()) {
       comparison.mismatch = "@engine.check refused it: " + why;

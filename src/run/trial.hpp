@@ -11,10 +11,10 @@ namespace opgauge {
 struct Trial {
   Tensors inputs;
   Tensors expected;
-  mutable std::vector<Criterion> criteria;  // `compare` enters what `measured` finds
-  std::string judge;                        // golden, cpu, gpu, or an engine's name
-  std::string regime;                       // of a probe; empty on the case's own inputs
-  Tensors allowed_errors;                   // where the judge has stated them
+  mutable std::vector<Criterion> made_criteria;  // see criteria()
+  std::string judge;                             // golden, cpu, gpu, or an engine's name
+  std::string regime;                            // of a probe; empty on the case's own inputs
+  Tensors allowed_errors;                        // where the judge has stated them
   // A user's @engine.check, which replaces the criteria. Gives why the outputs are wrong, if they
   // are, and throws Failure if it cannot tell.
   std::function<std::string(const Tensors& outputs)> check;
@@ -27,10 +27,11 @@ struct Trial {
   bool is_well_conditioned = false;   // as find_leaning takes it
   std::shared_ptr<OpenAnswers> open;  // asked only about an answer that is not the expected one
 
-  // If set, `criteria` are still to be made: exact answers, as many ops give, need no budget.
+  // If set, the criteria are still to be made: exact answers, as many ops give, need no budget.
   mutable std::function<std::vector<Criterion>()> make_criteria;
 
-  void settle_criteria() const;
+  // `compare` enters what `measured` finds.
+  std::vector<Criterion>& criteria() const;
   bool is_met_exactly_by(const Tensors& outputs) const {
     return !check && are_identical(outputs, expected);
   }

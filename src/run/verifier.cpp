@@ -217,7 +217,6 @@ Trial Verifier::verify() {
     std::vector<Trial*> trials = {&own};
     if (fresh) trials.push_back(&*fresh);
     if (reweighted) trials.push_back(&*reweighted);
-    for (const Trial* trial : trials) trial->settle_criteria();
     mark_untouched(problem, trials, references_.judges());
     judge(own, first, {}, "");
   }

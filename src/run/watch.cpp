@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "run/chosen_suite.hpp"
 #include "run/run.hpp"
 #include "worker/interrupt.hpp"
 

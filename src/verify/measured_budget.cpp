@@ -8,6 +8,7 @@
 #include "core/median.hpp"
 #include "core/random.hpp"
 #include "ops/tabulate.hpp"
+#include "verify/magnitudes.hpp"
 
 namespace opgauge {
 namespace {
@@ -254,8 +255,8 @@ bool MeasuredBudget::is_noise(const Output& output) const {
   const Tensor want = expected_[output.slot].value().parts();
   if (want.dtype() != DType::float64) return is_rounding_noise(want, centre_[output.slot].value());
   // There is no wider type to tell by.
-  const auto dwarfs_it = [&](const auto& input) {
-    return can_round(input) && rms_of(want) < 0x1p-36 * rms_of(*input);
+  const auto dwarfs_it = [rms = rms_of(want)](const auto& input) {
+    return can_round(input) && rms < 0x1p-36 * rms_of(*input);
   };
   return exceeds_answer(output.error.value(), want) && std::ranges::any_of(inputs_, dwarfs_it);
 }

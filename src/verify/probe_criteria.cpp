@@ -7,6 +7,7 @@
 
 #include "core/median.hpp"
 #include "ops/tabulate.hpp"
+#include "verify/magnitudes.hpp"
 
 namespace opgauge {
 namespace {
@@ -14,27 +15,6 @@ namespace {
 // A kernel may overflow a little sooner than the reference. Types with no infinity saturate.
 double end_of_range(DType dtype) {
   return largest_of(dtype) / (is_narrow_float(dtype) ? 1 : 2);
-}
-
-// Both pass over what is out of range.
-double largest_size_in(const Tensor& parts) {
-  const double end = end_of_range(parts.dtype());
-  double largest = 0;
-  for (std::int64_t i = 0; i < parts.size(); ++i) {
-    const double size = std::abs(parts.get(i));
-    if (size > largest && size <= end) largest = size;
-  }
-  return largest;
-}
-
-double rms_in_range(const Tensor& parts) {
-  const double end = end_of_range(parts.dtype());
-  long double squares = 0;
-  for (std::int64_t i = 0; i < parts.size(); ++i) {
-    const long double value = parts.get(i);
-    if (std::abs(value) <= end) squares += value * value;
-  }
-  return static_cast<double>(std::sqrt(squares / std::max<std::int64_t>(parts.size(), 1)));
 }
 
 bool is_constant(const Tensor& values) {
@@ -67,15 +47,15 @@ bool is_trivial(const Tensor& got, const Tensor& want, const Tensors& inputs) {
          });
 }
 
-OwnAnswer study_answer(const Tensor& got, const Tensor& want, const Criterion& criterion,
-                       const Tensors& inputs) {
+OwnAnswer measure_answer(const Tensor& got, const Tensor& want, const Criterion& criterion,
+                         const Tensors& inputs) {
   if (!is_inexact(want.dtype())) return {};
   const Tensor wanted = want.parts();
   OwnAnswer own{median_budget(criterion, wanted.size())};
   if (!criterion.tolerance || got.shape() != want.shape()) return own;
   own.is_trivial = is_trivial(got, want, inputs);
   const Tensor given = got.parts();
-  const double largest = largest_size_in(wanted);
+  const double largest = largest_size_in(wanted, end_of_range(wanted.dtype()));
   for (std::int64_t i = 0; i < wanted.size(); ++i) {
     const double error = std::abs(given.get(i) - wanted.get(i));
     if (!(error > 0) || std::isinf(error)) continue;
@@ -123,7 +103,7 @@ void ease_for_probe(Criterion& criterion, const Tensor& want, const Conditions& 
         tabulate(DType::float64, whole.shape(), [&](std::int64_t i) { return whole.get(i) / 2; });
   }
 
-  const double largest = conditions.spills || tolerance ? largest_size_in(parts) : 0;
+  const double largest = conditions.spills || tolerance ? largest_size_in(parts, end) : 0;
   Slack& slack = criterion.slack;
   slack.may_lean = true;
   if (!is_exact) {
@@ -139,7 +119,7 @@ void ease_for_probe(Criterion& criterion, const Tensor& want, const Conditions& 
   // The kernel approximates, and may do so here as much as it does there.
   const double most = std::max(8.0, 0x1p-11 / epsilon_of(parts.dtype()));
   slack.factor *= std::clamp(8 * own.budgets_used, 1.0, most);
-  slack.absolute += 3 * tolerance->absolute + 8 * tolerance->rms.value_or(0) * rms_in_range(parts) +
+  slack.absolute += 3 * tolerance->absolute + 8 * tolerance->rms.value_or(0) * rms_of(parts, end) +
                     std::min(8 * own.relative_error, 0.25) * largest;
   slack.relative = 3 * tolerance->relative;
   if (criterion.budget.match == Match::bits) criterion.budget.match = Match::value;

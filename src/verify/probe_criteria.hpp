@@ -20,8 +20,8 @@ struct OwnAnswer {
 // Zeros, one constant or a copy of an input, where the expected output is not that.
 bool is_trivial(const Tensor& got, const Tensor& want, const Tensors& inputs);
 
-OwnAnswer study_answer(const Tensor& got, const Tensor& want, const Criterion& criterion,
-                       const Tensors& inputs);
+OwnAnswer measure_answer(const Tensor& got, const Tensor& want, const Criterion& criterion,
+                         const Tensors& inputs);
 
 // False if the outputs show that the op computes with the -inf in `masked`, and does not leave it
 // out.

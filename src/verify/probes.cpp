@@ -120,7 +120,7 @@ class Catalogue {
                            is_short ? std::min(size * base, 1e3) : size * base, seed);
     });
     return of_reals + each(keys_, [=](const ProbedInput& input, std::uint64_t seed) {
-             return with_outliers(input.own, input, place, 0, seed);
+             return with_outliers(input.own.clone(), input, place, 0, seed);
            });
   }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <set>
 
+#include "core/blocks.hpp"
 #include "core/random.hpp"
 #include "ops/tabulate.hpp"
 
@@ -41,53 +42,79 @@ class Reals {
   Reals(DType dtype, std::uint64_t seed)
       : epsilon_(epsilon_of(dtype)), is_short_(largest_of(dtype) < 1e6), seed_(seed) {}
 
-  double at(Regime regime, const Spot& spot) const {
-    const double unit = 2 * random_unit(seed_, spot.index) - 1;
+  // Some elements of one row, from `start` on.
+  void fill(Regime regime, const Spot& start, std::span<double> run) const {
+    // `formula` takes a random number in [-1, 1), and the element's spot.
+    const auto each = [&](auto formula) {
+      Spot spot = start;
+      for (double& value : run) {
+        value = formula(2 * random_unit(seed_, spot.index) - 1, spot);
+        ++spot.index;
+        ++spot.column;
+      }
+    };
+    // With enough room for a few different values of the dtype.
+    const auto around = [&](double offset) {
+      const double room = std::max(1.0, 8 * epsilon_ * std::abs(offset));
+      each([=](double unit, const Spot&) { return offset + unit * room; });
+    };
     switch (regime) {
       case Regime::usual:
-        return unit;
+        return around(0);
       case Regime::moderate:
-        return 10 * unit;
+        return each([](double unit, const Spot&) { return 10 * unit; });
       case Regime::large:
-        // The first two have the ends, so that a short tensor reaches them too.
-        if (spot.index < 2) return (spot.index == 0 ? 1 : -1) * (is_short_ ? 1e3 : 1e4);
-        return std::copysign(std::pow(is_short_ ? 1e3 : 1e4, std::abs(unit)), unit);
+        return each([this](double unit, const Spot& spot) { return large(unit, spot.index); });
       case Regime::high:
-        return around(1000, unit);
+        return around(1000);
       case Regime::low:
-        return around(is_short_ ? -3e4 : -1e5, unit);
+        return around(is_short_ ? -3e4 : -1e5);
       case Regime::lowest:
-        return around(is_short_ ? -6e4 : -1e10, unit);
+        return around(is_short_ ? -6e4 : -1e10);
       case Regime::highest:
-        return around(is_short_ ? 6e4 : 1e10, unit);
+        return around(is_short_ ? 6e4 : 1e10);
       case Regime::positive:
-        return around(300, unit);
+        return around(300);
       case Regime::negative:
-        return around(-300, unit);
+        return around(-300);
       case Regime::tiny:
-        return tiny(spot.row) * std::copysign(0.25 + 0.75 * std::abs(unit), unit);
+        return each([scale = tiny(start.row)](double unit, const Spot&) {
+          return scale * std::copysign(0.25 + 0.75 * std::abs(unit), unit);
+        });
       case Regime::zero_rows:
-        return spot.row % 2 == 0 ? 0 : unit;
+        return start.row % 2 == 0 ? std::fill(run.begin(), run.end(), 0.0) : around(0);
       case Regime::constant_rows:
-        return (spot.row % 2 == 0 ? 1 : -1) * std::pow(10, 2.3 - 3 * random_unit(~seed_, spot.row));
+        return std::fill(run.begin(), run.end(), constant(start.row));
       case Regime::ties:
-        return std::array{-1.0, -0.25, 0.5, 1.0}[random_bits(seed_, spot.index) % 4];
+        return each([this](double, const Spot& spot) { return tied(spot.index); });
       case Regime::halves:
-        return half(spot.index);
+        return each([](double, const Spot& spot) { return half(spot.index); });
       case Regime::masked_start:
       case Regime::masked_end:
-        return is_masked(regime, spot) ? -INFINITY : unit;
+        return each([=](double unit, const Spot& spot) {
+          return is_masked(regime, spot) ? -HUGE_VAL : unit;
+        });
       case Regime::mixed_rows:
       case Regime::mixed_masked_rows:
-        return mixed(regime, spot);
+        return fill_mixed(regime, start, run);
     }
-    return unit;
   }
 
  private:
-  // With enough room for a few different values of the dtype.
-  double around(double offset, double unit) const {
-    return offset + unit * std::max(1.0, 8 * epsilon_ * std::abs(offset));
+  double large(double unit, std::int64_t index) const {
+    const double most = is_short_ ? 1e3 : 1e4;
+    // The first two have the ends, so that a short tensor reaches them too.
+    if (index < 2) return index == 0 ? most : -most;
+    return std::copysign(std::pow(most, std::abs(unit)), unit);
+  }
+
+  double constant(std::int64_t row) const {
+    return (row % 2 == 0 ? 1 : -1) * std::pow(10, 2.3 - 3 * random_unit(~seed_, row));
+  }
+
+  double tied(std::int64_t index) const {
+    static constexpr std::array values = {-1.0, -0.25, 0.5, 1.0};
+    return values[random_bits(seed_, index) % 4];
   }
 
   // Their squares lie around and below the usual epsilons. None is subnormal.
@@ -103,14 +130,14 @@ class Reals {
     return std::abs(value) > 4 ? value : std::ldexp(value, -static_cast<int>(index / 8 % 8));
   }
 
-  double mixed(Regime regime, const Spot& spot) const {
+  void fill_mixed(Regime regime, const Spot& spot, std::span<double> run) const {
     constexpr std::array regimes = {
         Regime::large, Regime::low,           Regime::zero_rows,    Regime::high,      Regime::tiny,
         Regime::ties,  Regime::constant_rows, Regime::masked_start, Regime::masked_end};
     const std::int64_t count = regime == Regime::mixed_rows ? 7 : 9;
     Spot within = spot;
     within.row = spot.row / count;
-    return at(regimes[spot.row % count], within);
+    fill(regimes[spot.row % count], within, run);
   }
 
   double epsilon_;
@@ -120,7 +147,6 @@ class Reals {
 
 // Clamping alone would turn most regimes into one constant.
 double moved_into(Domain domain, double value, double unit) {
-  if (domain.holds(value)) return value;
   if (domain.holds(-value)) return -value;
   const double low = std::max(domain.low, std::min(domain.high, 0.0) - 1e4);
   const double high = std::min(domain.high, std::max(domain.low, 0.0) + 1e4);
@@ -210,11 +236,17 @@ Tensor reals_in(Regime regime, const ProbedInput& input, std::uint64_t seed) {
   std::int64_t columns = row_length(input.own) * (parts.size() / result.size());
   const bool is_mixed = regime == Regime::mixed_rows || regime == Regime::mixed_masked_rows;
   if (is_mixed && parts.size() / columns < 4) columns = parts.size() / 9 + 1;
-  parallel_ranges(parts.size(), grain_for(0), [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) {
-      const double value = reals.at(regime, {i, i / columns, i % columns, columns});
-      parts.set(i,
-                std::isinf(value) ? value : moved_into(input.domain, value, random_unit(~seed, i)));
+  fill_with_reals(parts, [&, domain = input.domain](std::int64_t first, std::span<double> block) {
+    for (std::int64_t done = 0; done < std::ssize(block);) {
+      const std::int64_t i = first + done;
+      const std::int64_t length = std::min(std::ssize(block) - done, columns - i % columns);
+      reals.fill(regime, {i, i / columns, i % columns, columns}, block.subspan(done, length));
+      done += length;
+    }
+    for (double& value : block) {
+      if (!domain.holds(value) && !std::isinf(value))
+        value = moved_into(domain, value, random_unit(~seed, first));
+      ++first;
     }
   });
   return result;
@@ -284,16 +316,15 @@ Tensor with_sentinels(const ProbedInput& input) {
   return result;
 }
 
-Tensor with_outliers(const Tensor& values, const ProbedInput& input, Place place, double size,
+Tensor with_outliers(Tensor values, const ProbedInput& input, Place place, double size,
                      std::uint64_t seed) {
-  Tensor result = values.clone();
   const std::set<std::int64_t> places = places_in(values, place, seed);
   if (input.kind == ProbedInput::Kind::key) {
-    if (!is_complex(values.dtype())) place_new_keys(result, places, input.domain);
-    return result;
+    if (!is_complex(values.dtype())) place_new_keys(values, places, input.domain);
+    return values;
   }
-  Tensor parts = result.parts();
-  const std::int64_t per_element = parts.size() / result.size();
+  Tensor parts = values.parts();
+  const std::int64_t per_element = parts.size() / values.size();
   const auto put = [&](std::int64_t index, double value) {
     parts.set(index * per_element, std::clamp(value, input.domain.low, input.domain.high));
   };
@@ -304,7 +335,7 @@ Tensor with_outliers(const Tensor& values, const ProbedInput& input, Place place
     if (places.size() == 1 && is_end && values.size() > 1)
       put(values.size() - 1 - index, -size / 2);
   }
-  return result;
+  return values;
 }
 
 }  // namespace opgauge

@@ -42,7 +42,8 @@ Tensor with_sentinels(const ProbedInput& input);
 enum class Place { last, first, scattered, everywhere };
 
 // Makes some of `values` stand out: by about `size` if they are real, as new keys if they are keys.
-Tensor with_outliers(const Tensor& values, const ProbedInput& input, Place place, double size,
+// It writes to their memory.
+Tensor with_outliers(Tensor values, const ProbedInput& input, Place place, double size,
                      std::uint64_t seed);
 
 }  // namespace opgauge

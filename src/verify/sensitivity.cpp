@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/random.hpp"
+#include "verify/magnitudes.hpp"
 
 namespace opgauge {
 namespace {
@@ -118,15 +119,6 @@ Tensors retyped(Tensors tensors, Retype retype) {
     if (tensor) tensor = tensor->converted(retype(tensor->dtype()));
   }
   return tensors;
-}
-
-double rms_of(const Tensor& values) {
-  const Tensor parts = values.parts();
-  double squares = 0;
-  for (std::int64_t i = 0; i < parts.size(); ++i) {
-    if (std::isfinite(parts.get(i))) squares += parts.get(i) * parts.get(i);
-  }
-  return squares == 0 ? 0 : std::sqrt(squares / static_cast<double>(parts.size()));
 }
 
 // An error term that is computed on purpose, as by Knuth's two-sum, is exactly 0 in a wider type.

@@ -21,8 +21,6 @@ DType as_int64(DType dtype);
 Problem retyped(Problem problem, Retype retype);
 Tensors retyped(Tensors tensors, Retype retype);
 
-// Of the finite values.
-double rms_of(const Tensor& values);
 // True if the output is zero but for roundings, as the gradient of a bias that a norm takes away.
 bool is_rounding_noise(const Tensor& output, const Tensor& widened);
 

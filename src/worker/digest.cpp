@@ -5,13 +5,25 @@
 #include <filesystem>
 #include <fstream>
 
+#include "core/large_memory.hpp"
+#include "core/parallel.hpp"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 namespace opgauge {
 
 std::uint64_t digest_of(const void* data, std::size_t bytes, std::uint64_t seed) {
-  return XXH3_64bits_withSeed(data, bytes, seed);
+  if (bytes < large_memory_bytes) return XXH3_64bits_withSeed(data, bytes, seed);
+  constexpr std::size_t block = 1 << 20;
+  std::vector<std::uint64_t> parts((bytes + block - 1) / block);
+  parallel_ranges(std::ssize(parts), 8, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      parts[i] = XXH3_64bits(static_cast<const std::byte*>(data) + i * block,
+                             std::min(block, bytes - i * block));
+    }
+  });
+  return XXH3_64bits_withSeed(parts.data(), std::span(parts).size_bytes(), seed);
 }
 
 std::uint64_t digest_of(const Tensors& tensors) {

@@ -1,7 +1,6 @@
 // What must hold for any bytes that cross between the parent and a worker.
 #pragma once
 
-#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "fuzz/require.hpp"
@@ -17,20 +16,18 @@ inline std::optional<Message> as_received(std::string_view bytes) {
   const std::string_view data = bytes.substr(std::min(bytes.size(), text.size() + 1));
   std::array<int, 2> sockets{};
   require(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets.data()) == 0, "there is a socket");
-  const int memory = memfd_create("messages", 0);
-  Channel channel{Descriptor(sockets[0]), Descriptor(memory)};
+  const Descriptor window = make_channel_window();
+  Channel channel{Descriptor(sockets[0]), window};
   const Descriptor theirs(sockets[1]);
   const std::uint64_t length = text.size();
   const std::string frame = std::string(reinterpret_cast<const char*>(&length), 8).append(text);
-  require(write(memory, data.data(), data.size()) == std::ssize(data) &&
+  require(write(window.get(), data.data(), data.size()) == std::ssize(data) &&
               send(theirs.get(), frame.data(), frame.size(), MSG_DONTWAIT) == std::ssize(frame),
           "the message fits the socket");
+  shutdown(theirs.get(), SHUT_WR);
 
   std::optional<Message> message;
-  if (!is_accepted([&] { message = channel.receive().value(); })) return std::nullopt;
-  std::size_t held = 0;
-  for (const auto& tensor : message.value().tensors) held += tensor ? tensor->bytes() : 0;
-  require(held <= data.size(), "tensors are no larger than the shared memory");
+  is_accepted([&] { message = channel.receive(); });
   return message;
 }
 

@@ -1,12 +1,14 @@
 #include "worker/link/channel.hpp"
 
 #include <gtest/gtest.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include <cmath>
+#include <future>
 
+#include "core/blocks.hpp"
 #include "core/files.hpp"
+#include "core/random.hpp"
 #include "fuzz/damage.hpp"
 #include "fuzz/messages.hpp"
 #include "worker/digest.hpp"
@@ -23,9 +25,8 @@ namespace {
 std::pair<Channel, Channel> linked_channels() {
   std::array<int, 2> sockets{};
   EXPECT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets.data()), 0);
-  const int memory = memfd_create("test", 0);
-  return {Channel(Descriptor(sockets[0]), Descriptor(dup(memory))),
-          Channel(Descriptor(sockets[1]), Descriptor(memory))};
+  const Descriptor window = make_channel_window();
+  return {Channel(Descriptor(sockets[0]), window), Channel(Descriptor(sockets[1]), window)};
 }
 
 TEST(Channel, CarriesAProblemAndTensors) {
@@ -46,10 +47,56 @@ TEST(Channel, CarriesAProblemAndTensors) {
   EXPECT_FALSE(back.inputs.at(1));
 }
 
+Tensor random_bytes(std::int64_t count) {
+  Tensor bytes(DType::uint8, {count});
+  fill_with_words(bytes, by_index([=](std::int64_t i) { return random_bits(count, i); }));
+  return bytes;
+}
+
+TEST(Channel, CarriesTensorsOfAnySizeThereAndBack) {
+  constexpr std::int64_t mebibyte = 1 << 20;
+  auto channels = linked_channels();
+  Channel& ours = channels.first;
+  auto echo = std::async(std::launch::async, [&theirs = channels.second] {
+    while (const auto message = theirs.receive()) theirs.send(*message);
+  });
+  for (const std::int64_t bytes : {mebibyte, 4 * mebibyte, 5 * mebibyte, 13 * mebibyte}) {
+    for (const std::int64_t more : {-1, 0, 1}) {
+      const Tensors tensors = {random_bytes(1000), std::nullopt, random_bytes(0),
+                               random_bytes(bytes + more - 1000)};
+      ours.send({{}, tensors});
+      EXPECT_EQ(digest_of(ours.receive().value().tensors), digest_of(tensors)) << bytes + more;
+    }
+  }
+  shutdown(ours.socket(), SHUT_RDWR);
+}
+
+TEST(Channel, ReceivesIntoAHomeThatFits) {
+  const Tensors sent = {random_bytes(8), random_bytes(9)};
+  const Tensors homes = {Tensor(DType::uint8, {8}), Tensor(DType::uint8, {8})};
+  auto [ours, theirs] = linked_channels();
+  ours.send({{}, sent});
+  const Tensors received = theirs.receive([] {}, homes).value().tensors;
+  EXPECT_EQ(digest_of(received), digest_of(sent));
+  EXPECT_EQ(received[0]->data(), homes[0]->data());
+  EXPECT_NE(received[1]->data(), homes[1]->data());
+}
+
+TEST(Channel, ItsWindowCannotBeTakenAway) {
+  EXPECT_NE(ftruncate(make_channel_window().get(), 0), 0);
+}
+
 TEST(Channel, RefusesARealWhereAnIntegerBelongs) {
-  EXPECT_TRUE(properties::as_received(R"([{"index":1,"call_ms":1e308},[]])"));
-  EXPECT_FALSE(properties::as_received(R"([{"call_ms":1,"index":1e308},[]])"));
-  EXPECT_FALSE(properties::as_received(R"([{"excluded":[-0.5]},[]])"));
+  const Json choice = VariantChoice{};
+  const auto read_with = [&](const Json& changes) {
+    Json changed = choice;
+    changed.update(changes);
+    return changed.get<VariantChoice>();
+  };
+  EXPECT_EQ(read_with({{"index", 3}}).index, 3);
+  EXPECT_THROW(read_with({{"index", 1e308}}), Error);
+  EXPECT_THROW(read_with({{"excluded", {-0.5}}}), Error);
+  EXPECT_THROW(Json(1e308).get<Placement>(), Error);
 }
 
 TEST(Channel, ADamagedMessageIsAnErrorAndNeverACrash) {

@@ -23,6 +23,7 @@
 #include "run/result.hpp"
 #include "run/statistics.hpp"
 #include "verify/leaning.hpp"
+#include "verify/magnitudes.hpp"
 #include "worker/timing/timing.hpp"
 
 namespace nb = nanobind;
@@ -91,10 +92,7 @@ std::string mismatch(const std::string& dtype, const std::string& held_as, const
   if (is_inexact(want.dtype()) && !is_narrow_float(want.dtype())) {
     // Any element may be what is left of terms as large as the largest.
     const int ulps = want.dtype() == DType::bfloat16 ? 4 : 32;
-    double largest = 0;
-    for (const double value : want.parts().to_doubles()) {
-      if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
-    }
+    const double largest = largest_size_in(want);
     criterion.budget.allowed_error =
         tabulate(DType::float64, want.parts().shape(),
                  [&](std::int64_t) { return ulps * epsilon_of(part_of(want.dtype())) * largest; });

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "cases/fill/blocks.hpp"
 #include "cases/fill/keys.hpp"
 #include "cases/fill/portable_math.hpp"
 #include "cases/npy.hpp"
+#include "core/blocks.hpp"
 #include "core/error.hpp"
 #include "core/random.hpp"
 

@@ -7,8 +7,8 @@
 #include <bit>
 #include <limits>
 
-#include "cases/fill/blocks.hpp"
 #include "cases/fill/portable_math.hpp"
+#include "core/blocks.hpp"
 #include "core/random.hpp"
 
 namespace opgauge {

@@ -2,6 +2,7 @@
 // Integers wrap round, and divide towards zero.
 #include <cmath>
 
+#include "core/blocks.hpp"
 #include "core/error.hpp"
 #include "ops/arguments.hpp"
 #include "ops/broadcast.hpp"
@@ -26,8 +27,8 @@ enum class Takes { numbers, numbers_and_bools, integers, bools };
 struct Binary {
   std::string_view name;
   Takes takes;
-  // `mode` is Mod's fmod, or true for a shift to the right.
-  double (*real)(double a, double b, bool mode);
+  // `mode` is Mod's fmod, or true for a shift to the right. Reals go by blocks, into the first.
+  void (*real)(std::span<double> a, const double* b, bool mode);
   Whole (*integer)(Whole a, Whole b, bool mode);
   // Beyond the final rounding. Null if the result can jump.
   double (*error)(const Terms&) = nullptr;
@@ -92,7 +93,13 @@ double slope_error(const Terms& t) {
   return std::max(t.a_error, product_error(t));
 }
 
-#define R(formula) [](double a, double b, [[maybe_unused]] bool mode) -> double { return formula; }
+template <auto Formula>
+void on_block(std::span<double> a, const double* b, bool mode) {
+  for (double& value : a) value = Formula(value, *b++, mode);
+}
+
+#define R(formula) \
+  on_block<([](double a, double b, [[maybe_unused]] bool mode) -> double { return formula; })>
 #define W(formula) [](Whole a, Whole b, [[maybe_unused]] bool mode) -> Whole { return formula; }
 #define BOTH(formula) R(formula), W(formula)
 
@@ -178,8 +185,14 @@ Tensor apply_binary(const Binary& row, const Tensor& a, const Tensor& b, bool mo
   const Broadcast left(a, shape);
   const Broadcast right(b, shape);
   if (is_floating(a.dtype()) || is_floating(b.dtype())) {
-    return tabulate(dtype, shape,
-                    [&](std::int64_t i) { return row.real(left(i), right(i), mode); });
+    Tensor result = Tensor::uninitialized(dtype, shape);
+    fill_with_reals(result, [&](std::int64_t first, std::span<double> block) {
+      std::array<double, most_in_a_block> second;
+      left.read(first, block);
+      right.read(first, std::span(second).first(block.size()));
+      row.real(block, second.data(), mode);
+    });
+    return result;
   }
   return tabulate(dtype, shape, [&](std::int64_t i) {
     return static_cast<std::int64_t>(

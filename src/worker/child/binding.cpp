@@ -114,6 +114,16 @@ void Binding::set_workspace(std::size_t bytes) {
   call_.workspace = workspace_ ? workspace_->tensor()->data : nullptr;
 }
 
+Tensors Binding::homes_of_large_inputs(Placement placement) {
+  Tensors homes(inputs_.size());
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (!inputs_[i] || problem_.inputs[i].value().is_weight) continue;
+    inputs_[i]->place(placement);
+    homes[i] = inputs_[i]->large_values_in_place();
+  }
+  return homes;
+}
+
 void Binding::load(const Tensors& inputs, Placement placement, std::uint8_t surroundings) {
   if (std::exchange(placement_, placement) != placement) ++generation_;
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
@@ -306,14 +316,17 @@ std::uint64_t Binding::sparse_output_digest() const {
   return digest;
 }
 
-Tensor Binding::read_foreign(const opgauge_tensor& tensor) {
+Tensor Binding::read_foreign(const opgauge_tensor& tensor, Reading reading) {
   const Layout layout = adopted_layout(tensor);
   const ByteSpan span = byte_span_of(layout, rules_.packing);
   if (span.bytes == 0) return {layout.dtype, layout.shape};
   if (tensor.data == nullptr) fail_as(Status::wrong, "an output was handed over with no data");
   if (device_.is_host()) {
-    return gather(layout, static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
-                  rules_.packing);
+    std::byte* origin = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
+    if (reading == Reading::in_place && is_large_and_plain(layout)) {
+      return Tensor::in_memory(layout.dtype, layout.shape, {std::shared_ptr<void>(), origin});
+    }
+    return gather(layout, origin, rules_.packing);
   }
   if (tensor.device.device_type == OPGAUGE_CPU) {
     fail("ran on the CPU, and not on the {} device that was asked for", device_.kind());
@@ -362,14 +375,14 @@ std::optional<std::uint64_t> Binding::digest_of_outputs_on_device() {
   return digest_of(parts.data(), std::span(parts).size_bytes());
 }
 
-Tensors Binding::read_outputs() {
+Tensors Binding::read_outputs(Reading reading) {
   Tensors tensors(outputs_.size());
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     Output& output = outputs_[i];
     if (!output.descriptor) continue;
     const std::string& name = problem_.outputs[i]->name;
     if (output.source == Output::Source::foreign) {
-      tensors[i] = read_foreign(output.foreign.tensor);
+      tensors[i] = read_foreign(output.foreign.tensor, reading);
       continue;
     }
     if (output.source == Output::Source::none && !output.descriptor->layout().is_known()) {
@@ -378,7 +391,8 @@ Tensors Binding::read_outputs() {
               unknown_shape_advice);
     }
     output.buffer->refresh();
-    tensors[i] = output.buffer->values();
+    if (reading == Reading::in_place) tensors[i] = output.buffer->large_values_in_place();
+    if (!tensors[i]) tensors[i] = output.buffer->values();
     if (const std::string where = output.buffer->stray_write(); !where.empty()) {
       fail_as(Status::wrong, "wrote out of bounds, {} output '{}'", where, name);
     }

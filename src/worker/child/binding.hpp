@@ -31,6 +31,11 @@ class MessageBuffer {
   opgauge_message message_{sizeof(opgauge_message), text_.data(), text_.size() - 1};
 };
 
+enum class Reading {
+  copy,
+  in_place,  // large outputs may share the kernel's memory, which its next call changes
+};
+
 class Binding {
  public:
   Binding(Device& device, const Problem& problem, MemoryRules rules = {});
@@ -42,6 +47,9 @@ class Binding {
   int generation() const { return generation_; }
 
   void set_workspace(std::size_t bytes);
+  // Values that are put there need no copy in a load with that placement. Weights have none, as the
+  // kernel that is prepared may point to them.
+  Tensors homes_of_large_inputs(Placement placement);
   // Leaves out the inputs whose slots are empty.
   void load(const Tensors& inputs, Placement placement, std::uint8_t surroundings = first_poison);
   // Fills the workspace, and the outputs that are no aliases.
@@ -78,7 +86,7 @@ class Binding {
   // Stands for all that read_outputs looks at. Empty if that is better read, or must be.
   std::optional<std::uint64_t> digest_of_outputs_on_device();
   // Throws Failure if an output is missing, or a write strayed beside one.
-  Tensors read_outputs();
+  Tensors read_outputs(Reading reading = Reading::copy);
   // The first loaded one that differs, and that no output aliases; null if there is none.
   const Operand* changed_input();
   // Throws Failure if an input changed, or a write strayed beside the workspace.
@@ -110,7 +118,7 @@ class Binding {
   const opgauge_tensor* allocate(std::size_t index, std::span<const std::int64_t> shape);
   const opgauge_tensor* allocate_fresh(std::size_t index, const Layout& layout);
   DeviceAddress start_of(const opgauge_tensor& tensor, const ByteSpan& span) const;
-  Tensor read_foreign(const opgauge_tensor& tensor);
+  Tensor read_foreign(const opgauge_tensor& tensor, Reading reading);
 
   Device& device_;
   const Problem& problem_;

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "core/error.hpp"
+#include "core/large_memory.hpp"
 #include "core/text.hpp"
 #include "worker/digest.hpp"
 #include "worker/link/crash_report.hpp"
@@ -60,6 +61,11 @@ void AbiTensor::point_at(void* memory, std::size_t offset, bool is_handle) {
 
 opgauge_location location_of(const Device& device) {
   return {device.info().device_type, 0};
+}
+
+bool is_large_and_plain(const Layout& layout) {
+  return layout.is_dense() && !is_sub_byte(layout.dtype) &&
+         element_count(layout.shape) * size_of(layout.dtype) >= large_memory_bytes;
 }
 
 std::size_t MemoryRules::padding_at(const Device& device, const void* memory,
@@ -179,7 +185,7 @@ void GuardedBuffer::load(const Tensor& values, std::uint8_t surroundings) {
   } else {
     fill_image(surroundings);
   }
-  scatter(values, layout(), origin(), rules_.packing);
+  if (values.data() != origin()) scatter(values, layout(), origin(), rules_.packing);
   upload_image();
 }
 
@@ -236,6 +242,11 @@ std::function<void()> GuardedBuffer::set_aside() {
 
 Tensor GuardedBuffer::values() const {
   return gather(layout(), origin(), rules_.packing);
+}
+
+std::optional<Tensor> GuardedBuffer::large_values_in_place() const {
+  if (!is_large_and_plain(layout())) return std::nullopt;
+  return Tensor::in_memory(layout().dtype, layout().shape, {image_, origin()});
 }
 
 std::uint64_t GuardedBuffer::digest() const {

@@ -33,6 +33,9 @@ opgauge_location location_of(const Device& device);
 // Below this, to move memory between host and device costs less than to launch a kernel on it.
 inline constexpr std::size_t least_bytes_kept_on_device = 256 << 10;
 
+// Whether it lies in memory as a Tensor does, and is so large that a copy is worth sparing.
+bool is_large_and_plain(const Layout& layout);
+
 // What a variant needs of its tensors' memory.
 struct MemoryRules {
   std::size_t alignment = 0;  // of element [0, ..., 0]; 0 if the element's size will do
@@ -82,6 +85,8 @@ class GuardedBuffer {
   // Enough of that for stray_write, if it is dense.
   void refresh_margins();
   Tensor values() const;
+  // Shares its memory, where it is placed now. Empty unless is_large_and_plain.
+  std::optional<Tensor> large_values_in_place() const;
   // Of all of it, guard bytes too.
   std::uint64_t digest() const;
   // Of a few lines spread over it: fast enough to see a write that comes just after a return.

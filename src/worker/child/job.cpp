@@ -16,6 +16,8 @@ namespace {
 constexpr std::chrono::milliseconds late_write_wait{100};
 // A time this far below the last one that was tested for skipped work is tested anew.
 constexpr double retested_share = 0.75;
+constexpr const char* still_working =
+    "returned while still working: its outputs changed after the return";
 
 bool has_other_threads() {
   std::error_code unknown;
@@ -116,11 +118,18 @@ Tensors Job::outputs_unless_verified(const std::vector<std::uint64_t>& verified)
   const auto on_device = binding_->digest_of_outputs_on_device();
   const auto known = on_device ? read_outputs_.find(*on_device) : read_outputs_.end();
   if (known != read_outputs_.end() && is_verified(known->second)) return {};
-  Tensors outputs = binding_->read_outputs();
+  Tensors outputs = binding_->read_outputs(Reading::in_place);
   const std::uint64_t digest = digest_of(outputs);
-  if (!is_verified(digest)) return outputs;
-  if (on_device) read_outputs_[*on_device] = digest;
-  return {};
+  if (is_verified(digest)) {
+    if (on_device) read_outputs_[*on_device] = digest;
+    return {};
+  }
+  if (!has_large_tensor(outputs)) return outputs;
+  for (auto& output : outputs) {
+    if (output) output = output->clone();
+  }
+  if (digest_of(outputs) != digest) fail_as(Status::wrong, still_working);
+  return outputs;
 }
 
 Tensors Job::checked_outputs(const std::vector<std::uint64_t>& verified) {
@@ -130,9 +139,7 @@ Tensors Job::checked_outputs(const std::vector<std::uint64_t>& verified) {
   kernel_->collect(*binding_);
   Tensors outputs = outputs_unless_verified(verified);
   if (!settings_.guards) return outputs;
-  if (binding_->sparse_output_digest() != at_return) {
-    fail_as(Status::wrong, "returned while still working: its outputs changed after the return");
-  }
+  if (binding_->sparse_output_digest() != at_return) fail_as(Status::wrong, still_working);
   binding_->check_inputs_and_workspace();
   return outputs;
 }
@@ -148,8 +155,16 @@ void Job::level_hardware(Scrub scrub) {
   timer_->scrub(scrub);
 }
 
-CallResult Job::call(const Tensors& inputs, const Staging& staging) {
+Tensors Job::make_room(const Staging& staging) {
+  // Now, as it calls the kernel on the inputs that are about to be overwritten.
   level_hardware(staging.scrub);
+  has_made_room_ = true;
+  if (!binding_) binding_ = std::make_unique<Binding>(device_, problem_, rules_);
+  return binding_->homes_of_large_inputs(staging.placement);
+}
+
+CallResult Job::call(const Tensors& inputs, const Staging& staging) {
+  if (!std::exchange(has_made_room_, false)) level_hardware(staging.scrub);
   stage(inputs, staging);
   // A guarded buffer is mapped anew for each new shape, and only new inputs would pay for that.
   binding_->allocate_per_call(staging.scrub != Scrub::nothing && has_unshaped_outputs(problem_));
@@ -177,6 +192,7 @@ Tensors Job::call_on_late_inputs() {
 }
 
 std::vector<KernelResources> Job::warm_up(bool checks_device, bool keeps_order) {
+  free_spare_large_memory();
   binding().allocate_per_call(settings_.mode == TimingMode::operation);
   if (settings_.guards && checks_device) check_waits_and_timer(kernel(), *binding_, device_);
   if (!keeps_order && timer().device_clock() != nullptr) timer_->device_clock()->stop_holding();

@@ -29,6 +29,9 @@ class Job {
 
   // Sets memory out for a call, and prepares again if the weights are others or lie elsewhere.
   void stage(const Tensors& inputs, const Staging& staging);
+  // Optional, just before a call. Gives the memory of its large inputs, so that they can be
+  // received there and need no copy.
+  Tensors make_room(const Staging& staging);
   CallResult call(const Tensors& inputs, const Staging& staging);
   // The outputs of a call whose inputs arrive on the stream only after it has returned. They are
   // wrong if it works outside the stream's order. Empty if that could not distort its time.
@@ -63,6 +66,7 @@ class Job {
   std::unique_ptr<Kernel> kernel_;
   std::unique_ptr<Timer> timer_;
   std::uint64_t prepared_weights_ = 0;
+  bool has_made_room_ = false;
   std::map<std::uint64_t, std::uint64_t> read_outputs_;  // their digests, by those on the device
   std::optional<double> prepare_ms_;
   double working_call_ms_ = INFINITY;  // a time at which it was found to skip nothing

@@ -161,6 +161,10 @@ Message Responder::dispatch(const Message& request) {
     return {{{"versions", accelerator != nullptr ? accelerator->versions() : DeviceVersions{}}}};
   }
   if (!job_) fail("'{}' without a prepared problem", kind);
+  if (kind == "make_room") {
+    homes_ = job_->make_room(request.header.at("staging"));
+    return {};
+  }
   if (kind == "call") {
     CallResult result = job_->call(request.tensors, request.header.at("staging"));
     return {{{"milliseconds", result.milliseconds}, {"own_outputs", result.own_outputs}},
@@ -323,6 +327,7 @@ Message Responder::check(const Message& request) {
 
 void Responder::release() {
   held_.clear();
+  homes_.clear();
   job_.reset();
   constexpr std::size_t kept_bytes = 256 << 20;
   if (mallinfo2().fordblks > kept_bytes) malloc_trim(0);
@@ -332,11 +337,10 @@ int serve_parent() {
   for (const int number : {worker_socket_number, worker_memory_number, worker_crash_number}) {
     if (fcntl(number, F_SETFD, FD_CLOEXEC) != 0) fail("a worker is started by opgauge itself");
   }
-  Channel channel{Descriptor(worker_socket_number), Descriptor(worker_memory_number),
-                  ReceivedTensors::lent};
+  Channel channel{Descriptor(worker_socket_number), Descriptor(worker_memory_number)};
   report_crashes();
   Responder responder;
-  while (const auto request = channel.receive()) {
+  while (const auto request = channel.receive([] {}, responder.take_homes())) {
     if (!channel.send(responder.answer(*request))) break;
   }
   return 0;

@@ -13,6 +13,8 @@ class Responder {
  public:
   // Never throws for an engine's fault: the answer then has a status and a reason.
   Message answer(const Message& request);
+  // Where the next request's tensors may be received; see Channel::receive.
+  Tensors take_homes() { return std::exchange(homes_, {}); }
 
  private:
   Message dispatch(const Message& request);
@@ -38,6 +40,7 @@ class Responder {
   EngineDescription description_;
   std::map<std::string, std::unique_ptr<Device>> devices_;
   std::unique_ptr<Job> job_;
+  Tensors homes_;
   std::vector<DeviceTensor> held_;  // expected outputs, by slot
 };
 

@@ -1,8 +1,8 @@
 #include "worker/link/channel.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include <cstring>
 
@@ -13,26 +13,12 @@ namespace {
 
 constexpr std::uint64_t max_header_bytes = 64 << 20;
 constexpr int max_header_depth = 16;
-constexpr off_t kept_memory_bytes = 32 << 20;
 
-// A tensor of this size starts on a page, of any size in use, so that it can be mapped.
-constexpr off_t mappable_bytes = 1 << 20;
-constexpr off_t mapping_alignment = 64 << 10;
-
-off_t start_for(off_t bytes, off_t offset) {
-  return bytes < mappable_bytes
-             ? offset
-             : (offset + mapping_alignment - 1) / mapping_alignment * mapping_alignment;
-}
-
-// Null if it cannot. A write to it changes a copy.
-std::shared_ptr<void> map_part(int file, off_t offset, std::size_t bytes) {
-  // Populating a writable mapping would make that copy at once.
-  void* start = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, offset);
-  if (start == MAP_FAILED) return nullptr;
-  mprotect(start, bytes, PROT_READ | PROT_WRITE);
-  return {start, [bytes](void* mapped) { munmap(mapped, bytes); }};
-}
+// The window stays in the caches. Its first pieces come with the header; for each later one, the
+// receiver says by a byte that there is room, and the sender that it is there.
+constexpr std::size_t piece_bytes = 1 << 20;
+constexpr std::size_t pieces_in_window = 4;
+constexpr std::size_t window_bytes = pieces_in_window * piece_bytes;
 
 // Repeats step(bytes done) until all are done. False at the end of the file or on an error.
 template <class Step>
@@ -45,40 +31,77 @@ bool transfer_all(std::size_t bytes, Step step) {
   return true;
 }
 
-// The JSON library would cast a real to any integer that is asked for, whether it fits or not.
-bool may_be_real(const std::string& key) {
-  constexpr std::array reals = {"milliseconds", "absolute", "relative",     "written",
-                                "rate",         "cycles",   "instructions", "cache_misses"};
-  return key.ends_with("_ms") || key.ends_with("_mhz") || std::ranges::count(reals, key) > 0;
-}
-
 Json parse_frame(const std::string& text) {
-  std::string key;  // of the value that comes next; empty within a list
-  return Json::parse(text, [&key](int depth, Json::parse_event_t event, Json& parsed) {
-    if (depth > max_header_depth) fail("malformed message: nested too deeply");
-    if (event == Json::parse_event_t::value && parsed.is_number_float() && !may_be_real(key)) {
-      fail("malformed message: {} is no integer", parsed.get<double>());
-    }
-    key = event == Json::parse_event_t::key ? parsed.get<std::string>() : "";
+  return Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+    if (depth > max_header_depth) fail("nested too deeply");
     return true;
   });
 }
 
+Tensors tensors_to_fill(const Json& layouts, const Tensors& homes) {
+  Tensors tensors;
+  for (const Json& entry : layouts) {
+    const auto home = tensors.size() < homes.size() ? homes[tensors.size()] : std::nullopt;
+    auto& tensor = tensors.emplace_back();
+    if (entry.is_null()) continue;
+    const auto layout = entry.get<Layout>();
+    const bool fits = home && home->dtype() == layout.dtype && home->shape() == layout.shape;
+    tensor = fits ? *home : Tensor::uninitialized(layout.dtype, layout.shape);
+  }
+  return tensors;
+}
+
 }  // namespace
+
+Descriptor make_channel_window() {
+  Descriptor window(memfd_create("opgauge", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!window || ftruncate(window.get(), window_bytes) != 0 ||
+      fcntl(window.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
+    fail("cannot make shared memory: {}", std::strerror(errno));
+  }
+  return window;
+}
+
+Channel::Pieces::Pieces(Tensors tensors) : tensors_(std::move(tensors)) {
+  std::size_t bytes = 0;
+  for (const auto& tensor : tensors_) bytes += tensor ? tensor->bytes() : 0;
+  count_ = (bytes + piece_bytes - 1) / piece_bytes;
+}
+
+void Channel::Pieces::move_next(std::byte* window, bool into_window) {
+  std::byte* place = window + next_ % pieces_in_window * piece_bytes;
+  ++next_;
+  for (std::size_t room = piece_bytes; room > 0 && slot_ < tensors_.size();) {
+    auto& tensor = tensors_[slot_];
+    const std::size_t bytes = tensor ? std::min(room, tensor->bytes() - offset_) : 0;
+    if (!tensor || bytes == 0) {
+      ++slot_;
+      offset_ = 0;
+      continue;
+    }
+    std::byte* values = tensor->data() + offset_;
+    std::memcpy(into_window ? place : values, into_window ? values : place, bytes);
+    place += bytes;
+    offset_ += bytes;
+    room -= bytes;
+  }
+}
+
+Channel::Channel(Descriptor socket, const Descriptor& window) : socket_(std::move(socket)) {
+  void* start = mmap(nullptr, window_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, window.get(), 0);
+  if (start == MAP_FAILED) fail("cannot map shared memory: {}", std::strerror(errno));
+  window_ = {static_cast<std::byte*>(start),
+             [](std::byte* mapped) { munmap(mapped, window_bytes); }};
+}
 
 bool Channel::send(const Message& message) {
   Json layouts = Json::array();
-  off_t offset = 0;
   for (const auto& tensor : message.tensors) {
-    Json& entry = layouts.emplace_back();
-    if (!tensor) continue;
-    entry = Layout{tensor->dtype(), tensor->shape(), {}};
-    offset = start_for(static_cast<off_t>(tensor->bytes()), offset);
-    const bool written = transfer_all(tensor->bytes(), [&](std::size_t done) {
-      return pwrite(memory_.get(), tensor->data() + done, tensor->bytes() - done, offset + done);
-    });
-    if (!written) fail("cannot write to shared memory: {}", std::strerror(errno));
-    offset += static_cast<off_t>(tensor->bytes());
+    layouts.push_back(tensor ? Json(Layout{tensor->dtype(), tensor->shape(), {}}) : Json());
+  }
+  unsent_ = Pieces(message.tensors);
+  while (unsent_.next() < std::min(unsent_.count(), pieces_in_window)) {
+    unsent_.move_next(window_.get(), true);
   }
   const std::string text = "[" + to_text(message.header) + "," + to_text(layouts) + "]";
   const std::uint64_t length = text.size();
@@ -88,58 +111,57 @@ bool Channel::send(const Message& message) {
   });
 }
 
-std::optional<Message> Channel::receive(const std::function<void()>& wait) {
+bool Channel::finish_sending(const Wait& wait) {
+  Pieces pieces = std::exchange(unsent_, Pieces());
+  while (pieces.next() < pieces.count()) {
+    if (!await_turn(wait)) return false;
+    pieces.move_next(window_.get(), true);
+    if (!give_turn()) return false;
+  }
+  return true;
+}
+
+bool Channel::receive_pieces(Pieces pieces, const Wait& wait) {
+  while (pieces.next() < pieces.count()) {
+    if (pieces.next() >= pieces_in_window && !await_turn(wait)) return false;
+    pieces.move_next(window_.get(), false);
+    if (pieces.next() + pieces_in_window <= pieces.count() && !give_turn()) return false;
+  }
+  return true;
+}
+
+std::optional<Message> Channel::receive(const Wait& wait, const Tensors& homes) {
   std::uint64_t length = 0;
-  if (!read_socket(&length, sizeof length, wait)) return std::nullopt;
+  if (!finish_sending(wait) || !read_socket(&length, sizeof length, wait)) return std::nullopt;
   if (length > max_header_bytes) fail("malformed message: a header of {} bytes", length);
   std::string text(length, '\0');
   if (!read_socket(text.data(), length, wait)) return std::nullopt;
+  Message message;
   try {
     Json frame = parse_frame(text);
-    Tensors tensors = read_tensors(frame.at(1));
-    return Message{std::move(frame.at(0)), std::move(tensors)};
-  } catch (const Json::exception& error) {
+    message = {std::move(frame.at(0)), tensors_to_fill(frame.at(1), homes)};
+  } catch (const std::exception& error) {
     fail("malformed message: {}", error.what());
   }
+  if (!receive_pieces(Pieces(message.tensors), wait)) return std::nullopt;
+  return message;
 }
 
-bool Channel::read_socket(void* to, std::size_t bytes, const std::function<void()>& wait) {
+bool Channel::read_socket(void* to, std::size_t bytes, const Wait& wait) {
   return transfer_all(bytes, [&](std::size_t done) {
     wait();
     return read(socket_.get(), static_cast<char*>(to) + done, bytes - done);
   });
 }
 
-Tensors Channel::read_tensors(const Json& layouts) {
-  struct stat memory {};
-  fstat(memory_.get(), &memory);
-  Tensors tensors;
-  off_t offset = 0;
-  for (const Json& entry : layouts) {
-    auto& tensor = tensors.emplace_back();
-    if (entry.is_null()) continue;
-    const auto layout = entry.get<Layout>();
-    const auto bytes = static_cast<off_t>(element_count(layout.shape) * size_of(layout.dtype));
-    offset = start_for(bytes, offset);
-    if (bytes > memory.st_size - offset) fail("malformed message: a tensor's data is missing");
-    const bool lends = tensors_ == ReceivedTensors::lent && bytes >= mappable_bytes;
-    if (auto mapped = lends ? map_part(memory_.get(), offset, bytes) : nullptr) {
-      tensor = Tensor::in_memory(layout.dtype, layout.shape, std::move(mapped));
-      offset += bytes;
-      continue;
-    }
-    tensor = Tensor::uninitialized(layout.dtype, layout.shape);
-    const bool complete = transfer_all(bytes, [&](std::size_t done) {
-      return pread(memory_.get(), tensor->data() + done, bytes - done, offset + done);
-    });
-    if (!complete) fail("cannot read from shared memory");
-    offset += bytes;
-  }
-  // Large pages are kept through a case, whose messages are alike, and freed by its last message.
-  if (tensors.empty() && memory.st_size > kept_memory_bytes && ftruncate(memory_.get(), 0) != 0) {
-    fail("cannot free shared memory: {}", std::strerror(errno));
-  }
-  return tensors;
+// The socket is full only if the other end does not take its turns, and must not hold this one.
+bool Channel::give_turn() {
+  return ::send(socket_.get(), "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
+}
+
+bool Channel::await_turn(const Wait& wait) {
+  char turn = 0;
+  return read_socket(&turn, 1, wait);
 }
 
 }  // namespace opgauge

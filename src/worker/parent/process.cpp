@@ -141,18 +141,18 @@ Process::Process(const std::function<pid_t(const WorkerDescriptors&)>& start) {
   const Descriptor its_socket(sockets[1]);
   output_ = Descriptor(pipe[0]);
   const Descriptor its_output(pipe[1]);
-  Descriptor memory(memfd_create("opgauge", MFD_CLOEXEC));
+  const Descriptor window = make_channel_window();
   crash_report_ = Descriptor(memfd_create("opgauge-crash", MFD_CLOEXEC));
   const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
 
-  if (!linked || !memory || !crash_report_ || !no_input) {
+  if (!linked || !crash_report_ || !no_input) {
     fail("cannot start a worker: {}", std::strerror(errno));
   }
-  pid_ = start({no_input.get(), pipe[1], pipe[1], sockets[1], memory.get(), crash_report_.get()});
+  channel_ = std::make_unique<Channel>(std::move(our_socket), window);
+  pid_ = start({no_input.get(), pipe[1], pipe[1], sockets[1], window.get(), crash_report_.get()});
   worker_processes().insert(pid_);
   lifeline_ = lifeline_to(pid_);
   fcntl(output_.get(), F_SETFL, O_NONBLOCK);
-  channel_ = std::make_unique<Channel>(std::move(our_socket), std::move(memory));
 }
 
 Process::~Process() {

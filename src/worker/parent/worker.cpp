@@ -182,6 +182,9 @@ CallResult Worker::call(const Tensors& inputs, const Staging& staging) {
   const std::string unshaped = std::exchange(unshaped_output_, "");
   const bool is_first = !std::exchange(has_answered_, true);
   try {
+    if (process_ && has_large_tensor(inputs)) {
+      request({{{"do", "make_room"}, {"staging", staging}}}, nothing_more);
+    }
     return request({{{"do", "call"}, {"staging", staging}}, inputs}, answers::call);
   } catch (const Failure& failure) {
     if (device_kind_ != "cpu") {

@@ -23,12 +23,6 @@ constexpr double longest_held_batch_ms = 1;
 
 }  // namespace
 
-double lower_median(std::vector<double> times) {
-  const auto middle = times.begin() + (std::ssize(times) - 1) / 2;
-  std::nth_element(times.begin(), middle, times.end());
-  return *middle;
-}
-
 Timer::Timer(Kernel& kernel, Binding& binding, Device& device, const TimingSettings& settings)
     : kernel_(kernel), binding_(binding), device_(device), settings_(settings), evictor_(device) {
   if (!device.is_host() && settings.mode == TimingMode::kernel && device.has_timer()) {

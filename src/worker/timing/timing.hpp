@@ -1,14 +1,12 @@
 // The timing loop, shared by native and Python engines.
 #pragma once
 
+#include "core/median.hpp"
 #include "worker/timing/device_clock.hpp"
 #include "worker/timing/scrub.hpp"
 #include "worker/timing/stopwatch.hpp"
 
 namespace opgauge {
-
-// `times` must not be empty.
-double lower_median(std::vector<double> times);
 
 class Timer {
  public:
