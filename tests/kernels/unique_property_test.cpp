@@ -157,6 +157,24 @@ TEST(UniqueProperties, SizesAtWhichTheMethodChanges) {
   }
 }
 
+// They come last, so that the piles are dealt before they show: a few fall off, or one wraps round.
+TEST(UniqueProperties, EvenKeysWithOneCrowd) {
+  Dice dice(1);
+  for (const DType dtype : {DType::int32, DType::int64}) {
+    for (const std::int64_t size : {64, 100, 1000, 5000, 16384}) {
+      for (const std::int64_t crowd : {9L, 12L, 30L, size / 32 + 7, size / 4}) {
+        Sample sample(dtype, {size});
+        const std::uint64_t centre = dice.bits();
+        for (std::int64_t i = 0; i < size; ++i) {
+          sample.set_bits(i, i < size - crowd ? dice.bits() : centre + dice.below(2 * crowd));
+        }
+        ASSERT_TRUE(agrees_in_every_setting(sample, sample.view(), {}, dice))
+            << size << " keys, " << crowd << " in the crowd";
+      }
+    }
+  }
+}
+
 // The same elements with the axes in another order in memory, with gaps, some backwards.
 struct Scattered {
   std::vector<unsigned char> bytes;

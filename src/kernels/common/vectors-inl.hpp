@@ -9,6 +9,7 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -56,6 +57,26 @@ HWY_INLINE std::size_t store_chosen(hn::Vec512<Lane> vector, std::uint64_t bits,
     _mm512_mask_storeu_epi64(to, first, _mm512_maskz_compress_epi64(bits, vector.raw));
   }
   return count;
+}
+#elif HWY_TARGET == HWY_AVX2
+// The same, but it writes a whole vector.
+template <class Lane>
+HWY_INLINE std::size_t store_chosen(hn::Vec256<Lane> vector, std::uint64_t bits, Lane* to) {
+  constexpr std::size_t words = sizeof(Lane) / 4;
+  // For each choice of lanes, the numbers of their 32-bit words, a byte each.
+  static constexpr auto orders = [] {
+    std::array<std::uint64_t, 1 << 8 / words> all{};
+    for (std::size_t choice = 0; choice < all.size(); ++choice) {
+      for (std::uint64_t word = 8; word-- > 0;) {
+        if (choice >> word / words & 1) all[choice] = all[choice] << 8 | word;
+      }
+    }
+    return all;
+  }();
+  const __m256i order = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(orders[bits]));
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                      _mm256_permutevar8x32_epi32(vector.raw, order));
+  return __builtin_popcountll(bits);
 }
 #endif
 

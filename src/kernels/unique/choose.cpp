@@ -18,23 +18,15 @@ struct Estimate {
 
 // Chao and Lin's estimate for a sample without replacement, from the keys seen once and twice.
 template <class Key>
-Estimate estimate_distinct(const Keys<Key>& keys, size_t count) {
-  const Array<Key> sample(2 * count + sort_workspace_bytes(count) / sizeof(Key) + 1);
-  Key* const sorted = sample.data() + count;
-  keys.sample(count, sample.data());
-  keys.loops.sort(sample.data(), count, sorted, sorted + count);
-  // Pairs of equal keys one, two and three places apart tell how many runs have each length.
-  std::array<size_t, 4> pairs = {count};
-  for (size_t gap = 1; gap < pairs.size(); ++gap) {
-    for (size_t i = gap; i < count; ++i) pairs[gap] += sorted[i] == sorted[i - gap];
-  }
-  const double seen = pairs[0] - pairs[1];
-  const double once = seen - (pairs[1] - pairs[2]);
-  const double twice = (pairs[1] - pairs[2]) - (pairs[2] - pairs[3]);
+Estimate estimate_from(const Keys<Key>& keys, const Key* sample, size_t count) {
+  const Repeats repeats = keys.loops.count_repeats(sample, count);
+  const double seen = count - repeats[0];
+  const double once = seen - (repeats[0] - repeats[1]);
+  const double twice = (repeats[0] - repeats[1]) - (repeats[1] - repeats[2]);
   const double missed =
       once == 0 ? 0 : once * once / (2 * twice + once * count / (keys.size - count));
   return {static_cast<size_t>(seen + missed), once / count,
-          pairs[3] > count / 8 && once > 2.5 * twice && once > 0.03 * count};
+          repeats[2] > count / 8 && once > 2.5 * twice && once > 0.03 * count};
 }
 
 }  // namespace
@@ -57,9 +49,11 @@ KeyGroups<Key> group_keys(const Keys<Key>& keys, Request request) {
   if (!groups && tiny_span) groups = group_dense(keys, request, sampled);
   if (groups) return std::move(*groups);
 
-  Estimate estimate = estimate_distinct(keys, glance_size);
+  Estimate estimate = estimate_from(keys, glance.data(), glance_size);
   if (estimate.unseen > 0.1) {
-    estimate = estimate_distinct(keys, std::min<size_t>(2 * std::sqrt(size), 8192));
+    const Array<Key> sample(std::min<size_t>(2 * std::sqrt(size), largest_sample));
+    keys.sample(sample.size(), sample.data());
+    estimate = estimate_from(keys, sample.data(), sample.size());
   }
   const size_t expected = estimate.distinct;
   if (!tiny_span && sampled.span() < std::min(widest_dense_span(size), 64 * expected)) {

@@ -6,10 +6,10 @@ namespace opgauge::kernels {
 namespace {
 
 // A key that has changed since the groups were found may be given any rank.
-void check_ranks(const uint32_t* ranks, size_t count, size_t groups) {
-  uint32_t past_the_last = 0;
-  for (size_t i = 0; i < count; ++i) past_the_last |= ranks[i] >= static_cast<uint32_t>(groups);
-  require_steady(past_the_last == 0);
+template <class Key>
+void check_and_widen(const Keys<Key>& keys, const uint32_t* ranks, size_t count, size_t groups,
+                     int64_t* wide) {
+  require_steady(keys.loops.widen_ranks(ranks, count, 0, wide) < groups);
 }
 
 // Stops as soon as every group has appeared.
@@ -26,7 +26,7 @@ void find_first_places(const Keys<Key>& keys, const RankBlock<Key>& rank, Groups
       uint32_t ranks[step];
       const size_t length = std::min(step, count - done), first = begin + done;
       rank(block + done, length, ranks);
-      check_ranks(ranks, length, groups.size);
+      check_and_widen(keys, ranks, length, groups.size, nullptr);
       if (rarely_new) {
         for (size_t i = 0; i < length; ++i) {
           if (index[ranks[i]] == unseen) index[ranks[i]] = first + i;
@@ -68,8 +68,8 @@ void fill_from_ranks(const Keys<Key>& keys, const Request& request, const RankBl
     keys.each_block(chunk.begin, chunk.end, [&](size_t begin, const Key* block, size_t count) {
       uint32_t ranks[block_size];
       rank(block, count, ranks);
-      check_ranks(ranks, count, groups.size);
-      if (request.inverse) std::copy_n(ranks, count, &groups.inverse[begin]);
+      check_and_widen(keys, ranks, count, groups.size,
+                      request.inverse ? &groups.inverse[begin] : nullptr);
       if (!request.counts) return true;
       for (uint32_t i = 0; several && i < count; ++i) ranks[i] = ranks[i] * copies + i % copies;
       tally(ranks, count, own.data());

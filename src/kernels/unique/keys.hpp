@@ -18,6 +18,14 @@ namespace opgauge::kernels {
 inline constexpr size_t block_size = 1024;
 inline constexpr size_t short_block_size = 128;
 
+inline constexpr size_t largest_sample = 8192;
+// Where in its stretch each key of a sample lies, in 65,536ths.
+inline constexpr auto sample_offsets = [] {
+  std::array<uint16_t, largest_sample> offsets{};
+  for (size_t i = 0; i < offsets.size(); ++i) offsets[i] = mix_bits(i + 1) >> 48;
+  return offsets;
+}();
+
 // Most methods read the input twice, and another thread may write it meanwhile. They stay within
 // their arrays whatever they read, and throw this where they could not go on.
 struct InputChanged : std::exception {};
@@ -90,7 +98,7 @@ struct Keys {
     const size_t stretch = size / count;
     with_codec(dtype, [&]<class Codec>(Codec) {
       for (size_t i = 0; i < count && std::is_same_v<Key, typename Codec::Key>; ++i) {
-        const size_t place = i * stretch + ((mix_bits(i + 1) >> 48) * stretch >> 16);
+        const size_t place = i * stretch + (sample_offsets[i] * stretch >> 16);
         to[i] =
             static_cast<Key>(Codec::encode(load_stored<typename Codec::Stored>(address(place))));
       }

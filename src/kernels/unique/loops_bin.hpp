@@ -42,6 +42,39 @@ HWY_NOINLINE void bin_keys(const Key* HWY_RESTRICT keys, size_t count, const Bin
   }
 }
 
+constexpr int fine_bin_bits = 10;
+
+// Calls use(i, position) for each key: its bin, or one beside that, with fine_bin_bits of fraction.
+// Positions keep the keys' order. For at most max_sort_bins bins, so that floats can hold them.
+template <class Key, class Use>
+HWY_INLINE void each_fine_bin(const Key* HWY_RESTRICT keys, size_t count,
+                              const Binning<Key>& binning, const Use& use) {
+  const auto last = static_cast<uint32_t>((binning.bins << fine_bin_bits) - 1);
+  const auto put = [&](size_t i, auto position) HWY_ATTR {
+    use(i, std::min<uint32_t>(static_cast<int32_t>(position), last));
+  };
+  const Key low = binning.low;
+  if (binning.scale == Scale::value) {
+    const auto origin = half_value(low);
+    const auto per_value = static_cast<decltype(origin)>(binning.value_factor);
+    for (size_t i = 0; i < count; ++i) {
+      put(i, (half_value(keys[i]) - origin) * per_value * (1 << fine_bin_bits));
+    }
+    return;
+  }
+  const int finer = std::min(binning.shift, 14);
+  const int shift = binning.shift - finer;
+  const float factor = static_cast<float>(binning.factor) / (1 << (16 + finer - fine_bin_bits));
+  const auto position_of = [=](Key key) HWY_ATTR {
+    return static_cast<float>(static_cast<int32_t>(distance_from(low, key) >> shift)) * factor;
+  };
+  if (binning.scale == Scale::logarithmic) {
+    for (size_t i = 0; i < count; ++i) put(i, position_of(logarithm_of(keys[i])));
+  } else {
+    for (size_t i = 0; i < count; ++i) put(i, position_of(keys[i]));
+  }
+}
+
 // With no bins if the scale cannot part these keys.
 template <class Key>
 HWY_INLINE Binning<Key> binning_on(Scale scale, Bounds<Key> bounds, size_t bins) {

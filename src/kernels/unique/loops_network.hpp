@@ -2,6 +2,7 @@
 //
 // Keys are dealt onto piles of 16 places that fill about half, which needs no count beforehand.
 // Piles lie side by side, one to a lane, so one sorting network orders a vector's worth of them.
+// They hold 32-bit words: narrow keys themselves, or each key's position in its pile and its place.
 
 // One step of an insertion sort.
 template <class Key>
@@ -11,9 +12,17 @@ HWY_INLINE void sink(Key* keys, size_t place) {
   keys[place] = key;
 }
 
+constexpr int piled_place_bits = std::bit_width(most_piled_keys - 1);
+
+constexpr size_t place_in_piled(int32_t word) {
+  return word & ((1 << piled_place_bits) - 1);
+}
+
 #if HWY_TARGET != HWY_SCALAR
 
-constexpr size_t pile_height = 16;
+// A key's position has these bits below those that name its pile.
+constexpr int position_bits = fine_bin_bits + pile_shift;
+constexpr size_t pile_block = 256;
 
 // Batcher's odd-even merge sort, of 63 exchanges.
 constexpr auto pile_exchanges = [] {
@@ -31,134 +40,179 @@ constexpr auto pile_exchanges = [] {
   return pairs;
 }();
 
-// `piles` holds pile_height vectors, and `heights` how many keys each lane has been dealt.
-template <class Key>
-HWY_INLINE void sort_piles(Key* piles, const uint32_t* heights) {
-  const Tag<Key> d;
-  const hn::Rebind<int32_t, Tag<Key>> narrow;
-  const auto narrow_heights = LoadU(narrow, reinterpret_cast<const int32_t*>(heights));
-  hn::Vec<Tag<Key>> height;
-  if constexpr (sizeof(Key) == 4) {
-    height = narrow_heights;
-  } else {
-    height = PromoteTo(d, narrow_heights);
+// Row r of all piles comes before row r + 1. A place has 16 bits, so a pile that is far too high
+// wraps round within the workspace, and no key needs a test.
+class Piles {
+ public:
+  Piles(size_t bins, void* workspace)
+      : count_((bins >> pile_shift) / side * side + side),
+        stride_(pile_row_length(bins)),
+        heights_(reinterpret_cast<int32_t*>((reinterpret_cast<std::uintptr_t>(workspace) + 63) &
+                                            ~std::uintptr_t{63})),
+        cursors_(heights_ + stride_),
+        places_(heights_ + 2 * stride_) {
+    for (size_t pile = 0; pile < count_; ++pile) cursors_[pile] = pile;
   }
-  hn::Vec<Tag<Key>> rows[pile_height];
-#pragma GCC unroll 16
-  for (size_t i = 0; i < pile_height; ++i) {
-    rows[i] = IfThenElse(Gt(height, Set(d, i)), Load(d, piles + i * lanes<Key>),
-                         Set(d, std::numeric_limits<Key>::max()));
-  }
-#pragma GCC unroll 63
-  for (const auto& [low, high] : pile_exchanges) {
-    const auto lesser = Min(rows[low], rows[high]);
-    rows[high] = Max(rows[low], rows[high]);
-    rows[low] = lesser;
-  }
-#pragma GCC unroll 16
-  for (size_t i = 0; i < pile_height; ++i) Store(rows[i], d, piles + i * lanes<Key>);
-}
 
-// Writes each pile whole, so pile_height keys past the last are spoiled. Turns heights into the
-// places after each pile's top.
-template <class Key>
-HWY_INLINE uint32_t line_up_piles(const Key* piles, uint32_t* heights, Key* sorted,
-                                  uint32_t place) {
-  using B = Block<Key>;
-  constexpr size_t blocks = pile_height / B::rows;
-#pragma GCC unroll 4
-  for (size_t first = 0; first < lanes<Key>; first += B::columns) {
-    B turned[blocks];
-    uint32_t own[B::columns];
-    std::memcpy(own, heights + first, sizeof own);
-#pragma GCC unroll 8
-    for (size_t k = 0; k < blocks; ++k) {
-      turned[k].load([=](int row) HWY_ATTR {
-        return reinterpret_cast<const std::byte*>(piles + (k * B::rows + row) * lanes<Key> + first);
-      });
-    }
-#pragma GCC unroll 4
-    for (size_t i = 0; i < B::columns; ++i) {
-#pragma GCC unroll 8
-      for (size_t k = 0; k < blocks; ++k)
-        StoreU(turned[k].column[i], Tag<Key>(), sorted + place + k * B::rows);
-      heights[first + i] = place + pile_height;
-      place += own[i];
-    }
+  // Apart from its caller, as it needs every register.
+  HWY_NOINLINE void add(const uint32_t* piles, const int32_t* words, size_t size) const {
+    const auto put = [words, places = places_](size_t i, uint16_t place) {
+      places[place] = words[i];
+    };
+    deal(piles, size, reinterpret_cast<uint32_t*>(cursors_), put, static_cast<uint32_t>(stride_));
   }
-  return place;
-}
 
-// For keys with about as many `bins`. False, soon and with `sorted` untouched, if they crowd.
-// `sorted` needs sort_slack further keys of room.
-template <class Key>
-HWY_NOINLINE bool sort_by_networks(const Key* keys, size_t count, Key* sorted, const uint16_t* bins,
-                                   size_t bin_count, void* workspace) {
-  // Without an instruction for the lesser of two keys, the network costs more than it saves.
-  constexpr bool pays = lanes<Key> >= 8;
-  if (!pays || count < 128 || count > most_piled_keys || count > bin_count + bin_count / 8)
-    return false;
-  constexpr size_t side = lanes<Key>;
-  const size_t piles = ((bin_count >> pile_shift) / side + 1) * side;
-  Key* const places = reinterpret_cast<Key*>((reinterpret_cast<std::uintptr_t>(workspace) + 63) &
-                                             ~std::uintptr_t{63});
-  auto* const heights = reinterpret_cast<uint32_t*>(places + piles * pile_height);
-  auto* const fallen = reinterpret_cast<uint16_t*>(heights + piles);
-  const size_t most_fallen = count / 32 + 8;
-  size_t fallen_count = 0;
-  std::memset(heights, 0, piles * sizeof *heights);
+  // After a part of the words: whether far more pairs share a pile than chance would have it.
+  HWY_INLINE bool will_crowd(size_t dealt) const {
+    find_heights();
+    uint32_t pairs = 0;
+    for (size_t pile = 0; pile < count_; ++pile) pairs += heights_[pile] * (heights_[pile] - 1);
+    const float by_chance = static_cast<float>(dealt * dealt) / count_;
+    return pairs > 1.3F * by_chance + 2.5F * std::sqrt(2 * by_chance);
+  }
 
-  // In three passes, so that no height waits to learn where an earlier key was stored.
-  for (size_t begin = 0; begin < count; begin += 256) {
-    const size_t size = std::min<size_t>(256, count - begin);
-    uint16_t pile_of[256];
-    uint32_t height_of[256], place_of[256];
-    for (size_t i = 0; i < size; ++i) pile_of[i] = bins[begin + i] >> pile_shift;
-    in_batches(
-        size, [&](size_t i) -> size_t { return pile_of[i]; },
-        [&](size_t i, size_t pile) { height_of[i] = heights[pile]++; });
-    uint32_t highest = 0;
-    for (size_t i = 0; i < size; ++i) {
-      highest = std::max(highest, height_of[i]);
-      place_of[i] = pile_of[i] / uint32_t{side} * uint32_t{(pile_height - 1) * side} + pile_of[i] +
-                    height_of[i] * uint32_t{side};
+  // Whether none has wrapped round, and at most `most_fallen` words lie above their piles' tops.
+  HWY_INLINE bool hold(int32_t most_fallen) const {
+    find_heights();
+    int32_t highest = 0, fallen = 0;
+    for (size_t pile = 0; pile < count_; ++pile) {
+      highest = std::max(highest, heights_[pile]);
+      fallen += std::max<int32_t>(heights_[pile] - pile_height, 0);
     }
-    if (highest < pile_height) {
-      in_batches(
-          size, [&](size_t i) -> size_t { return place_of[i]; },
-          [=](size_t i, size_t place) { places[place] = keys[begin + i]; });
-      continue;
-    }
-#pragma GCC unroll 8
-    for (size_t i = 0; i < size; ++i) {
-      if (HWY_LIKELY(height_of[i] < pile_height)) {
-        places[place_of[i]] = keys[begin + i];
-      } else if (fallen_count++ < most_fallen) {
-        fallen[fallen_count - 1] = begin + i;
+    return highest * stride_ <= 1 << 16 && fallen <= most_fallen;
+  }
+
+  // After `hold`. Writes each pile whole, so pile_height words past the last are spoiled.
+  HWY_INLINE void sort_into(int32_t* sorted) const {
+    const Tag<int32_t> d;
+    for (size_t first = 0; first < count_; first += side) {
+      HWY_ALIGN int32_t rows[pile_height * side];
+      sort_side_by_side(first, rows);
+      int32_t* const start = sorted;
+      sorted = line_up(rows, heights_ + first, sorted);
+      if (HWY_UNLIKELY(!AllFalse(d, Gt(Load(d, heights_ + first), Set(d, pile_height))))) {
+        add_fallen(first, start);
       }
     }
-    if (fallen_count > most_fallen) return false;
   }
 
-  uint32_t place = 0;
-  for (size_t first = 0; first < piles; first += side) {
-    sort_piles(places + first * pile_height, heights + first);
-    place = line_up_piles(places + first * pile_height, heights + first, sorted, place);
+ private:
+  static constexpr size_t side = lanes<int32_t>;
+
+  HWY_INLINE void find_heights() const {
+    const Tag<int32_t> d;
+    const Tag<float> real;
+    // One place more is added, lest a product that rounds down give the row below.
+    auto origins = Iota(d, -1);
+    for (size_t first = 0; first < count_; first += side) {
+      const auto risen = ConvertTo(real, Sub(Load(d, cursors_ + first), origins));
+      Store(ConvertTo(d, Mul(risen, Set(real, 1.0F / stride_))), d, heights_ + first);
+      origins = Add(origins, Set(d, side));
+    }
   }
-  // All take their places before any sinks, so that none sinks into a gap in the pile before.
-  for (uint16_t& i : std::span(fallen, fallen_count)) {
-    const uint32_t at = heights[bins[i] >> pile_shift]++;
-    sorted[at] = keys[i];
-    i = at;
+
+  HWY_INLINE void sort_side_by_side(size_t first, int32_t* sorted_rows) const {
+    const Tag<int32_t> d;
+    const auto height = Load(d, heights_ + first);
+    hn::Vec<Tag<int32_t>> rows[pile_height];
+#pragma GCC unroll 16
+    for (size_t i = 0; i < pile_height; ++i) {
+      rows[i] = IfThenElse(Gt(height, Set(d, i)), Load(d, places_ + i * stride_ + first),
+                           Set(d, std::numeric_limits<int32_t>::max()));
+    }
+#pragma GCC unroll 63
+    for (const auto& [low, high] : pile_exchanges) {
+      const auto lesser = Min(rows[low], rows[high]);
+      rows[high] = Max(rows[low], rows[high]);
+      rows[low] = lesser;
+    }
+#pragma GCC unroll 16
+    for (size_t i = 0; i < pile_height; ++i) Store(rows[i], d, sorted_rows + i * side);
   }
-  for (const uint16_t at : std::span(fallen, fallen_count)) sink(sorted, at);
+
+  // Returns the end of the last pile.
+  static HWY_INLINE int32_t* line_up(const int32_t* rows, const int32_t* heights, int32_t* sorted) {
+    using B = Block<int32_t>;
+    constexpr size_t blocks = pile_height / B::rows;
+    int32_t own[side];
+    std::memcpy(own, heights, sizeof own);
+#pragma GCC unroll 4
+    for (size_t first = 0; first < side; first += B::columns) {
+      B turned[blocks];
+#pragma GCC unroll 8
+      for (size_t k = 0; k < blocks; ++k) {
+        turned[k].load([=](int row) HWY_ATTR {
+          return reinterpret_cast<const std::byte*>(rows + (k * B::rows + row) * side + first);
+        });
+      }
+#pragma GCC unroll 4
+      for (size_t i = 0; i < B::columns; ++i) {
+#pragma GCC unroll 8
+        for (size_t k = 0; k < blocks; ++k)
+          StoreU(turned[k].column[i], Tag<int32_t>(), sorted + k * B::rows);
+        sorted += own[first + i];
+      }
+    }
+    return sorted;
+  }
+
+  HWY_NOINLINE void add_fallen(size_t first, int32_t* sorted) const {
+    for (size_t pile = first; pile < first + side; sorted += heights_[pile++]) {
+      for (int32_t row = pile_height; row < heights_[pile]; ++row) {
+        sorted[row] = places_[row * stride_ + pile];
+        sink(sorted, row);
+      }
+    }
+  }
+
+  size_t count_;
+  size_t stride_;
+  int32_t* heights_;
+  int32_t* cursors_;
+  int32_t* places_;
+};
+
+// Sorts narrow keys, or with `gives_places` makes words whose place_in_piled lists the keys nearly
+// in order: those at one position stay as they came. False, with `sorted` untouched, if the keys
+// crowd. `sorted` needs sort_slack further words of room.
+template <bool gives_places, class Key>
+HWY_NOINLINE bool sort_by_piles(const Key* keys, size_t count, const Binning<Key>& binning,
+                                int32_t* sorted, void* workspace) {
+  if (count < fewest_piled_keys || count > most_piled_keys || count > binning.bins * 9 / 8)
+    return false;
+  const Piles piles(binning.bins, workspace);
+  size_t next_look = std::min(count / 32 * 8, std::max<size_t>(count / 4096, 1) * pile_block);
+  for (size_t begin = 0, size = 0; begin < count; begin += size) {
+    if (begin == next_look) {
+      if (piles.will_crowd(begin)) return false;
+      next_look = 8 * begin < count ? 3 * begin : count;
+    }
+    size = std::min(pile_block, next_look - begin);
+    uint32_t pile_of[pile_block];
+    if constexpr (gives_places) {
+      int32_t words[pile_block];
+      uint32_t place = begin;
+      each_fine_bin(keys + begin, size, binning, [&](size_t i, uint32_t position) HWY_ATTR {
+        pile_of[i] = position >> position_bits;
+        words[i] = position % (1 << position_bits) << piled_place_bits | place++;
+      });
+      piles.add(pile_of, words, size);
+    } else {
+      each_fine_bin(keys + begin, size, binning, [&](size_t i, uint32_t position) HWY_ATTR {
+        pile_of[i] = position >> position_bits;
+      });
+      piles.add(pile_of, keys + begin, size);
+    }
+  }
+  if (!piles.hold(count / 32 + 8)) return false;
+  piles.sort_into(sorted);
   return true;
 }
 
 #else
 
-template <class Key>
-bool sort_by_networks(const Key*, size_t, Key*, const uint16_t*, size_t, void*) {
+template <bool gives_places, class Key>
+bool sort_by_piles(const Key*, size_t, const Binning<Key>&, int32_t*, void*) {
   return false;
 }
 

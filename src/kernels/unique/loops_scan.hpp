@@ -77,10 +77,25 @@ size_t find_key(const Key* keys, size_t count, Key key) {
   return i;
 }
 
+// Whether each of the next `run_of_vectors` vectors' keys exceeds the one before it.
+constexpr size_t run_of_vectors = 4;
+template <class Key>
+HWY_INLINE bool all_rise(const Key* keys) {
+  const Tag<Key> d;
+  auto rises = Gt(LoadU(d, keys), LoadU(d, keys - 1));
+#pragma GCC unroll 4
+  for (size_t i = lanes<Key>; i < run_of_vectors * lanes<Key>; i += lanes<Key>) {
+    rises = And(rises, Gt(LoadU(d, keys + i), LoadU(d, keys + i - 1)));
+  }
+  return AllTrue(d, rises);
+}
+
 // The first place from `i` (at least 1) whose key is below the one before, or `count`.
 template <class Key>
 HWY_INLINE size_t find_descent(const Key* keys, size_t i, size_t count) {
   const Tag<Key> d;
+  constexpr size_t run = run_of_vectors * lanes<Key>;
+  while (i + run <= count && all_rise(keys + i)) i += run;
   for (; i + lanes<Key> <= count; i += lanes<Key>) {
     const uint64_t descents = bits_of(d, Lt(LoadU(d, keys + i), LoadU(d, keys + i - 1)));
     if (descents) return i + std::countr_zero(descents);
@@ -102,23 +117,38 @@ int64_t count_rises(const Key* keys, size_t count) {
 template <class Key>
 size_t copy_changes(const Key* keys, size_t count, Key* to) {
   const Tag<Key> d;
+  constexpr size_t run = run_of_vectors * lanes<Key>;
   size_t i = 1, size = 0;
-  for (; i + lanes<Key> <= count; i += lanes<Key>) {
-    const auto next = LoadU(d, keys + i);
-    uint64_t changes = bits_of(d, Ne(next, LoadU(d, keys + i - 1)));
-    if (changes + 1 == uint64_t{1} << lanes<Key>) {
-      StoreU(next, d, to + size);
-      size += lanes<Key>;
-      continue;
+  for (; i + run <= count && all_rise(keys + i); i += run, size += run) {
+#pragma GCC unroll 4
+    for (size_t j = 0; j < run; j += lanes<Key>) StoreU(LoadU(d, keys + i + j), d, to + size + j);
+  }
+  for (; i + run <= count; i += run) {
+    // All loads come first, as they would wait for the stores' addresses.
+    hn::Vec<Tag<Key>> next[run_of_vectors];
+    uint64_t changes[run_of_vectors], any = 0;
+#pragma GCC unroll 4
+    for (size_t k = 0; k < run_of_vectors; ++k) {
+      next[k] = LoadU(d, keys + i + k * lanes<Key>);
+      changes[k] = bits_of(d, Ne(next[k], LoadU(d, keys + i + k * lanes<Key> - 1)));
+      any |= changes[k];
     }
-#if HWY_TARGET == HWY_AVX3
-    size += store_chosen(next, changes, to + size);
-    continue;
+    if (any == 0) continue;
+#pragma GCC unroll 4
+    for (size_t k = 0; k < run_of_vectors; ++k) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+      size += store_chosen(next[k], changes[k], to + size);
+#else
+      for (size_t lane = 0; lane < lanes<Key>; ++lane) {
+        to[size] = keys[i + k * lanes<Key> + lane];
+        size += changes[k] >> lane & 1;
+      }
 #endif
-    for (; changes; changes &= changes - 1) to[size++] = keys[i + std::countr_zero(changes)];
+    }
   }
   for (; i < count; ++i) {
-    if (keys[i] != keys[i - 1]) to[size++] = keys[i];
+    to[size] = keys[i];
+    size += keys[i] != keys[i - 1];
   }
   return size;
 }

@@ -16,21 +16,17 @@ struct SortSpace {
   uint16_t* bins;
 
   SortSpace(void* workspace, size_t count)
-      : cursors(static_cast<uint32_t*>(workspace) + 2 * sort_slack),
+      : cursors(static_cast<uint32_t*>(workspace)),
         stack(reinterpret_cast<Stretch*>(cursors + std::min(count, max_sort_bins))),
         bins(reinterpret_cast<uint16_t*>(stack + count / crowded_bin + 1)) {}
 };
 
-// Returns the number of bins.
 template <bool may_refine, class Key>
-size_t assign_bins(const Key* keys, size_t count, Bounds<Key> bounds, uint16_t* bins) {
+Binning<Key> binning_to_sort(const Key* keys, size_t count, Bounds<Key> bounds) {
   // Too many keys for one step take two, and then few bins keep the first one in cache.
   const size_t wanted = count <= 2 * max_sort_bins ? std::min(count, max_sort_bins)
                                                    : std::min<size_t>(count / 256, 512);
-  const Binning<Key> binning =
-      choose_binning<Key, may_refine>(bounds, wanted, keys, count / binning_sample_size);
-  bin_keys(keys, count, binning, bins);
-  return binning.bins;
+  return choose_binning<Key, may_refine>(bounds, wanted, keys, count / binning_sample_size);
 }
 
 // Deals from[stretch] into to[stretch], and appends the crowded bins to `crowded`.
@@ -114,7 +110,6 @@ void settle(Key* keys, size_t count) {
 // For keys whose first bins are in `space`.
 template <class Key>
 HWY_NOINLINE void sort_binned(Key* keys, size_t count, Key* sorted, size_t bins, SortSpace space) {
-  if (sort_by_networks(keys, count, sorted, space.bins, bins, space.bins + count)) return;
   Stretch* top = space.stack;
   for (Stretch next = {0, static_cast<uint32_t>(count)};;) {
     top = spread(keys, sorted, next, bins, space, top);
@@ -124,8 +119,27 @@ HWY_NOINLINE void sort_binned(Key* keys, size_t count, Key* sorted, size_t bins,
     } while (find_descent(sorted + next.begin, 1, next.size) == next.size);
     Key* const again = keys + next.begin;
     std::copy_n(sorted + next.begin, next.size, again);
-    bins = assign_bins<true>(again, next.size, bounds_of(again, next.size), space.bins);
+    const auto binning = binning_to_sort<true>(again, next.size, bounds_of(again, next.size));
+    bin_keys(again, next.size, binning, space.bins);
+    bins = binning.bins;
   }
+}
+
+// Sorts stably, and leaves words that tell each key's place. False if the keys crowd.
+template <class Key>
+bool sort_with_places(const Key* keys, size_t count, const Binning<Key>& binning, Key* sorted,
+                      int32_t* words) {
+  if (!sort_by_piles<true>(keys, count, binning, words, words + count + sort_slack)) return false;
+  in_batches(
+      count, [=](size_t i) { return keys[place_in_piled(words[i])]; },
+      [=](size_t i, Key key) { sorted[i] = key; });
+  for (size_t i = 1; (i = find_descent(sorted, i, count)) < count; ++i) {
+    for (size_t at = i; at > 0 && sorted[at - 1] > sorted[at]; --at) {
+      std::swap(sorted[at - 1], sorted[at]);
+      std::swap(words[at - 1], words[at]);
+    }
+  }
+  return true;
 }
 
 template <class Key>
@@ -134,103 +148,14 @@ HWY_NOINLINE void sort_keys(Key* keys, size_t count, Key* sorted, void* workspac
     std::copy_n(keys, count, sorted);
     return settle(sorted, count);
   }
-  const SortSpace space(workspace, count);
-  sort_binned(keys, count, sorted,
-              assign_bins<true>(keys, count, bounds_of(keys, count), space.bins), space);
-}
-
-// Words that hold a key's leading bits above its place: sorting them sorts stably, and needs no
-// second array to move.
-struct WordFormat {
-  int place_bits;
-  int dropped;  // of the key's low bits, for lack of room
-
-  uint32_t place_of(int64_t word) const { return word & ((int64_t{1} << place_bits) - 1); }
-};
-
-// Sorts each run of words whose keys differ only in the dropped bits by those bits.
-template <class Key>
-void order_dropped_bits(const Key* keys, Key low, size_t count, WordFormat format, int64_t* words,
-                        int64_t* spare, void* workspace) {
-  const uint64_t mask = (uint64_t{1} << format.dropped) - 1;
-  for (size_t begin = 0, end = 0; begin < count; begin = end) {
-    const int64_t leading = words[begin] >> format.place_bits;
-    while (end < count && words[end] >> format.place_bits == leading) ++end;
-    if (end - begin == 1) continue;
-    for (size_t i = begin; i < end; ++i) {
-      const uint32_t place = format.place_of(words[i]);
-      spare[i] = (distance_from(low, keys[place]) & mask) << format.place_bits | place;
-    }
-    int64_t following[sort_slack];
-    const size_t kept = std::min(sort_slack, count - end);
-    std::copy_n(words + end, kept, following);
-    sort_keys(spare + begin, end - begin, words + begin, workspace);
-    std::copy_n(following, kept, words + end);
-  }
-}
-
-template <class Key>
-size_t rank_keys(const Key* keys, size_t count, Key* distinct, uint32_t* ranks, int64_t* counts,
-                 void* workspace) {
-  auto* const spare = static_cast<int64_t*>(workspace);
-  int64_t* const words = spare + count;
-  Bounds<Key> bounds = bounds_of(keys, count);
-  // So that keys which share their words' leading bits also share a bin.
-  if (sizeof(Key) == 8 && bounds.span() >> 32) bounds.low &= ~int64_t{0xffffffff};
-  const int place_bits = std::bit_width(count - 1);
-  const WordFormat format = {place_bits,
-                             std::max<int>(std::bit_width(bounds.span()) + place_bits, 63) - 63};
-  for (size_t i = 0; i < count; ++i) {
-    spare[i] = uint64_t{distance_from(bounds.low, keys[i])} >> format.dropped << place_bits | i;
-  }
-  if (count <= crowded_bin) {
-    sort_keys(spare, count, words, nullptr);
+  const Binning<Key> binning = binning_to_sort<true>(keys, count, bounds_of(keys, count));
+  int32_t* const words = static_cast<int32_t*>(workspace) + sort_slack;
+  if constexpr (sizeof(Key) == 4) {
+    if (sort_by_piles<false>(keys, count, binning, sorted, words)) return;
   } else {
-    const SortSpace space(words + count, count);
-    sort_binned(spare, count, words, assign_bins<false>(keys, count, bounds, space.bins), space);
+    if (sort_with_places(keys, count, binning, sorted, words)) return;
   }
-
-  auto* const sorted = reinterpret_cast<Key*>(spare);
-  int64_t rises = 0;
-  for (;;) {
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; ++i) sorted[i] = keys[format.place_of(words[i])];
-    if ((rises = count_rises(sorted, count)) >= 0) break;
-    order_dropped_bits(keys, bounds.low, count, format, words, spare, words + count);
-  }
-
-  const size_t size = rises + 1;
-  const auto place_at = [=](size_t i) -> size_t { return format.place_of(words[i]); };
-  if (size == count) {
-    in_batches(count, place_at, [=](size_t i, size_t place) { ranks[place] = 2 * i + 1; });
-    std::copy_n(sorted, count, distinct);
-    if (counts) std::fill_n(counts, count, 1);
-    return size;
-  }
-  constexpr size_t piece = 256;
-  uint32_t rank = 0;
-  Key previous = sorted[0];
-  for (size_t begin = 0; begin < count; begin += piece) {
-    const size_t length = std::min(piece, count - begin);
-    uint32_t marked[piece];
-    for (size_t i = 0; i < length; ++i) {
-      const uint32_t is_first = sorted[begin + i] != previous;
-      previous = sorted[begin + i];
-      rank += is_first;
-      marked[i] = 2 * rank + is_first;
-    }
-    in_batches(
-        length, [&](size_t i) { return place_at(begin + i); },
-        [&](size_t i, size_t place) { ranks[place] = marked[i]; });
-    if (!counts) continue;
-    in_batches(
-        length, [&](size_t i) -> size_t { return marked[i] / 2; },
-        [&](size_t i, size_t group) { counts[group] = begin + i + 1; });
-  }
-  ranks[place_at(0)] = 1;
-  // So far each count is where its group ends.
-  for (size_t group = size - 1; counts && group > 0; --group) counts[group] -= counts[group - 1];
-  distinct[0] = sorted[0];
-  copy_changes(sorted, count, distinct + 1);
-  return size;
+  const SortSpace space(workspace, count);
+  bin_keys(keys, count, binning, space.bins);
+  sort_binned(keys, count, sorted, binning.bins, space);
 }

@@ -3,11 +3,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 #include "opgauge/tensor.hpp"
 
@@ -83,16 +85,29 @@ struct RankWord {
   uint32_t before;
 };
 
+using Repeats = std::array<uint32_t, 3>;
+
 // The most keys that `sort` and `rank` take, and the workspace that they need.
 inline constexpr size_t max_sort_size = size_t{1} << 30;
 inline constexpr size_t max_sort_bins = size_t{1} << 14;
+inline constexpr size_t fewest_piled_keys = 64;
 inline constexpr size_t most_piled_keys = max_sort_bins;
+inline constexpr size_t pile_height = 16;
 inline constexpr int pile_shift = 3;  // so many bins to a pile, as a power of two
-// The workspace must follow the sorted keys, since this many past their end may be written.
-inline constexpr size_t sort_slack = 16;
+// An odd number of cache lines, so that a pile's rows do not evict each other.
+constexpr size_t pile_row_length(size_t bins) {
+  return ((bins >> pile_shift) / 16 * 16 + 16) | 16;
+}
+// The workspace must follow the sorted keys, since this many past the end of narrow ones may be
+// written.
+inline constexpr size_t sort_slack = pile_height;
 constexpr size_t sort_workspace_bytes(size_t count) {
-  const size_t of_piles = 18 * std::min(count, most_piled_keys) + 4096;
-  return 8 * sort_slack + 3 * count + 4 * std::min(2 * count, max_sort_bins) + 256 + of_piles;
+  // Most of the piles' room is touched only if all keys fall on one.
+  const size_t piled = std::min(count, most_piled_keys);
+  const size_t row = pile_row_length(piled);
+  const size_t of_piles = 4 * (piled + 2 * row + std::min<size_t>(row * piled, 1 << 16));
+  const size_t of_bins = 3 * count + 4 * std::min(2 * count, max_sort_bins);
+  return 16 * sort_slack + 256 + std::max(of_bins, count < fewest_piled_keys ? 0 : of_piles);
 }
 constexpr size_t rank_workspace_bytes(size_t count) {
   return 16 * count + sort_workspace_bytes(count);
@@ -109,7 +124,8 @@ struct Primitives {
   size_t (*find)(const Key* keys, size_t count, Key key);
   // How many keys exceed the one before; -1 if any is below it.
   int64_t (*count_rises)(const Key* keys, size_t count);
-  // Copies the keys that differ from the one before, not the first; returns how many.
+  // Copies the keys that differ from the one before, not the first; returns how many. `to` needs
+  // room for all but the first.
   size_t (*copy_changes)(const Key* keys, size_t count, Key* to);
 
   // At most `bins` bins (2 to 65,535), which part the lowest key from the highest. `sample` holds
@@ -119,7 +135,7 @@ struct Primitives {
   // Overwrites `keys`.
   void (*sort)(Key* keys, size_t count, Key* sorted, void* workspace);
   // Writes the distinct keys in order, and returns how many. Gives each key twice its rank, plus
-  // one at a first occurrence. `distinct` may be `keys`; `counts` may be null.
+  // one at a first occurrence. `distinct` may overlap `keys`; `counts` may be null.
   size_t (*rank)(const Key* keys, size_t count, Key* distinct, uint32_t* ranks, int64_t* counts,
                  void* workspace);
 
@@ -138,6 +154,10 @@ struct Primitives {
                      size_t count, uint32_t* found);
   void (*rank_in_range)(std::span<const RankWord> words, Key low, const Key* keys, size_t count,
                         uint32_t* ranks);
+  // Stores each rank >> shift, unless `wide` is null. Returns the highest of them.
+  uint32_t (*widen_ranks)(const uint32_t* ranks, size_t count, int shift, int64_t* wide);
+  // Of a sample: how many keys are equal to at least one, two and three earlier ones, or nearly so.
+  Repeats (*count_repeats)(const Key* keys, size_t count);
 
   // packed = packed << bits | (key - low) >> dropped
   void (*pack)(const Key* keys, size_t count, Key low, int dropped, int bits, uint64_t* packed);
@@ -176,22 +196,31 @@ template <class Bin, class Count>
       [=](size_t, size_t bin) { ++counts[bin]; });
 }
 
-// Calls use(i, cursors[bins[i]]++) for each i, batched for the same reason.
-template <class Cursor, class Use>
-[[gnu::always_inline]] inline void deal(const uint16_t* bins, size_t count, Cursor* cursors,
-                                        const Use& use) {
-  constexpr size_t batch = 8;
+// Calls use(i, cursors[bins[i]]) for each i in order, and moves that cursor on. For the same
+// reason each use comes a batch late, when its address has long been known.
+template <class Bin, class Cursor, class Use>
+[[gnu::always_inline]] inline void deal(const Bin* bins, size_t count, Cursor* cursors,
+                                        const Use& use, Cursor step = 1) {
+  constexpr size_t batch = 6;
+  const auto take = [=](size_t bin) { return std::exchange(cursors[bin], cursors[bin] + step); };
   size_t i = 0;
-  for (; i + batch <= count; i += batch) {
-    size_t places[batch];
-    in_batches(
-        batch, [=](size_t j) -> size_t { return bins[i + j]; },
-        [&](size_t j, size_t bin) { places[j] = cursors[bin]++; });
+  if (count >= batch) {
+    Cursor places[batch];
 #pragma GCC unroll 8
-    for (size_t j = 0; j < batch; ++j) use(i + j, places[j]);
+    for (size_t j = 0; j < batch; ++j) places[j] = take(bins[j]);
+    for (i = batch; i + batch <= count; i += batch) {
+#pragma GCC unroll 8
+      for (size_t j = 0; j < batch; ++j) {
+        const size_t bin = bins[i + j];
+        use(i + j - batch, places[j]);
+        places[j] = take(bin);
+      }
+    }
+#pragma GCC unroll 8
+    for (size_t j = 0; j < batch; ++j) use(i + j - batch, places[j]);
   }
 #pragma GCC unroll 1
-  for (; i < count; ++i) use(i, cursors[bins[i]]++);
+  for (; i < count; ++i) use(i, take(bins[i]));
 }
 
 }  // namespace opgauge::kernels

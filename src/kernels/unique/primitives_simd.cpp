@@ -10,6 +10,7 @@
 #include "kernels/unique/codec.hpp"
 #include "kernels/unique/primitives.hpp"
 #include "machine/dispatch.hpp"
+#include "opgauge/buffer.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/unique/primitives_simd.cpp"
@@ -26,6 +27,8 @@ namespace {
 #include "kernels/unique/loops_bin.hpp"
 #include "kernels/unique/loops_network.hpp"
 #include "kernels/unique/loops_sort.hpp"
+// And after those.
+#include "kernels/unique/loops_rank.hpp"
 #include "kernels/unique/loops_table.hpp"
 
 template <class Key>
@@ -46,6 +49,8 @@ constexpr Primitives<Key> loops = {
     .set_labels = set_labels<Key>,
     .get_labels = get_labels<Key>,
     .rank_in_range = rank_in_range<Key>,
+    .widen_ranks = widen_ranks,
+    .count_repeats = count_repeats<Key>,
     .pack = pack_keys<Key>,
 };
 

@@ -26,9 +26,10 @@ void* room_in(Buffer& space, size_t bytes) {
 }  // namespace
 
 template <class Key>
-size_t StretchSorter<Key>::group(Key* keys, size_t size, uint32_t* ranks, int64_t* counts) {
-  const size_t groups =
-      repeats_ ? sift_and_sort(keys, size, ranks, counts) : sort(keys, size, keys, ranks, counts);
+size_t StretchSorter<Key>::group(Key* keys, size_t size, Key* distinct, uint32_t* ranks,
+                                 int64_t* counts) {
+  const size_t groups = repeats_ ? sift_and_sort(keys, size, distinct, ranks, counts)
+                                 : sort(keys, size, distinct, ranks, counts);
   repeats_ = groups < size / 2;
   return groups;
 }
@@ -48,7 +49,8 @@ size_t StretchSorter<Key>::sort(Key* keys, size_t size, Key* distinct, uint32_t*
 }
 
 template <class Key>
-size_t StretchSorter<Key>::sift_and_sort(Key* keys, size_t size, uint32_t* ranks, int64_t* counts) {
+size_t StretchSorter<Key>::sift_and_sort(const Key* keys, size_t size, Key* distinct,
+                                         uint32_t* ranks, int64_t* counts) {
   const int bits = recent_bits_for(size);
   const size_t words = std::max(size_t{1} << bits, ranks ? size : 0);
   auto* const kept = static_cast<Key*>(room_in(sift_space_, size * sizeof(Key) + 4 * words));
@@ -56,10 +58,10 @@ size_t StretchSorter<Key>::sift_and_sort(Key* keys, size_t size, uint32_t* ranks
   std::fill_n(recent, size_t{1} << bits, 0);
   kept[0] = keys[0];
   const size_t left = loops_.sift(keys, size, recent, bits, kept, 1, ranks);
-  if (!ranks) return sort(kept, left, keys, nullptr, nullptr);
+  if (!ranks) return sort(kept, left, distinct, nullptr, nullptr);
 
   uint32_t* const kept_ranks = recent;
-  const size_t groups = sort(kept, left, keys, kept_ranks, nullptr);
+  const size_t groups = sort(kept, left, distinct, kept_ranks, nullptr);
   // Keys were kept in order, so one that was kept has the next place in turn.
   uint32_t next = 0;
   for (size_t i = 0; i < size; ++i) {

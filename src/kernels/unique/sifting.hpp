@@ -11,12 +11,14 @@ class alignas(64) StretchSorter {
  public:
   explicit StretchSorter(bool repeats) : repeats_(repeats) {}
 
-  // As Primitives::rank, with the distinct keys left in `keys`. `ranks` may be null too.
-  size_t group(Key* keys, size_t size, uint32_t* ranks, int64_t* counts);
+  // As Primitives::rank, but it overwrites `keys`, which `distinct` may overlap. `ranks` may be
+  // null too.
+  size_t group(Key* keys, size_t size, Key* distinct, uint32_t* ranks, int64_t* counts);
 
  private:
   size_t sort(Key* keys, size_t size, Key* distinct, uint32_t* ranks, int64_t* counts);
-  size_t sift_and_sort(Key* keys, size_t size, uint32_t* ranks, int64_t* counts);
+  size_t sift_and_sort(const Key* keys, size_t size, Key* distinct, uint32_t* ranks,
+                       int64_t* counts);
 
   const Primitives<Key>& loops_ = primitives<Key>();
   bool repeats_;

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "core/dtype.hpp"
 #include "kernels/unique/slices.hpp"
 #include "opgauge/copy.hpp"
 

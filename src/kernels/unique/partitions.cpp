@@ -1,0 +1,159 @@
+#include "kernels/unique/partitions.hpp"
+
+#include <bit>
+#include <numeric>
+
+namespace opgauge::kernels {
+namespace {
+
+constexpr size_t most_partition_bins = 16384;
+
+// Small partitions sort fastest, but dealing slows as their streams overflow the caches.
+size_t partition_size_for(size_t size) {
+  return std::max(std::clamp<size_t>(size / 512, 4096, 16384), size / 4096);
+}
+
+// Whether each 2^shift bins in turn hold some keys, and at most `most`.
+bool are_even(std::span<const size_t> sizes, int shift, size_t most) {
+  for (size_t first = 0; first < sizes.size(); first += size_t{1} << shift) {
+    const auto own = sizes.subspan(first, std::min(size_t{1} << shift, sizes.size() - first));
+    const size_t held = std::reduce(own.begin(), own.end());
+    if (held == 0 || held > most) return false;
+  }
+  return true;
+}
+
+// These two stand apart from their callers, as they need every register.
+template <class Key>
+[[gnu::noinline]] void deal_keys(const uint16_t* partition_of, const Key* keys, size_t count,
+                                 size_t* cursors, Key* to) {
+  deal(partition_of, count, cursors, [=](size_t i, size_t place) {
+    __builtin_prefetch(to + place + line_bytes / sizeof(Key), 1);
+    to[place] = keys[i];
+  });
+}
+
+[[gnu::noinline]] void fetch_values(const uint16_t* partition_of, size_t count, size_t* cursors,
+                                    const uint32_t* values, uint32_t* found) {
+  deal(partition_of, count, cursors, [=](size_t i, size_t place) {
+    __builtin_prefetch(values + place + line_bytes / sizeof *values);
+    found[i] = values[place];
+  });
+}
+
+}  // namespace
+
+template <class Key>
+Binning<Key> partition_binning(const Keys<Key>& keys, int threads) {
+  Key sample[binning_sample_size];
+  keys.sample(binning_sample_size, sample);
+  const size_t bins =
+      std::min(8 * keys.size / partition_size_for(keys.size) + 256, most_partition_bins);
+  // Keys that fill their type, as hashes do, need no pass to find their bounds.
+  using Limits = std::numeric_limits<Key>;
+  const Bounds<Key> sampled = keys.loops.bounds(sample, binning_sample_size);
+  if (sampled.span() > Limits::max() &&
+      keys.loops.choose_binning(sampled, bins, sample, 1).scale == Scale::linear) {
+    const Binning<Key> full =
+        keys.loops.choose_binning({Limits::min(), Limits::max()}, bins, sample, 1);
+    if (full.scale == Scale::linear) return full;
+  }
+  return keys.loops.choose_binning(bounds_of(keys, threads), bins, sample, 1);
+}
+
+void Partitions::Joining::apply(uint16_t* __restrict bins, size_t count) const {
+  size_t i = 0;
+  // Four to a word, since the compiler would widen each for its shift.
+  for (const int bits = shift; bits >= 0 && i + 4 <= count; i += 4) {
+    uint64_t word = 0;
+    std::memcpy(&word, bins + i, sizeof word);
+    word = word >> bits & 0x0001000100010001 * uint64_t{0xffffU >> bits};
+    std::memcpy(bins + i, &word, sizeof word);
+  }
+  const uint16_t* const table = partition_of_bin.data();
+#pragma GCC unroll 4
+  for (; i < count; ++i) bins[i] = table[bins[i]];
+}
+
+Partitions::Joining Partitions::join_bins(const Array<uint32_t>& tallies, size_t bins) {
+  std::vector<size_t> sizes(bins);
+  for (size_t chunk = 0; chunk < chunks_.count; ++chunk) {
+    for (size_t bin = 0; bin < bins; ++bin) sizes[bin] += tallies[chunk * bins + bin];
+  }
+  const size_t target = partition_size_for(chunks_.size);
+  Joining joining{std::vector<uint16_t>(bins)};
+  const int shift = static_cast<int>(std::bit_width(bins * target / chunks_.size * 9 / 8)) - 1;
+  if (shift > 0 && are_even(sizes, shift, target + target / 2)) joining.shift = shift;
+
+  starts_ = {0};
+  size_t place = 0;
+  for (size_t bin = 0; bin < bins; ++bin) {
+    const size_t held = place - starts_.back();
+    const bool is_full = joining.shift >= 0 ? bin % (size_t{1} << shift) == 0
+                                            : sizes[bin] > 0 && held + sizes[bin] > target;
+    if (held > 0 && is_full) starts_.push_back(place);
+    joining.partition_of_bin[bin] = starts_.size() - 1;
+    place += sizes[bin];
+  }
+  starts_.push_back(place);
+
+  cursors_.resize((chunks_.count + 1) * count());
+  std::copy_n(starts_.begin(), count(), cursors_.begin());
+  for (size_t chunk = 0; chunk < chunks_.count; ++chunk) {
+    size_t* const next = &cursors_[(chunk + 1) * count()];
+    std::copy_n(next - count(), count(), next);
+    for (size_t bin = 0; bin < bins; ++bin)
+      next[joining.partition_of_bin[bin]] += tallies[chunk * bins + bin];
+  }
+  return joining;
+}
+
+std::vector<size_t> Partitions::cursors_of(Chunk chunk) const {
+  const size_t* const first = &cursors_[chunk.number * count()];
+  return {first, first + count()};
+}
+
+template <class Key>
+Partitions::Partitions(const Keys<Key>& keys, const Binning<Key>& binning, int threads, Key* dealt)
+    : chunks_(keys.size, lookup_grain, threads, 2), partition_of_(keys.size) {
+  const Array<uint32_t> tallies(chunks_.count * binning.bins);
+  chunks_.each([&](Chunk chunk) {
+    uint32_t* const own = &tallies[chunk.number * binning.bins];
+    std::fill_n(own, binning.bins, 0);
+    const auto count_block = [&](size_t begin, const Key* block, size_t count) {
+      keys.loops.bin(block, count, binning, &partition_of_[begin]);
+      tally(&partition_of_[begin], count, own);
+      return true;
+    };
+    keys.template each_block<short_block_size>(chunk.begin, chunk.end, count_block);
+  });
+  const Joining joining = join_bins(tallies, binning.bins);
+  chunks_.each([&](Chunk chunk) {
+    std::vector<size_t> cursors = cursors_of(chunk);
+    const auto deal_block = [&](size_t begin, const Key* block, size_t count) {
+      joining.apply(&partition_of_[begin], count);
+      deal_keys(&partition_of_[begin], block, count, cursors.data(), dealt);
+      return true;
+    };
+    keys.each_block(chunk.begin, chunk.end, deal_block);
+  });
+}
+
+void Partitions::fetch_back(const uint32_t* values, const UseBlock& use) const {
+  chunks_.each([&](Chunk chunk) {
+    std::vector<size_t> cursors = cursors_of(chunk);
+    for (size_t begin = chunk.begin; begin < chunk.end; begin += block_size) {
+      const size_t count = std::min(block_size, chunk.end - begin);
+      uint32_t found[block_size];
+      fetch_values(&partition_of_[begin], count, cursors.data(), values, found);
+      use(begin, count, &partition_of_[begin], found);
+    }
+  });
+}
+
+template Binning<int32_t> partition_binning(const Keys<int32_t>&, int);
+template Binning<int64_t> partition_binning(const Keys<int64_t>&, int);
+template Partitions::Partitions(const Keys<int32_t>&, const Binning<int32_t>&, int, int32_t*);
+template Partitions::Partitions(const Keys<int64_t>&, const Binning<int64_t>&, int, int64_t*);
+
+}  // namespace opgauge::kernels
