@@ -62,11 +62,15 @@ class Piles {
     deal(piles, size, reinterpret_cast<uint32_t*>(cursors_), put, static_cast<uint32_t>(stride_));
   }
 
-  // After a part of the words: whether far more pairs share a pile than chance would have it.
+  // After a part of the words: whether a pile is full, or far more pairs share one than by chance.
   HWY_INLINE bool will_crowd(size_t dealt) const {
     find_heights();
-    uint32_t pairs = 0;
-    for (size_t pile = 0; pile < count_; ++pile) pairs += heights_[pile] * (heights_[pile] - 1);
+    int32_t pairs = 0, highest = 0;
+    for (size_t pile = 0; pile < count_; ++pile) {
+      pairs += heights_[pile] * (heights_[pile] - 1);
+      highest = std::max(highest, heights_[pile]);
+    }
+    if (highest >= static_cast<int32_t>(pile_height)) return true;
     const float by_chance = static_cast<float>(dealt * dealt) / count_;
     return pairs > 1.3F * by_chance + 2.5F * std::sqrt(2 * by_chance);
   }

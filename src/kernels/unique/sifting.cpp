@@ -11,7 +11,7 @@ namespace opgauge::kernels {
 namespace {
 
 int recent_bits_for(size_t size) {
-  return std::clamp<int>(std::bit_width(size - 1), 6, 14);
+  return std::clamp<int>(std::bit_width(size - 1), 6, 15);
 }
 
 // At least `bytes` bytes, with room to spare for the next stretch.
