@@ -1,4 +1,4 @@
-"""Adds rounding errors to each step of a PyTorch reference that runs in float64.
+"""Adds rounding errors to each step of a PyTorch reference that runs in a wider type.
 
 Moving the inputs does not show the error of terms that cancel inside, as they do in most backward
 passes: the exact function is flat there.

@@ -138,7 +138,13 @@ def opgauge_bench(request: pytest.FixtureRequest) -> Callable[..., testing.Measu
         kernel: Callable[[], object], baseline: Callable[[], object] | None = None, **options: Any
     ) -> testing.Measurement:
         baseline = None if reason else baseline
-        measured = testing.measure(kernel, baseline, **options)
+        try:
+            measured = testing.measure(kernel, baseline, **options)
+        except Exception as error:
+            status = "wrong" if isinstance(error, AssertionError) else "error"
+            failure = {"status": status, "verified": False, "reason": str(error) or repr(error)}
+            record_case(item, {**dict.fromkeys(_PROPERTIES), **failure})
+            raise
         measured = dataclasses.replace(measured, native_baseline_skip_reason=reason)
         figures = dataclasses.asdict(measured)
         if reason is None:

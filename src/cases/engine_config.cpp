@@ -38,6 +38,7 @@ class EngineConfig::Reader {
     known.insert(known.end(), {"meta", "precision"});
     check_keys(root, known);
     // A line that follows [meta] belongs to it.
+    check_keys(*root["meta"].as_table(), {"version", "precision"});
     config_.precision_ = precision(*root["meta"].as_table());
     if (!config_.precision_) config_.precision_ = precision(root);
     for (std::size_t kind = 0; kind < sections.size(); ++kind) {

@@ -28,15 +28,18 @@ void run_compare(const CompareOptions& options, bool gate) {
   for (const std::string& output : {options.json, options.output}) {
     refuse_to_overwrite(output, {options.before, options.after});
   }
+  const std::string format = format_for(options.output, options.format);
+  if (format != "text" && format != "markdown") {
+    fail("{}: a comparison is text or Markdown, or with --json JSON", options.output);
+  }
   const auto runs = report::read_result_files({options.before, options.after});
   const report::Comparison comparison = report::compare(runs[0], runs[1]);
   const std::vector<report::Change>& changes = comparison.changes;
   if (!options.json.empty()) write_output(options.json, report::comparison_json(comparison));
   if (options.json != "-" || options.output != "-") {
-    write_output(options.output,
-                 format_for(options.output, options.format) == "markdown"
-                     ? report::comparison_markdown(comparison)
-                     : report::comparison_text(comparison, style_for(options.output)));
+    write_output(options.output, format == "markdown" ? report::comparison_markdown(comparison)
+                                                      : report::comparison_text(
+                                                            comparison, style_for(options.output)));
   }
 
   if (std::none_of(changes.begin(), changes.end(), [](const report::Change& change) {

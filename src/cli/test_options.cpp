@@ -123,6 +123,9 @@ void declare_flags(CLI::App& command, TypedOptions& options) {
   add("--dump", run.dump_folder, "DIR", "Write a failure's tensors as .npy files");
   add("--capture-bundles", run.capture_folder, "DIR",
       "Write the cases with their tensors; run no engine");
+  if (!tunes) return;
+  // They stay known, so that the refusal can name them, but the help leaves them out.
+  for (const char* refused : flags_that_tune_refuses) command.get_option(refused)->group("");
 }
 
 void add_test_options(CLI::App& command, bool benchmark,

@@ -106,9 +106,7 @@ void settle_engines(const CLI::App& command, TypedOptions& options) {
 }
 
 void check_tuning(const CLI::App& command, const TuningOptions& tuning) {
-  for (const char* flag :
-       {"--fuzz", "--strength", "--skip-graph-validation", "--write-support-claims",
-        "--capture-bundles", "--in-process", "--scheduler"}) {
+  for (const char* flag : flags_that_tune_refuses) {
     if (command.count(flag) > 0) fail("tune cannot be combined with {}", flag);
   }
   for (const std::string& condition : tuning.conditions) {

@@ -5,6 +5,16 @@
 
 namespace opgauge {
 
+inline constexpr std::array flags_that_tune_refuses = {"--fuzz",
+                                                       "--strength",
+                                                       "--skip-graph-validation",
+                                                       "--write-support-claims",
+                                                       "--capture-bundles",
+                                                       "--in-process",
+                                                       "--sanitize",
+                                                       "--scheduler",
+                                                       "--scheduler-timeout"};
+
 // What is typed in another form than the run takes.
 struct TypedOptions : TestOptions {
   std::string engine = "tuned";

@@ -80,7 +80,8 @@ std::string checked_calls_line(const RunResult& run) {
 std::string floors_of(const RunResult& run) {
   std::vector<std::string> floors;
   const auto add = [&](const RunEngine& engine) {
-    if (engine.floor_ms) floors.push_back(engine.name + " " + duration_text(engine.floor_ms));
+    const std::string& name = engine.label.empty() ? engine.name : engine.label;
+    if (engine.floor_ms) floors.push_back(name + " " + duration_text(engine.floor_ms));
   };
   add(run.engine);
   std::for_each(run.baselines.begin(), run.baselines.end(), add);

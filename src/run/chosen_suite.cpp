@@ -24,7 +24,8 @@ std::string vendor_in_use(const SuiteChoice& choice, const std::string& device_v
 ChosenSuite choose_suite(const SuiteChoice& choice, const DeviceDescription& device) {
   SuiteOptions reading = choice.reading;
   reading.dtypes = choice.selection.dtypes;
-  if (!device.kind.empty()) reading.device_kinds.push_back(device.kind);
+  if (!device.kind.empty() && std::ranges::count(reading.device_kinds, device.kind) == 0)
+    reading.device_kinds.push_back(device.kind);
   const bool builtin = choice.paths.empty() && reading.shape_file.empty();
   ChosenSuite suite{
       load_suite(builtin ? std::vector{builtin_cases_folder() / "smoke"} : choice.paths, reading),

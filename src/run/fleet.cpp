@@ -151,8 +151,13 @@ class FleetResults {
     show_finished();
     std::vector<ResultPart> parts;
     parts.reserve(headings_.size());
-    for (const auto& [worker, heading] : headings_) parts.push_back({worker, heading});
+    for (const auto& [worker, heading] : headings_) {
+      // All have worked on one shard, if there are any, and the others are not wanted here.
+      parts.emplace_back(ResultPart{worker, heading}).results.erase("shard");
+    }
     Json results = merge_results(std::move(parts));
+    if (const Json& heading = headings_.begin()->second; heading.contains("shard"))
+      results["shard"] = heading["shard"];
     results["cases"] = finished_;
     results["command"] = options_.command;
     if (!options_.label.empty()) results["label"] = options_.label;

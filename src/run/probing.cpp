@@ -215,7 +215,9 @@ void Verifier::try_strides() {
       has_prepared = true;
       try {
         prepare_again_(layouts, own.inputs);
-        if (own.compare(case_.problem, worker_.call(own.inputs).outputs).mismatch.empty()) {
+        const Tensors outputs = worker_.call(own.inputs).outputs;
+        result_.calls_checked = result_.calls_checked.value_or(0) + 1;
+        if (own.compare(case_.problem, outputs).mismatch.empty()) {
           is_ever_right = true;
         } else {
           misses.push_back({layouts, slot});

@@ -100,6 +100,10 @@ TEST(EngineConfig, BadRulesNameTheLine) {
     EXPECT_THAT([&] { config_with(text); }, ThrowsMessage<Error>(HasSubstr(message)));
   }
   const Folder folder;
+  std::vector<Case> none;
+  EXPECT_THAT(
+      EngineConfig(folder.write("e.toml", "[meta]\nversion = 1\nprecison = 'tf32'")).apply(none),
+      testing::ElementsAre(HasSubstr("unknown key 'precison'")));
   EXPECT_THAT([&] { return EngineConfig(folder.write("e.toml", "[meta]")); },
               ThrowsMessage<Error>(HasSubstr("version = 1")));
 }

@@ -1,5 +1,6 @@
 // Built once for each parser, which OPGAUGE_FUZZED names.
 #include "fuzz/damage.hpp"
+#include "fuzz/measurements.hpp"
 #include "fuzz/messages.hpp"
 #include "fuzz/properties.hpp"
 #include "fuzz/sources.hpp"

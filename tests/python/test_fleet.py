@@ -95,6 +95,16 @@ def test_files_travel_and_the_report_is_a_local_runs(
     assert remote.stdout.partition("1 wrong")[0] == local.stdout.partition("1 wrong")[0]
 
 
+def test_shards_that_ran_on_a_cluster_can_be_merged(opgauge, scheduler, sized_cases):
+    arguments = ["test", sized_cases(*range(1, 9)), "--engine=reference-cpu", scheduler]
+    for index in (1, 2):
+        run = opgauge(*arguments, f"--shard={index}/2", "--json", f"{index}.json")
+        assert run.code == 0, run.stderr
+    assert "shard 2/2 is missing" in opgauge("merge", "1.json", "-o", "-").stderr
+    merged = json.loads(opgauge("merge", "1.json", "2.json", "-o", "-").stdout)
+    assert [case["status"] for case in merged["cases"]] == ["passed"] * 8
+
+
 def test_two_timed_runs_take_turns_on_a_host(opgauge, scheduler, engine, sized_cases, tmp_path):
     file = engine("""
     @engine.prepare("ai.onnx.Abs")

@@ -47,3 +47,8 @@ def test_a_gate_that_could_see_nothing_fails(compare, results):
     results["cases"] = []
     run = compare()
     assert (run.code, "no case in common" in run.stderr) == (1, True)
+
+
+def test_a_format_that_it_lacks_is_refused(compare, tmp_path):
+    assert "a comparison is text or Markdown" in compare("-o", "changes.html").stderr
+    assert not (tmp_path / "changes.html").exists()

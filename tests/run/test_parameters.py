@@ -145,3 +145,16 @@ def test_the_gate_sees_lost_support(opgauge, abs_cases, tunable):
     gated = opgauge(*flags, "--fail-on-regression", "10000")
     assert gated.code == 1
     assert "lost support: reference-cpu takes it" in gated.cases["strided"]["reason"]
+
+
+def test_a_python_engines_version_follows_its_local_modules(
+    opgauge, write_cases, python_engine, tmp_path
+):
+    case = {"name": "one", "inputs": {"x": {"dtype": "float32", "shape": [8]}}}
+    engine = python_engine('import helper\nengine.kernel("ai.onnx.Abs")(helper.absolute)')
+    arguments = ["test", write_cases("ai.onnx.Abs", case), "--engine", engine]
+    versions = []
+    for name in ("abs", "fabs", "abs"):
+        (tmp_path / "helper.py").write_text(f"import numpy\nabsolute = lambda x: numpy.{name}(x)")
+        versions.append(opgauge(*arguments).results["engine"]["version"])
+    assert versions[0] == versions[2] != versions[1]

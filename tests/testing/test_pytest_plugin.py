@@ -43,6 +43,21 @@ def run_pytest(tmp_path):
     return run
 
 
+def test_a_kernel_that_fails_is_among_the_results(run_pytest):
+    source = """
+        def test_right(opgauge_bench):
+            opgauge_bench(lambda: 1, lambda: 1)
+        def test_wrong(opgauge_bench):
+            opgauge_bench(lambda: 2, lambda: 1)
+        def test_raises(opgauge_bench):
+            opgauge_bench(lambda: 1 / 0, lambda: 1)
+    """
+    output, _, cases = run_pytest(source)
+    assert [case["status"] for case in cases] == ["passed", "wrong", "error"]
+    assert "got 2, expected 1" in cases[1]["reason"]
+    assert "2 failed, 1 passed" in output
+
+
 def test_a_marker_that_the_project_registers_is_left_to_it(run_pytest):
     source = """
         @pytest.mark.skip_native("their own form")

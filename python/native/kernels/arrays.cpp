@@ -15,7 +15,8 @@ Borrowed<Void> borrow_as(nb::handle object, const char* name) {
         nb::try_cast(object, readable, false) && readable.is_valid()) {
       throw nb::value_error((std::string(name) + " is read-only").c_str());
     }
-    throw nb::type_error((std::string(name) + " is not an array of booleans, integers or floats, " +
+    throw nb::type_error((std::string(name) +
+                          " is not an array of booleans, integers or floats of up to 64 bits, " +
                           "or a DLPack tensor of them")
                              .c_str());
   }

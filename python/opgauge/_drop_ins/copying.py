@@ -14,9 +14,9 @@ def copy(src: Any, out: Any, dtype: Any, threads: int | None) -> Any:
         return copy_on_cuda(src, out, dtype)
     if out is None:
         if not isinstance(src, np.ndarray) and hasattr(src, "__dlpack__"):
-            src = _kernels.copy_to_new(src, threads) if dtype is None else np.from_dlpack(src)
             if dtype is None:
-                return src
+                return _kernels.copy_to_new(src, threads)
+            src = np.from_dlpack(src)
         src = np.asanyarray(src)
         out = np.empty(src.shape, src.dtype if dtype is None else dtype)
     else:
@@ -28,6 +28,13 @@ def copy(src: Any, out: Any, dtype: Any, threads: int | None) -> Any:
 def check_dtype(out: Any, dtype: Any) -> None:
     if dtype is not None and _dtypes.dtype_name(dtype) != _dtypes.dtype_name(out.dtype):
         raise ValueError(f"copy: dtype is {dtype}, but out is {out.dtype}")
+
+
+def check_shapes(src: Any, out: Any) -> None:
+    if src.shape != out.shape:
+        raise ValueError(
+            f"copy: the source has shape {list(src.shape)}, but the destination {list(out.shape)}"
+        )
 
 
 def copy_on_cuda(src: Any, out: Any, dtype: Any) -> Any:
@@ -52,10 +59,7 @@ def copy_between(src: Any, out: Any, threads: int | None) -> None:
     names = src.dtype.name, out.dtype.name
     if src.dtype != out.dtype and (names[0] == names[1] or not all(map(_is_float, names))):
         raise ValueError(f"copy: the source is {src.dtype}, but the destination is {out.dtype}")
-    if src.shape != out.shape:
-        raise ValueError(
-            f"copy: the source has shape {list(src.shape)}, but the destination {list(out.shape)}"
-        )
+    check_shapes(src, out)
     if src.dtype.hasobject:
         raise TypeError(f"copy: src has dtype {src.dtype}, which cannot be copied as bytes")
     if src.dtype == out.dtype:

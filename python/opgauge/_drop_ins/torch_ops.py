@@ -64,15 +64,8 @@ def copy(src: Any, out: Any, dtype: Any, threads: int | None) -> Any:
     if not records:
         torch.ops.opgauge.copy_into(src, out, threads)
         return out
-    _check_shapes(src, out)
+    copying.check_shapes(src, out)
     return out.copy_(torch.ops.opgauge.copy(src, out.dtype, threads))  # which autograd follows
-
-
-def _check_shapes(src: Any, out: Any) -> None:
-    if src.shape != out.shape:
-        raise ValueError(
-            f"copy: the source has shape {list(src.shape)}, but the destination {list(out.shape)}"
-        )
 
 
 def _plain(x: Any, name: str) -> Any:
@@ -154,7 +147,7 @@ def _copy_into_op(src: Any, out: Any, threads: int | None = None) -> None:
 
 
 def _fake_copy_into(src: Any, out: Any, threads: int | None = None) -> None:
-    _check_shapes(src, out)
+    copying.check_shapes(src, out)
 
 
 def _remember_dtype(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:

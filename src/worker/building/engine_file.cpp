@@ -129,6 +129,10 @@ EngineBuild EngineFile::build(const Parameters& defines, const BuildOptions& opt
   const bool is_source = is_source_file(location_);
   EngineBuild build{.fingerprint = is_source ? "" : file_fingerprint(location_),
                     .files = text_.files()};
+  if (location_.ends_with(".py") &&
+      std::ranges::count(build.files, location_) < std::ssize(build.files)) {
+    build.fingerprint = text_fingerprint(input_fingerprint(location_));  // with its local modules
+  }
   if (!is_source && !build.fingerprint.empty()) build.files.push_back(location_);
   if (!is_source && !call_) return build;
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "device/opencl_function.hpp"
+#include "ops/op.hpp"
 #include "worker/building/compiler.hpp"
 #include "worker/building/glue.hpp"
 #include "worker/building/plugin_cache.hpp"
@@ -136,6 +137,7 @@ class CallEngine : public Engine {
   explicit CallEngine(CallTarget target)
       : target_(std::move(target)),
         variant_{.op = "*", .device = "cpu", .alignment = target_.call.alignment} {
+    attributes_with_defaults({});  // reads the schemas, which the first prepare must not be charged
     if (is_opencl_file(target_.location)) {
       load_opencl();
       return;
