@@ -22,7 +22,7 @@ test sanitize test-wheel test-conda: export OPGAUGE_HOST_PROFILE = built-in
 test: build .venv/test.stamp
 	cmake --build --preset release
 	ctest --preset release
-	.venv/bin/python -m pytest --numprocesses $(TEST_JOBS)
+	.venv/bin/python -m pytest --numprocesses $(TEST_JOBS) --dist worksteal
 
 lint: build/release/build.ninja .venv/test.stamp .venv/lint.stamp
 	scripts/lint

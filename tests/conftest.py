@@ -14,6 +14,10 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 
+# Tests share the cores, and an idle thread pool that spins takes them from another test.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 if importlib.util.find_spec("torch"):
     os.environ.setdefault("OPGAUGE_TORCH_PYTHON", sys.executable)
 

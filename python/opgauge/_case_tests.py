@@ -21,7 +21,16 @@ _SELECTING = (
     *("filter", "gtest_filter", "preset", "level", "tier", "dtypes", "tag", "shard"),
     *("shape_file", "test_config", "vendor", "no_bundles"),
 )
-_REFUSED = ("all_variants", "fuzz", "in_process", "scheduler", "json", "gtest_output", "resume", "watch")
+_REFUSED = (
+    "all_variants",
+    "fuzz",
+    "in_process",
+    "scheduler",
+    "json",
+    "gtest_output",
+    "resume",
+    "watch",
+)
 
 
 class _Suite:

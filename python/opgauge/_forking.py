@@ -25,7 +25,7 @@ from opgauge._hosting import run_command_line
 _SOCKET = 3  # the native worker_socket_number
 _DESCRIPTORS = 6  # those of a worker; its working folder comes after them
 _OURS = ("_host", "_conduct", "_check.calling")
-_ALWAYS = ("numpy.random", "ml_dtypes", "cloudpickle", *(f"opgauge.{name}" for name in _OURS))
+_ALWAYS = ("numpy.random", "cloudpickle", *(f"opgauge.{name}" for name in _OURS))
 
 
 def _can_fork() -> bool:
@@ -81,17 +81,25 @@ def _fork_orphan(descriptors: Sequence[int]) -> int:
         return int(told.read(32) or 0)
 
 
-def main(packages: Sequence[str]) -> int:
-    # Ours come last, so that a package with a C++ runtime of its own has loaded that one.
-    for name in (*packages, *_ALWAYS):
+def _preload(*names: str) -> None:
+    for name in names:
         with contextlib.suppress(Exception):  # the engine that needs it will say so
             importlib.import_module(name)
+
+
+def main(packages: Sequence[str]) -> int:
+    # Ours come last, so that a package with a C++ runtime of its own has loaded that one.
+    _preload(*packages, *_ALWAYS)
     link = socket.socket(fileno=_SOCKET)
     _answer(link, {"forks": _can_fork()})
     gc.freeze()  # or each worker's collector would copy every page of ours
-    while descriptors := socket.recv_fds(link, 1, _DESCRIPTORS + 1)[1]:
+    while True:
+        wants_more_dtypes, descriptors, *_ = socket.recv_fds(link, 1, _DESCRIPTORS + 1)
+        if not descriptors:
+            return 0
+        if wants_more_dtypes == b"\1":
+            _preload("ml_dtypes")
         worker = _fork_orphan(descriptors)
         for descriptor in descriptors:
             os.close(descriptor)
         _answer(link, {"pid": worker})
-    return 0

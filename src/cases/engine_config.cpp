@@ -37,8 +37,8 @@ class EngineConfig::Reader {
     std::vector<std::string> known = sections;
     known.insert(known.end(), {"meta", "precision"});
     check_keys(root, known);
-    // A line that follows [meta] belongs to it.
     check_keys(*root["meta"].as_table(), {"version", "precision"});
+    // A line that follows [meta] belongs to it.
     config_.precision_ = precision(*root["meta"].as_table());
     if (!config_.precision_) config_.precision_ = precision(root);
     for (std::size_t kind = 0; kind < sections.size(); ++kind) {

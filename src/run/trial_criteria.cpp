@@ -101,7 +101,8 @@ double References::set_criteria(const Case& the_case, Trial& trial, Conditions c
     for (Criterion& criterion : criteria) criterion.budget_suffices = is_drawn;
     return criteria;
   };
-  // Copies of the case's own trial then share them. A large one's may never be needed.
+  // Copies of the case's own trial then share them. A large one's are twice its size, so they
+  // are kept only for an answer that needs them.
   if (!is_drawn && !has_large_tensor(trial.expected)) trial.criteria();
   set_measurement(the_case, trial, conditions);
   set_check(the_case, trial);

@@ -220,3 +220,19 @@ def test_tune():
 
     (case,) = opgauge.tune(CASE, engine=engine, define={"pause": [0.004, 0]}, baseline=False)
     assert (case.parameters, len(case.tuning["tried"])) == ({"pause": 0}, 2)
+
+
+def test_ml_dtypes_is_preloaded_once_a_case_has_needed_it(session, python_engine):
+    def was_preloaded(dtype, name):
+        source = f"""
+            import sys
+            open("preloaded", "w").write(str("ml_dtypes" in sys.modules))
+            engine.kernel("ai.onnx.Abs")(lambda x: np.abs(x))
+        """
+        case = {**CASE, "inputs": {"x": {"dtype": dtype, "shape": [67]}}}
+        (result,) = session.test(case, engine=python_engine(source, name))
+        assert result.status == "passed"
+        return Path("preloaded").read_text()
+
+    assert was_preloaded("float32", "first") == was_preloaded("bfloat16", "second") == "False"
+    assert was_preloaded("bfloat16", "third") == "True"

@@ -128,7 +128,7 @@ Tensors Job::outputs_unless_verified(const std::vector<std::uint64_t>& verified)
   for (auto& output : outputs) {
     if (output) output = output->clone();
   }
-  if (digest_of(outputs) != digest) fail_as(Status::wrong, still_working);
+  if (settings_.guards && digest_of(outputs) != digest) fail_as(Status::wrong, still_working);
   return outputs;
 }
 

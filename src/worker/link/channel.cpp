@@ -38,17 +38,20 @@ Json parse_frame(const std::string& text) {
   });
 }
 
-Tensors tensors_to_fill(const Json& layouts, const Tensors& homes) {
-  Tensors tensors;
-  for (const Json& entry : layouts) {
-    const auto home = tensors.size() < homes.size() ? homes[tensors.size()] : std::nullopt;
-    auto& tensor = tensors.emplace_back();
-    if (entry.is_null()) continue;
-    const auto layout = entry.get<Layout>();
-    const bool fits = home && home->dtype() == layout.dtype && home->shape() == layout.shape;
-    tensor = fits ? *home : Tensor::uninitialized(layout.dtype, layout.shape);
+using Layouts = std::vector<std::optional<Layout>>;
+
+Tensors tensors_to_fill(const Layouts& layouts, Tensors homes) {
+  homes.resize(layouts.size());
+  for (std::size_t slot = 0; slot < layouts.size(); ++slot) {
+    const auto& layout = layouts[slot];
+    auto& home = homes[slot];
+    if (!layout) {
+      home.reset();
+    } else if (!home || home->dtype() != layout->dtype || home->shape() != layout->shape) {
+      home = Tensor::uninitialized(layout->dtype, layout->shape);
+    }
   }
-  return tensors;
+  return homes;
 }
 
 }  // namespace
@@ -137,12 +140,17 @@ std::optional<Message> Channel::receive(const Wait& wait, const Tensors& homes) 
   std::string text(length, '\0');
   if (!read_socket(text.data(), length, wait)) return std::nullopt;
   Message message;
+  Layouts layouts;
   try {
     Json frame = parse_frame(text);
-    message = {std::move(frame.at(0)), tensors_to_fill(frame.at(1), homes)};
+    message.header = std::move(frame.at(0));
+    for (const Json& entry : frame.at(1)) {
+      layouts.push_back(entry.is_null() ? std::nullopt : std::optional(entry.get<Layout>()));
+    }
   } catch (const std::exception& error) {
     fail("malformed message: {}", error.what());
   }
+  message.tensors = tensors_to_fill(layouts, homes);
   if (!receive_pieces(Pieces(message.tensors), wait)) return std::nullopt;
   return message;
 }

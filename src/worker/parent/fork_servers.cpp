@@ -34,12 +34,12 @@ std::vector<std::string> packages_to_preload(const SourceText& engine, bool comp
   return packages;
 }
 
-pid_t ask_for_fork(Process& server, const WorkerDescriptors& descriptors) {
+pid_t ask_for_fork(Process& server, const WorkerDescriptors& descriptors, bool wants_more_dtypes) {
   const Descriptor folder(open(".", O_PATH | O_CLOEXEC));
   std::array<int, 7> sent{};
   *std::ranges::copy(descriptors, sent.begin()).out = folder.get();
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof sent)> control{};
-  char byte = 0;
+  char byte = wants_more_dtypes ? 1 : 0;
   iovec data{&byte, 1};
   const msghdr message{.msg_iov = &data,
                        .msg_iovlen = 1,
@@ -76,6 +76,14 @@ ForkServers::Entry& ForkServers::entry_for(const std::vector<std::string>& comma
   return servers_.emplace_front(Entry{key, std::move(process)});
 }
 
+void ForkServers::note_dtypes(const Problem& problem) {
+  for (const Operands* operands : {&problem.inputs, &problem.outputs}) {
+    for (const auto& operand : *operands) {
+      if (operand && !numpy_has(operand->layout.dtype)) has_seen_more_dtypes_ = true;
+    }
+  }
+}
+
 std::unique_ptr<Process> ForkServers::fork_worker(const SourceText& engine, bool compiles,
                                                   std::vector<std::string> command,
                                                   const std::vector<std::string>& environment) {
@@ -87,8 +95,9 @@ std::unique_ptr<Process> ForkServers::fork_worker(const SourceText& engine, bool
   try {
     server = entry_for(command, environment).process.get();
     if (server == nullptr) return nullptr;
-    return std::make_unique<Process>([server](const WorkerDescriptors& descriptors) {
-      return ask_for_fork(*server, descriptors);
+    const bool wants_more_dtypes = has_seen_more_dtypes_ || engine.imports("ml_dtypes");
+    return std::make_unique<Process>([=](const WorkerDescriptors& descriptors) {
+      return ask_for_fork(*server, descriptors, wants_more_dtypes);
     });
   } catch (const std::exception&) {
     // The fresh interpreter will say what it lacks; a server that has died is started again.

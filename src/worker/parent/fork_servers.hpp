@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "core/problem.hpp"
 #include "worker/building/source_text.hpp"
 #include "worker/parent/process.hpp"
 
@@ -16,6 +17,9 @@ class ForkServers {
                                        std::vector<std::string> command,
                                        const std::vector<std::string>& environment);
 
+  // ml_dtypes takes half a second to import, so it is preloaded only once a problem has needed it.
+  void note_dtypes(const Problem& problem);
+
  private:
   struct Entry {
     std::vector<std::string> key;
@@ -26,6 +30,7 @@ class ForkServers {
                    const std::vector<std::string>& environment);
 
   std::list<Entry> servers_;  // the one that was last used first
+  bool has_seen_more_dtypes_ = false;
 };
 
 }  // namespace opgauge

@@ -1,5 +1,6 @@
 // A Worker's parameters: which are compiled in, and which go with each problem.
 #include "core/text.hpp"
+#include "worker/parent/fork_servers.hpp"
 #include "worker/parent/worker.hpp"
 
 namespace opgauge {
@@ -55,6 +56,7 @@ const EngineBuild& Worker::build() {
 }
 
 Problem Worker::load_for(Problem problem) {
+  if (options_.fork_servers != nullptr) options_.fork_servers->note_dtypes(problem);
   const Parameters values = parameters_for(problem);
   try {
     set_defines(values);
