@@ -224,7 +224,7 @@ def test_tune():
 
 def test_ml_dtypes_is_preloaded_once_a_case_has_needed_it(session, python_engine):
     def was_preloaded(dtype, name):
-        source = f"""
+        source = """
             import sys
             open("preloaded", "w").write(str("ml_dtypes" in sys.modules))
             engine.kernel("ai.onnx.Abs")(lambda x: np.abs(x))
