@@ -139,6 +139,15 @@ def test_every_yaml_document_is_read(capped, tmp_path):
     assert "a.yaml:3: the key 'abs' was given already" in capped("--shape-file", "a.yaml").stderr
 
 
+@pytest.mark.parametrize(
+    ("text", "line"), [(",", 1), ("abs: [[4]]\n---\n, x", 3), ("{abs: [[4]]},\n{neg: [[5]]}", 1)]
+)
+def test_a_stray_comma_in_yaml_is_refused(capped, tmp_path, text, line):
+    (tmp_path / "a.yaml").write_text(text)
+    refusal = capped("--shape-file", "a.yaml").stderr
+    assert f"a.yaml:{line}: malformed YAML: there is a stray comma" in refusal
+
+
 def test_names_cannot_steer_the_terminal(capped, write_cases):
     named = {"name": "a\x1b[2J\nb", "tags": ["\x07"], "inputs": X, "\x1b": 1}
     run = capped(write_cases("ai.onnx.Abs", named, {"inputs": {"\x1b": 1}}), "--tags")

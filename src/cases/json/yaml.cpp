@@ -1,8 +1,10 @@
 #include "cases/json/yaml.hpp"
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 #include <unordered_set>
 
 #include "cases/limits.hpp"
@@ -10,6 +12,39 @@
 
 namespace opgauge {
 namespace {
+
+// yaml-cpp does not pass a comma outside any brackets, and finds one empty document after another
+// there until memory is full.
+class StuckParserGuard : public YAML::EventHandler {
+ public:
+  static void check(const std::string& text) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    StuckParserGuard guard;
+    while (parser.HandleNextDocument(guard)) continue;
+  }
+
+ private:
+  using Mark = YAML::Mark;
+  using Anchor = YAML::anchor_t;
+  using Style = YAML::EmitterStyle::value;
+
+  void OnDocumentStart(const Mark& mark) override {
+    if (std::exchange(last_start_, mark.pos) == mark.pos) {
+      throw YAML::ParserException(mark, "there is a stray comma or bracket");
+    }
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const Mark&, Anchor) override {}
+  void OnAlias(const Mark&, Anchor) override {}
+  void OnScalar(const Mark&, const std::string&, Anchor, const std::string&) override {}
+  void OnSequenceStart(const Mark&, const std::string&, Anchor, Style) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const Mark&, const std::string&, Anchor, Style) override {}
+  void OnMapEnd() override {}
+
+  int last_start_ = -1;
+};
 
 class YamlConverter {
  public:
@@ -99,6 +134,7 @@ std::unique_ptr<Document> read_yaml_or_json(const std::filesystem::path& file) {
   if (lower_case(file.extension().string()) == ".json") return std::make_unique<Document>(file);
   try {
     const std::string text = read_text_file(file);
+    StuckParserGuard::check(text);
     YamlConverter converter(file, text.size());
     Json root = converter.convert_all(YAML::LoadAll(text));
     return std::make_unique<Document>(file, std::move(root), std::move(converter.lines));
