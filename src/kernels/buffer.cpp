@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <new>
 
 namespace opgauge {
@@ -15,6 +17,13 @@ namespace {
 
 constexpr std::size_t buffer_alignment = 64;
 constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
+
+constexpr std::size_t most_thread_cached = std::size_t{128} << 10;
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool is_caching = false;  // reuse would hide faults
+#else
+constexpr bool is_caching = true;
+#endif
 
 // Lies just before the data.
 struct BlockHeader {
@@ -53,7 +62,9 @@ void free_block(void* data) {
 // whole kernel. So the latest are kept. Nobody waits for the lock, which makes fork harmless.
 class BlockCache {
  public:
-  static bool suits(std::size_t bytes) { return bytes >= smallest && bytes <= budget / 2; }
+  static bool suits(std::size_t bytes) {
+    return is_caching && bytes > most_thread_cached && bytes <= budget / 2;
+  }
 
   void* take(std::size_t bytes) {
     if (locked_.test_and_set(std::memory_order_acquire)) return nullptr;
@@ -85,12 +96,7 @@ class BlockCache {
   }
 
  private:
-  static constexpr std::size_t smallest = std::size_t{32} << 10;
-#ifdef __SANITIZE_ADDRESS__
-  static constexpr std::size_t budget = 0;  // reuse would hide faults
-#else
   static constexpr std::size_t budget = std::size_t{128} << 20;
-#endif
 
   void* remove(std::size_t place) {
     void* const data = blocks_[place];
@@ -107,9 +113,59 @@ class BlockCache {
 
 constinit BlockCache block_cache;
 
+// A short call spends a fifth of its time in malloc, whose own cache ends at 1 KiB. So each thread
+// keeps a few small blocks of each power of two.
+class ThreadCache {
+ public:
+  static bool suits(std::size_t bytes) { return is_caching && bytes <= most_thread_cached; }
+  static std::size_t capacity_for(std::size_t bytes) {
+    return std::bit_ceil(std::max(bytes, buffer_alignment));
+  }
+
+  void* take(std::size_t capacity) {
+    Shelf& shelf = shelves_[std::countr_zero(capacity)];
+    return shelf.count > 0 ? shelf.blocks[--shelf.count] : allocate_block(capacity);
+  }
+
+  void keep(void* data) {
+    Shelf& shelf = shelves_[std::countr_zero(header_of(data).capacity)];
+    if (is_closed_ || shelf.count == shelf.blocks.size()) return free_block(data);
+    if (!std::exchange(will_close_, true)) close_with_thread();
+    shelf.blocks[shelf.count++] = data;
+  }
+
+ private:
+  struct Shelf {
+    std::array<void*, 3> blocks;
+    std::size_t count;
+  };
+
+  // Other destructors may still use buffers afterwards, so the cache itself has none.
+  void close_with_thread() {
+    const auto close = [](ThreadCache* cache) {
+      cache->is_closed_ = true;
+      for (Shelf& shelf : cache->shelves_) {
+        while (shelf.count > 0) free_block(shelf.blocks[--shelf.count]);
+      }
+    };
+    thread_local const std::unique_ptr<ThreadCache, decltype(close)> closer(this);
+  }
+
+  std::array<Shelf, std::bit_width(most_thread_cached)> shelves_{};
+  bool will_close_ = false;
+  bool is_closed_ = false;
+};
+
+constinit thread_local ThreadCache thread_cache;
+
 }  // namespace
 
 Buffer::Buffer(std::size_t bytes) : bytes_(bytes) {
+  if (ThreadCache::suits(bytes)) {
+    data_ = thread_cache.take(ThreadCache::capacity_for(bytes));
+    if (!data_) throw std::bad_alloc();
+    return;
+  }
   if (BlockCache::suits(bytes)) data_ = block_cache.take(bytes);
   if (!data_) data_ = allocate_block(bytes);
   if (data_) return;
@@ -129,6 +185,7 @@ void Buffer::shrink(std::size_t bytes) {
 
 void Buffer::deallocate(void* data) noexcept {
   if (!data) return;
+  if (ThreadCache::suits(header_of(data).capacity)) return thread_cache.keep(data);
   if (BlockCache::suits(header_of(data).capacity)) return block_cache.keep(data);
   free_block(data);
 }

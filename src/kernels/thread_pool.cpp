@@ -10,6 +10,8 @@
 #include <atomic>
 #include <exception>
 #include <map>
+#include <optional>
+#include <vector>
 
 #ifdef OPGAUGE_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
@@ -62,30 +64,56 @@ void leave_cpu(int cpu) {
     sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
-struct PoolLoop {
-  std::int64_t tasks;
-  TaskFunction function;
-  const void* context;
-  std::atomic<std::int64_t> next = 0;
-  std::atomic_flag failed;
-  std::exception_ptr failure;
+// Each worker starts on its own share of the tasks, whose data its caches may still hold from the
+// last loop or call, and then helps the others.
+class PoolLoop {
+ public:
+  PoolLoop(std::int64_t tasks, int workers, TaskFunction function, const void* context)
+      : function_(function), context_(context), shares_(workers) {
+    for (int i = 0; i < workers; ++i) {
+      shares_[i].next.store(i > 0 ? shares_[i - 1].end : 0, std::memory_order_relaxed);
+      shares_[i].end = tasks / workers * (i + 1) + tasks % workers * (i + 1) / workers;
+    }
+    happens_before(&function_);
+  }
 
   void fail() noexcept {
-    next = tasks;
-    if (!failed.test_and_set()) failure = std::current_exception();
+    for (Share& share : shares_) share.next = share.end;
+    if (!failed_.test_and_set()) failure_ = std::current_exception();
   }
 
   void work(int worker) noexcept {
-    happens_after(&tasks);
+    happens_after(&function_);
     try {
-      for (std::int64_t task = 0; (task = next.fetch_add(1)) < tasks;) {
-        function(context, task, worker);
+      for (std::size_t turn = 0; turn < shares_.size(); ++turn) {
+        Share& share = shares_[(worker + turn) % shares_.size()];
+        for (std::int64_t task = 0; share.next.load(std::memory_order_relaxed) < share.end &&
+                                    (task = share.next.fetch_add(1)) < share.end;) {
+          function_(context_, task, worker);
+        }
       }
     } catch (...) {
       fail();
     }
-    happens_before(&next);
+    happens_before(&context_);
   }
+
+  void finish() {
+    happens_after(&context_);
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  struct alignas(64) Share {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+  };
+
+  TaskFunction function_;
+  const void* context_;
+  std::vector<Share> shares_;
+  std::atomic_flag failed_;
+  std::exception_ptr failure_;
 };
 
 }  // namespace
@@ -95,19 +123,21 @@ int resolve_threads(int limit) {
 }
 
 void run_tasks(std::int64_t tasks, int threads, TaskFunction function, const void* context) {
-  if (tasks < 2 || threads < 2 || usable_cpus() < 2 || pool_taken.test_and_set()) {
+  threads = tasks < 2 || threads < 2 ? 1 : std::min(threads, usable_cpus());
+  const auto workers = static_cast<int>(std::min<std::int64_t>(threads, tasks));
+  std::optional<PoolLoop> shared;
+  if (workers > 1) shared.emplace(tasks, workers, function, context);
+  if (!shared || pool_taken.test_and_set()) {
     for (std::int64_t task = 0; task < tasks; ++task) function(context, task, 0);
     return;
   }
-  threads = std::min(threads, usable_cpus());
-  PoolLoop loop{tasks, function, context};
-  happens_before(&loop.tasks);
+  PoolLoop& loop = *shared;
   try {
     arena_for(threads).execute([&] {
       tbb::task_group group;
       const pthread_t caller = pthread_self();
       const int callers_cpu = sched_getcpu();
-      for (int worker = 1; worker < std::min<std::int64_t>(threads, tasks); ++worker) {
+      for (int worker = 1; worker < workers; ++worker) {
         group.run([&loop, worker, caller, callers_cpu] {
           if (pthread_equal(pthread_self(), caller) == 0) leave_cpu(callers_cpu);
           loop.work(worker);
@@ -119,9 +149,8 @@ void run_tasks(std::int64_t tasks, int threads, TaskFunction function, const voi
   } catch (...) {
     loop.fail();
   }
-  happens_after(&loop.next);
   pool_taken.clear();
-  if (loop.failure) std::rethrow_exception(loop.failure);
+  loop.finish();
 }
 
 }  // namespace opgauge::kernels

@@ -13,9 +13,10 @@ void run_tasks(std::int64_t tasks, int threads, TaskFunction function, const voi
 
 // Calls body(task, worker) for each task in [0, tasks), on at most `threads` (at least 1) threads,
 // the caller's among them. `worker` is below `threads`, and calls that overlap never share one.
-// Tasks start in ascending order, each on whichever thread is free, so none may wait for another.
-// The caller works alone while another loop holds the pool, and in a child forked after its use.
-// Rethrows the first exception. Costs about 2 us, or 30 us if the workers have gone to sleep.
+// Each thread prefers an equal stretch of the tasks, but may take any, so none may wait for
+// another. The caller works alone while another loop holds the pool, and in a child forked after
+// its use. Rethrows the first exception. Costs about 2 us, or 30 us if the workers have gone to
+// sleep.
 template <class Body>
 void parallel_for(std::int64_t tasks, int threads, const Body& body) {
   run_tasks(

@@ -78,6 +78,19 @@ HWY_INLINE std::size_t store_chosen(hn::Vec256<Lane> vector, std::uint64_t bits,
                       _mm256_permutevar8x32_epi32(vector.raw, order));
   return __builtin_popcountll(bits);
 }
+#else
+// The same, but it may write as many lanes as the vector has.
+template <class V, class Lane>
+HWY_INLINE std::size_t store_chosen(V vector, std::uint64_t bits, Lane* to) {
+  Lane all[lanes<Lane>];
+  hn::StoreU(vector, Tag<Lane>(), all);
+  std::size_t count = 0;
+  for (std::size_t lane = 0; lane < lanes<Lane>; ++lane) {
+    to[count] = all[lane];
+    count += bits >> lane & 1;
+  }
+  return count;
+}
 #endif
 
 // Up to 2 * Half bytes. Without masks, as two moves that may overlap.
@@ -94,6 +107,25 @@ HWY_INLINE void move_tail(std::byte* to, const std::byte* from, std::int64_t byt
   } else if constexpr (Half > 1) {
     move_tail<Half / 2>(to, from, bytes);
   }
+}
+
+// Each lane gets the sum of itself and those before it. For lanes of 4 bytes.
+template <class D>
+HWY_INLINE hn::Vec<D> running_sums([[maybe_unused]] D d, hn::Vec<D> vector) {
+#if HWY_TARGET == HWY_SCALAR
+  return vector;
+#else
+  if constexpr (hn::MaxLanes(D()) <= 4) {
+    vector = hn::Add(vector, hn::ShiftLeftLanes<1>(d, vector));
+    return hn::Add(vector, hn::ShiftLeftLanes<2>(d, vector));
+  } else {
+    const hn::Half<D> half;
+    const auto lower = running_sums(half, hn::LowerHalf(half, vector));
+    const auto upper = running_sums(half, hn::UpperHalf(half, vector));
+    const auto last = hn::IndicesFromVec(half, hn::Set(half, hn::MaxLanes(half) - 1));
+    return hn::Combine(d, hn::Add(upper, hn::TableLookupLanes(lower, last)), lower);
+  }
+#endif
 }
 
 #if HWY_TARGET != HWY_SCALAR
@@ -126,21 +158,6 @@ HWY_INLINE hn::Vec<D> load_pieces(D d, const AddressOf& address_of, int first = 
     const hn::Half<D> half;
     return hn::Combine(d, load_pieces(half, address_of, first + pieces / 2),
                        load_pieces(half, address_of, first));
-  }
-}
-
-// Each lane gets the sum of itself and those before it. For lanes of 4 bytes.
-template <class D>
-HWY_INLINE hn::Vec<D> running_sums(D d, hn::Vec<D> vector) {
-  if constexpr (hn::MaxLanes(D()) <= 4) {
-    vector = hn::Add(vector, hn::ShiftLeftLanes<1>(d, vector));
-    return hn::Add(vector, hn::ShiftLeftLanes<2>(d, vector));
-  } else {
-    const hn::Half<D> half;
-    const auto lower = running_sums(half, hn::LowerHalf(half, vector));
-    const auto upper = running_sums(half, hn::UpperHalf(half, vector));
-    const auto last = hn::IndicesFromVec(half, hn::Set(half, hn::MaxLanes(half) - 1));
-    return hn::Combine(d, hn::Add(upper, hn::TableLookupLanes(lower, last)), lower);
   }
 }
 

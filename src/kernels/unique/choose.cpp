@@ -11,6 +11,7 @@ constexpr size_t smallest_sampled = 128;
 constexpr size_t glance_size = 32;
 
 struct Estimate {
+  size_t seen;
   size_t distinct;
   double unseen;  // the share of the input whose keys the sample lacks
   bool skewed;    // a few keys fill much of the input, and a long tail the rest
@@ -25,8 +26,13 @@ Estimate estimate_from(const Keys<Key>& keys, const Key* sample, size_t count) {
   const double twice = (repeats[0] - repeats[1]) - (repeats[1] - repeats[2]);
   const double missed =
       once == 0 ? 0 : once * once / (2 * twice + once * count / (keys.size - count));
-  return {static_cast<size_t>(seen + missed), once / count,
+  return {count - repeats[0], static_cast<size_t>(seen + missed), once / count,
           repeats[2] > count / 8 && once > 2.5 * twice && once > 0.03 * count};
+}
+
+// Beyond so many keys the threads' sieves outgrow the caches, and it pays to partition first.
+size_t most_held(int threads) {
+  return std::clamp<size_t>(host().last_level_bytes / 104 / threads, 1 << 15, 1 << 18);
 }
 
 }  // namespace
@@ -38,19 +44,28 @@ KeyGroups<Key> group_keys(const Keys<Key>& keys, Request request) {
   request.index |= request.index_if_unordered;
   if (size < smallest_sampled) return group_by_sorting(keys, request);
 
-  std::array<Key, glance_size> glance;
-  keys.sample(glance_size, glance.data());
+  std::array<Key, glance_size> words, glance;
+  keys.as_words().sample(glance_size, words.data());
+  keys.of_words(words.data(), glance_size).copy(0, glance_size, glance.data());
   const Bounds<Key> sampled = keys.loops.bounds(glance.data(), glance_size);
   const bool tiny_span = sampled.span() < std::min<size_t>(size / 2, 8192);
   std::optional<KeyGroups<Key>> groups;
-  if (keys.loops.count_rises(glance.data(), glance_size) > 0 && (request.any() || !tiny_span)) {
+  const bool surely_few = sampled.span() < FewKeys<Key>::most;
+  if (surely_few) groups = group_few<Key>(keys, request, words);
+  if (!groups && keys.loops.count_rises(glance.data(), glance_size) > 0 &&
+      (request.any() || !tiny_span)) {
     groups = group_ascending(keys, if_ascending);
   }
-  if (!groups && tiny_span) groups = group_dense(keys, request, sampled);
   if (groups) return std::move(*groups);
 
   Estimate estimate = estimate_from(keys, glance.data(), glance_size);
-  if (estimate.unseen > 0.1) {
+  if (!surely_few && estimate.seen <= FewKeys<Key>::most)
+    groups = group_few<Key>(keys, request, words);
+  if (!groups && tiny_span) groups = group_dense(keys, request, sampled);
+  if (groups) return std::move(*groups);
+
+  // A second sample would cost a short input more than a poor guess does.
+  if (estimate.unseen > 0.1 && size > (estimate.unseen < 1 ? 1024 : 2048)) {
     const Array<Key> sample(std::min<size_t>(2 * std::sqrt(size), largest_sample));
     keys.sample(sample.size(), sample.data());
     estimate = estimate_from(keys, sample.data(), sample.size());
@@ -59,11 +74,17 @@ KeyGroups<Key> group_keys(const Keys<Key>& keys, Request request) {
   if (!tiny_span && sampled.span() < std::min(widest_dense_span(size), 64 * expected)) {
     groups = group_dense(keys, request, sampled);
   }
-  if (!groups && estimate.skewed) return group_sifted(keys, request);
-  if (!groups && expected <= std::min(size / 8, most_hashed)) {
-    groups = group_hashed(keys, request, expected);
+  if (groups) return std::move(*groups);
+  // A short input is one stretch, which is sifted at less fixed cost.
+  if (size > 2048 && estimate.skewed) {
+    const size_t held = std::min(size / 16, most_held(request.threads) / 2);
+    const auto kept = static_cast<size_t>(size * estimate.unseen) / request.threads;
+    return group_sifted(keys, request, {held, held, kept, true});
   }
-  return groups ? std::move(*groups) : group_by_sorting(keys, request, expected <= size / 3);
+  if (size > 2048 && expected <= std::min(size / 6, most_held(request.threads)))
+    return group_sifted(keys, request, {expected, most_held(request.threads), 2 * expected, false});
+  return group_by_sorting(keys, request,
+                          estimate.skewed ? 0.125F : static_cast<float>(expected) / size);
 }
 
 template KeyGroups<int32_t> group_keys(const Keys<int32_t>&, Request);

@@ -14,6 +14,7 @@ struct Request {
   bool counts = false;
   int threads = 1;
   bool index_if_unordered = false;  // like `index`, unless the groups appear in ascending order
+  bool is_nested = false;           // the keys are one partition of the input
 
   bool any() const { return index || inverse || counts; }
 };
@@ -59,21 +60,25 @@ inline uint64_t widest_dense_span(size_t size) {
   return std::min<uint64_t>(4 * size + 256, uint64_t{1} << 26) - 1;
 }
 
-// Beyond this a hash table outgrows the caches, and sorting is faster.
-inline constexpr size_t most_hashed = size_t{1} << 15;
-// Guesses that about `expected` keys are distinct.
+// Guesses that there are at most eight words, nearly all of them in the sample.
 template <class Key>
-std::optional<KeyGroups<Key>> group_hashed(const Keys<Key>& keys, const Request& request,
-                                           size_t expected);
+std::optional<KeyGroups<Key>> group_few(const Keys<Key>& keys, const Request& request,
+                                        std::span<const Key> sampled_words);
 
-// `repeats` is the guess that most keys have occurred before.
+// Guesses about keys that repeat.
+struct Repetition {
+  size_t frequent;   // so many make up most of the input
+  size_t most_held;  // more are not worth a place in the table
+  size_t kept;       // so many will pass it, on each thread
+  bool has_tail;     // of rare keys
+};
+template <class Key>
+KeyGroups<Key> group_sifted(const Keys<Key>& keys, const Request& request, Repetition repetition);
+
+// Guesses what share of the keys is distinct.
 template <class Key>
 KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request,
-                                bool repeats = false);
-
-// Guesses that most keys are among a few frequent ones.
-template <class Key>
-KeyGroups<Key> group_sifted(const Keys<Key>& keys, const Request& request);
+                                float distinct_share = 1);
 
 // Makes the requested outputs of `groups`, whose size is set, from a way to rank a block of keys.
 template <class Key>

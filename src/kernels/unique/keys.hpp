@@ -16,7 +16,7 @@
 namespace opgauge::kernels {
 
 inline constexpr size_t block_size = 1024;
-inline constexpr size_t short_block_size = 128;
+inline constexpr size_t short_block_size = 256;
 
 inline constexpr size_t largest_sample = 8192;
 // Where in its stretch each key of a sample lies, in 65,536ths.
@@ -48,6 +48,13 @@ class Array {
   T& operator[](size_t i) const { return data()[i]; }
   explicit operator bool() const { return buffer_.data(); }
   void shrink(size_t size) { buffer_.shrink(size * sizeof(T)); }
+  // Keeps the first `used` elements.
+  void ensure_room(size_t size, size_t used) {
+    if (size <= this->size()) return;
+    Array larger(std::max(size, 2 * this->size()));
+    std::copy_n(data(), used, larger.data());
+    *this = std::move(larger);
+  }
   Buffer into_buffer() { return std::move(buffer_); }
 
  private:
@@ -64,6 +71,17 @@ struct Keys {
 
   static Keys of(const Key* keys, size_t size) {
     return {reinterpret_cast<const std::byte*>(keys), key_dtype<Key>, sizeof(Key), size};
+  }
+
+  // Elements as wide as keys may be hashed as they are stored, so that only distinct ones need
+  // encoding. Equal keys may then differ as words.
+  bool has_raw_words() const { return size_of(dtype) == sizeof(Key); }
+  Keys as_words() const {
+    return {data, has_raw_words() ? key_dtype<Key> : dtype, stride, size, loops};
+  }
+  Keys of_words(const Key* words, size_t count) const {
+    return {reinterpret_cast<const std::byte*>(words), has_raw_words() ? dtype : key_dtype<Key>,
+            sizeof(Key), count, loops};
   }
 
   const std::byte* address(size_t i) const { return data + static_cast<int64_t>(i) * stride; }
@@ -96,11 +114,12 @@ struct Keys {
   // One key from each of `count` equal stretches; at an uneven place, so that no period hides keys.
   void sample(size_t count, Key* to) const {
     const size_t stretch = size / count;
-    with_codec(dtype, [&]<class Codec>(Codec) {
-      for (size_t i = 0; i < count && std::is_same_v<Key, typename Codec::Key>; ++i) {
-        const size_t place = i * stretch + (sample_offsets[i] * stretch >> 16);
-        to[i] =
-            static_cast<Key>(Codec::encode(load_stored<typename Codec::Stored>(address(place))));
+    with_codec(dtype, [=, first = data, step = stride]<class Codec>(Codec) {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < count; ++i) {
+        const int64_t place = i * stretch + (sample_offsets[i] * stretch >> 16);
+        to[i] = static_cast<Key>(
+            Codec::encode(load_stored<typename Codec::Stored>(first + place * step)));
       }
     });
   }

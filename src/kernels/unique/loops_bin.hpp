@@ -1,96 +1,126 @@
 // Assigning keys to bins. Part of primitives_simd.cpp, included once for each target.
-
-// Half the float whose key this is: never smaller for a larger key, and no difference overflows.
-// It ignores the low half of a wide key, which the words of rank_keys may lack.
-template <class Key>
-HWY_INLINE auto half_value(Key key) {
-  using Float = std::conditional_t<sizeof(Key) == 8, double, float>;
-  if constexpr (sizeof(Key) == 8) key &= ~int64_t{0xffffffff};
-  const std::make_unsigned_t<Key> bits = key, sign = std::numeric_limits<Key>::min();
-  return std::bit_cast<Float>(key < 0 ? -bits | sign : bits) * Float{0.5};
-}
+//
+// Each key first becomes a mark of 32 bits in the same order, so that vectors hold many.
 
 // The bits of the nearest float are close to a logarithm.
 template <class Key>
-HWY_INLINE Key logarithm_of(Key key) {
+HWY_INLINE int32_t logarithm_of(Key key) {
   return FloatCodec<int32_t, 0x7f800000>::encode(std::bit_cast<int32_t>(static_cast<float>(key)));
 }
 
+// By value it ignores the low half of a wide key, which the words of rank_keys may lack.
 template <class Key>
-HWY_NOINLINE void bin_keys(const Key* HWY_RESTRICT keys, size_t count, const Binning<Key>& binning,
-                           uint16_t* HWY_RESTRICT bins) {
-  const auto [scale, low, shift, factor, value_factor, bin_count] = binning;
-  // For a key that has changed since the bounds were found.
-  const auto last = static_cast<uint32_t>(bin_count - 1);
-  if (scale == Scale::value) {
-    const auto origin = half_value(low), per_value = static_cast<decltype(origin)>(value_factor);
-    for (size_t i = 0; i < count; ++i) {
-      bins[i] = std::min<uint32_t>(static_cast<int32_t>((half_value(keys[i]) - origin) * per_value),
-                                   last);
-    }
-  } else if (scale == Scale::logarithmic) {
-    for (size_t i = 0; i < count; ++i) {
-      bins[i] = std::min(
-          static_cast<uint32_t>(distance_from(low, logarithm_of(keys[i])) >> shift) * factor >> 16,
-          last);
-    }
+HWY_INLINE int32_t mark_of(Key key, const Binning<Key>& binning) {
+  if (binning.scale == Scale::logarithmic) return logarithm_of(key);
+  if (sizeof(Key) == 4 || binning.key_shift == 32) return key >> (8 * sizeof(Key) - 32);
+  const auto [low, high] = binning.keys;
+  return distance_from(low, std::clamp(key, low, high)) >> binning.key_shift;
+}
+
+// Returns the marks, which may be the keys themselves.
+template <bool clamps, class Key>
+HWY_INLINE const int32_t* marks_of(const Key* HWY_RESTRICT keys, size_t count,
+                                   const Binning<Key>& binning, int32_t* HWY_RESTRICT marks) {
+  if (binning.scale == Scale::logarithmic) {
+    for (size_t i = 0; i < count; ++i) marks[i] = logarithm_of(keys[i]);
+    return marks;
+  }
+  if constexpr (sizeof(Key) == 4) return keys;
+  size_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  // The compiler would narrow with three times the shuffles.
+  const Tag<int32_t> d;
+  const Tag<Key> wide;
+  const auto low = Set(wide, binning.keys.low), high = Set(wide, binning.keys.high);
+  const auto distances = [&, shift = binning.key_shift](size_t first) HWY_ATTR {
+    auto next = LoadU(wide, keys + first);
+    if constexpr (clamps) next = Min(Max(next, low), high);
+    return BitCast(d, ShiftRightSame(BitCast(Tag<uint64_t>(), Sub(next, low)), shift));
+  };
+  const auto words = [&](size_t first) HWY_ATTR { return BitCast(d, LoadU(wide, keys + first)); };
+  const size_t whole = count - count % word_lanes;
+  if (binning.key_shift == 32) {
+    for (; i < whole; i += word_lanes)
+      StoreU(ConcatOdd(d, words(i + lanes<Key>), words(i)), d, marks + i);
   } else {
-    for (size_t i = 0; i < count; ++i) {
-      bins[i] = std::min(static_cast<uint32_t>(distance_from(low, keys[i]) >> shift) * factor >> 16,
-                         last);
-    }
+    for (; i < whole; i += word_lanes)
+      StoreU(ConcatEven(d, distances(i + lanes<Key>), distances(i)), d, marks + i);
+  }
+#endif
+  for (; i < count; ++i) marks[i] = mark_of(keys[i], binning);
+  return marks;
+}
+
+template <class Key>
+constexpr int mantissa_bits_in_mark = sizeof(Key) == 8 ? 20 : 23;
+
+// The float whose key has this mark, times a power of two that brings the greatest near 1. So no
+// difference overflows, and none is subnormal.
+template <class Key>
+HWY_INLINE float value_of(int32_t mark, int32_t excess) {
+  constexpr int bits = mantissa_bits_in_mark<Key>;
+  const int32_t magnitude = std::max((mark ^ mark >> 31) - excess, 64 << bits) << (23 - bits);
+  return std::bit_cast<float>(magnitude | (mark & INT32_MIN));
+}
+
+constexpr size_t most_marked = 256;
+
+// Calls use(i, position) for up to most_marked keys: its bin, with so many bits of fraction.
+// Positions keep the keys' order. Unless it `clamps`, the keys must lie within the bounds.
+template <int fraction_bits, bool clamps, class Key, class Use>
+HWY_INLINE void each_position(const Key* keys, size_t count, const Binning<Key>& binning,
+                              const Use& use) {
+  HWY_ALIGN int32_t room[most_marked];
+  const int32_t* HWY_RESTRICT const marks = marks_of<clamps>(keys, count, binning, room);
+  const auto last = static_cast<int32_t>((binning.bins << fraction_bits) - 1);
+  const float factor = binning.factor * (1 << fraction_bits);
+  const int32_t low = binning.marks.low, high = binning.marks.high, excess = binning.excess;
+  const auto mark_at = [=](size_t i) HWY_ATTR {
+    return clamps ? std::min(std::max(marks[i], low), high) : marks[i];
+  };
+  const auto put = [&](size_t i, float measure)
+                       HWY_ATTR { use(i, std::min(static_cast<int32_t>(measure * factor), last)); };
+  if (binning.scale == Scale::value) {
+    const float origin = value_of<Key>(low, excess);
+    for (size_t i = 0; i < count; ++i) put(i, value_of<Key>(mark_at(i), excess) - origin);
+  } else {
+    const int shift = binning.marks.span() >> 31;
+    for (size_t i = 0; i < count; ++i)
+      put(i, static_cast<int32_t>(distance_from(low, mark_at(i)) >> shift));
   }
 }
 
-constexpr int fine_bin_bits = 10;
-
-// Calls use(i, position) for each key: its bin, or one beside that, with fine_bin_bits of fraction.
-// Positions keep the keys' order. For at most max_sort_bins bins, so that floats can hold them.
-template <class Key, class Use>
-HWY_INLINE void each_fine_bin(const Key* HWY_RESTRICT keys, size_t count,
-                              const Binning<Key>& binning, const Use& use) {
-  const auto last = static_cast<uint32_t>((binning.bins << fine_bin_bits) - 1);
-  const auto put = [&](size_t i, auto position) HWY_ATTR {
-    use(i, std::min<uint32_t>(static_cast<int32_t>(position), last));
-  };
-  const Key low = binning.low;
-  if (binning.scale == Scale::value) {
-    const auto origin = half_value(low);
-    const auto per_value = static_cast<decltype(origin)>(binning.value_factor);
-    for (size_t i = 0; i < count; ++i) {
-      put(i, (half_value(keys[i]) - origin) * per_value * (1 << fine_bin_bits));
-    }
-    return;
-  }
-  const int finer = std::min(binning.shift, 14);
-  const int shift = binning.shift - finer;
-  const float factor = static_cast<float>(binning.factor) / (1 << (16 + finer - fine_bin_bits));
-  const auto position_of = [=](Key key) HWY_ATTR {
-    return static_cast<float>(static_cast<int32_t>(distance_from(low, key) >> shift)) * factor;
-  };
-  if (binning.scale == Scale::logarithmic) {
-    for (size_t i = 0; i < count; ++i) put(i, position_of(logarithm_of(keys[i])));
-  } else {
-    for (size_t i = 0; i < count; ++i) put(i, position_of(keys[i]));
+template <bool clamps = false, class Key>
+HWY_NOINLINE void bin_keys(const Key* HWY_RESTRICT keys, size_t count, const Binning<Key>& binning,
+                           uint16_t* HWY_RESTRICT bins) {
+  for (size_t begin = 0; begin < count; begin += most_marked) {
+    each_position<0, clamps>(keys + begin, std::min(most_marked, count - begin), binning,
+                             [to = bins + begin](size_t i, uint32_t bin) HWY_ATTR { to[i] = bin; });
   }
 }
 
 // With no bins if the scale cannot part these keys.
 template <class Key>
 HWY_INLINE Binning<Key> binning_on(Scale scale, Bounds<Key> bounds, size_t bins) {
+  Binning<Key> binning{scale, bounds, std::max<int>(std::bit_width(bounds.span()), 31) - 31};
+  // High words are the cheapest marks, where they tell enough keys apart.
+  if (scale == Scale::value || bounds.span() >> 42 >= bins) binning.key_shift = 32;
+  const Bounds<int32_t> marks = {mark_of(bounds.low, binning), mark_of(bounds.high, binning)};
+  binning.marks = marks;
   if (scale == Scale::value) {
-    // Past infinity, keys no longer read as floats in their order.
-    constexpr Key infinity = sizeof(Key) == 8 ? 0x7ff0000000000000 : 0x7f800000;
-    if (bounds.low <= -infinity || bounds.high >= infinity) return {};
-    const auto width = half_value(bounds.high) - half_value(bounds.low);
-    if (!std::isnormal(width) || !std::isnormal((bins - 1) / width)) return {};
-    return {scale, bounds.low, 0, 0, (bins - 1) / width, bins};
+    constexpr int bits = mantissa_bits_in_mark<Key>;
+    binning.excess = ((std::max(~marks.low, marks.high) >> bits) - 127) * (1 << bits);
+    const float width =
+        value_of<Key>(marks.high, binning.excess) - value_of<Key>(marks.low, binning.excess);
+    if (width == 0) return {};
+    binning.factor = (bins - 1) / width;
+    binning.bins = bins;
+    return binning;
   }
-  if (scale == Scale::logarithmic) bounds = {logarithm_of(bounds.low), logarithm_of(bounds.high)};
-  const int shift = std::max<int>(std::bit_width(bounds.span()), 16) - 16;
-  const auto top = static_cast<uint32_t>(bounds.span() >> shift);
-  const uint32_t factor = top < bins ? 1 << 16 : static_cast<uint32_t>(bins << 16) / (top + 1);
-  return {scale, bounds.low, shift, factor, 0, (top * factor >> 16) + size_t{1}};
+  const uint64_t steps = (marks.span() >> (marks.span() >> 31)) + 1;
+  binning.bins = std::min<uint64_t>(bins, steps);
+  binning.factor = static_cast<float>(binning.bins) / steps;
+  return binning;
 }
 
 // A scale's score is how many coarse bins the sample falls in. `may_refine` allows the logarithmic

@@ -21,8 +21,9 @@ constexpr size_t place_in_piled(int32_t word) {
 #if HWY_TARGET != HWY_SCALAR
 
 // A key's position has these bits below those that name its pile.
+constexpr int fine_bin_bits = 10;
 constexpr int position_bits = fine_bin_bits + pile_shift;
-constexpr size_t pile_block = 256;
+constexpr size_t pile_block = most_marked;
 
 // Batcher's odd-even merge sort, of 63 exchanges.
 constexpr auto pile_exchanges = [] {
@@ -176,6 +177,17 @@ class Piles {
   int32_t* places_;
 };
 
+// Whether keys lean to the middle or to the ends, as under a bell curve, which shows before any is
+// dealt. Spread evenly, they lie a quarter of the way from the middle on average; a block's mean
+// varies by 0.01.
+HWY_INLINE bool is_lopsided(const uint32_t* pile_of, size_t count, int32_t piles) {
+  int32_t total = 0;
+  for (size_t i = 0; i < count; ++i)
+    total += std::abs(2 * static_cast<int32_t>(pile_of[i]) + 1 - piles);
+  const float off = total / (2.0F * piles * count) - 0.25F;
+  return std::abs(off) > 0.08F;
+}
+
 // Sorts narrow keys, or with `gives_places` makes words whose place_in_piled lists the keys nearly
 // in order: those at one position stay as they came. False, with `sorted` untouched, if the keys
 // crowd. `sorted` needs sort_slack further words of room.
@@ -193,20 +205,17 @@ HWY_NOINLINE bool sort_by_piles(const Key* keys, size_t count, const Binning<Key
     }
     size = std::min(pile_block, next_look - begin);
     uint32_t pile_of[pile_block];
-    if constexpr (gives_places) {
-      int32_t words[pile_block];
-      uint32_t place = begin;
-      each_fine_bin(keys + begin, size, binning, [&](size_t i, uint32_t position) HWY_ATTR {
-        pile_of[i] = position >> position_bits;
-        words[i] = position % (1 << position_bits) << piled_place_bits | place++;
-      });
-      piles.add(pile_of, words, size);
-    } else {
-      each_fine_bin(keys + begin, size, binning, [&](size_t i, uint32_t position) HWY_ATTR {
-        pile_of[i] = position >> position_bits;
-      });
-      piles.add(pile_of, keys + begin, size);
-    }
+    int32_t words[gives_places ? pile_block : 1];
+    uint32_t place = begin;
+    each_position<fine_bin_bits, false>(
+        keys + begin, size, binning, [&](size_t i, uint32_t position) HWY_ATTR {
+          pile_of[i] = position >> position_bits;
+          if constexpr (gives_places)
+            words[i] = position % (1 << position_bits) << piled_place_bits | place++;
+        });
+    if (begin == 0 && size == pile_block && is_lopsided(pile_of, size, binning.bins >> pile_shift))
+      return false;
+    piles.add(pile_of, gives_places ? words : reinterpret_cast<const int32_t*>(keys + begin), size);
   }
   if (!piles.hold(count / 32 + 8)) return false;
   piles.sort_into(sorted);

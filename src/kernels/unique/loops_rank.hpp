@@ -37,29 +37,41 @@ size_t rank_sorted(const Key* sorted, size_t count, size_t rises, const PlaceAt&
     if (counts) std::fill_n(counts, count, 1);
     return size;
   }
-  constexpr size_t piece = 256;
-  uint32_t rank = 0;
-  Key previous = sorted[0];
-  for (size_t begin = 0; begin < count; begin += piece) {
+  const Tag<int32_t> d;
+  const auto lane_numbers = Iota(d, 0);
+  constexpr size_t piece = 256, step = lanes<int32_t>;
+  // The first key stands apart, so that each of the others has one before it.
+  ranks[place_at(0)] = 1;
+  int32_t starts[1 + piece + step];
+  starts[0] = 0;
+  for (size_t begin = 1, rank = 0; begin < count; begin += piece) {
     const size_t length = std::min(piece, count - begin);
-    uint32_t marked[piece];
-    for (size_t i = 0; i < length; ++i) {
-      const uint32_t is_first = sorted[begin + i] != previous;
-      previous = sorted[begin + i];
-      rank += is_first;
-      marked[i] = 2 * rank + is_first;
+    HWY_ALIGN int32_t marked[piece + step];
+    for (size_t i = 0; i < length; ++i) marked[i] = sorted[begin + i] != sorted[begin + i - 1];
+    StoreU(Zero(d), d, marked + length);
+    uint64_t firsts[piece / step];
+    for (size_t i = 0, before = rank; i < length; i += step) {
+      const auto is_first = Load(d, marked + i);
+      const auto own = Add(running_sums(d, is_first), Set(d, before));
+      Store(Add(Add(own, own), is_first), d, marked + i);
+      before += std::popcount(firsts[i / step] = bits_of(d, Gt(is_first, Zero(d))));
     }
     in_batches(
         length, [&](size_t i) { return place_at(begin + i); },
         [&](size_t i, size_t place) { ranks[place] = marked[i]; });
-    if (!counts) continue;
-    in_batches(
-        length, [&](size_t i) -> size_t { return marked[i] / 2; },
-        [&](size_t i, size_t group) { counts[group] = begin + i + 1; });
+    size_t begun = 0;
+    auto places = Add(lane_numbers, Set(d, begin));
+    for (size_t i = 0; i < length; i += step, places = Add(places, Set(d, step))) {
+      begun += counts ? store_chosen(places, firsts[i / step], starts + 1 + begun)
+                      : std::popcount(firsts[i / step]);
+    }
+    if (counts) {
+      for (size_t i = 0; i < begun; ++i) counts[rank + i] = starts[i + 1] - starts[i];
+      starts[0] = starts[begun];
+    }
+    rank += begun;
   }
-  ranks[place_at(0)] = 1;
-  // So far each count is where its group ends.
-  for (size_t group = size - 1; counts && group > 0; --group) counts[group] -= counts[group - 1];
+  if (counts) counts[size - 1] = count - starts[0];
   distinct[0] = sorted[0];
   copy_changes(sorted, count, distinct + 1);
   return size;
@@ -116,4 +128,15 @@ uint32_t widen_ranks(const uint32_t* HWY_RESTRICT ranks, size_t count, int shift
     if (wide) wide[i] = ranks[i] >> shift;
   }
   return highest >> shift;
+}
+
+template <class Key>
+void rank_in_range(std::span<const RankWord> words, Key low, const Key* keys, size_t count,
+                   uint32_t* ranks) {
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; ++i) {
+    const size_t offset = distance_from(low, keys[i]);
+    const RankWord word = words[std::min(offset / 32, words.size() - 1)];
+    ranks[i] = word.before + std::popcount(word.present << (31 - offset % 32)) - 1;
+  }
 }

@@ -67,6 +67,20 @@ HWY_NOINLINE Bounds<Key> bounds_of(const Key* keys, size_t count) {
 }
 
 template <class Key>
+HWY_INLINE bool all_within(const Key* keys, size_t count, Bounds<Key> bounds) {
+  using Distance = std::make_unsigned_t<Key>;
+  const auto span = static_cast<Distance>(bounds.span());
+  Distance worst = 0;
+  // Wide lanes have no quick maximum. Since the span is small, a key outside sets a top bit.
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; ++i) {
+    const Distance distance = distance_from(bounds.low, keys[i]);
+    worst = sizeof(Key) == 4 ? std::max(worst, distance) : worst | (distance | (span - distance));
+  }
+  return sizeof(Key) == 4 ? worst <= span : static_cast<Key>(worst) >= 0;
+}
+
+template <class Key>
 size_t find_key(const Key* keys, size_t count, Key key) {
   const Tag<Key> d;
   size_t i = 0;
@@ -119,6 +133,15 @@ size_t copy_changes(const Key* keys, size_t count, Key* to) {
   const Tag<Key> d;
   constexpr size_t run = run_of_vectors * lanes<Key>;
   size_t i = 1, size = 0;
+  const auto copy_up_to = [&](size_t end) HWY_ATTR {
+    for (; i < end; ++i) {
+      to[size] = keys[i];
+      size += keys[i] != keys[i - 1];
+    }
+  };
+  // Stores that are not aligned take twice as long.
+  copy_up_to(
+      std::min(count, 1 + -reinterpret_cast<std::uintptr_t>(to) % vector_bytes / sizeof(Key)));
   for (; i + run <= count && all_rise(keys + i); i += run, size += run) {
 #pragma GCC unroll 4
     for (size_t j = 0; j < run; j += lanes<Key>) StoreU(LoadU(d, keys + i + j), d, to + size + j);
@@ -135,21 +158,10 @@ size_t copy_changes(const Key* keys, size_t count, Key* to) {
     }
     if (any == 0) continue;
 #pragma GCC unroll 4
-    for (size_t k = 0; k < run_of_vectors; ++k) {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+    for (size_t k = 0; k < run_of_vectors; ++k)
       size += store_chosen(next[k], changes[k], to + size);
-#else
-      for (size_t lane = 0; lane < lanes<Key>; ++lane) {
-        to[size] = keys[i + k * lanes<Key> + lane];
-        size += changes[k] >> lane & 1;
-      }
-#endif
-    }
   }
-  for (; i < count; ++i) {
-    to[size] = keys[i];
-    size += keys[i] != keys[i - 1];
-  }
+  copy_up_to(count);
   return size;
 }
 

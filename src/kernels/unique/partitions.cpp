@@ -27,10 +27,7 @@ bool are_even(std::span<const size_t> sizes, int shift, size_t most) {
 template <class Key>
 [[gnu::noinline]] void deal_keys(const uint16_t* partition_of, const Key* keys, size_t count,
                                  size_t* cursors, Key* to) {
-  deal(partition_of, count, cursors, [=](size_t i, size_t place) {
-    __builtin_prefetch(to + place + line_bytes / sizeof(Key), 1);
-    to[place] = keys[i];
-  });
+  deal(partition_of, count, cursors, [=](size_t i, size_t place) { to[place] = keys[i]; });
 }
 
 [[gnu::noinline]] void fetch_values(const uint16_t* partition_of, size_t count, size_t* cursors,
@@ -44,21 +41,15 @@ template <class Key>
 }  // namespace
 
 template <class Key>
-Binning<Key> partition_binning(const Keys<Key>& keys, int threads) {
-  Key sample[binning_sample_size];
-  keys.sample(binning_sample_size, sample);
-  const size_t bins =
-      std::min(8 * keys.size / partition_size_for(keys.size) + 256, most_partition_bins);
-  // Keys that fill their type, as hashes do, need no pass to find their bounds.
-  using Limits = std::numeric_limits<Key>;
-  const Bounds<Key> sampled = keys.loops.bounds(sample, binning_sample_size);
-  if (sampled.span() > Limits::max() &&
-      keys.loops.choose_binning(sampled, bins, sample, 1).scale == Scale::linear) {
-    const Binning<Key> full =
-        keys.loops.choose_binning({Limits::min(), Limits::max()}, bins, sample, 1);
-    if (full.scale == Scale::linear) return full;
-  }
-  return keys.loops.choose_binning(bounds_of(keys, threads), bins, sample, 1);
+Binning<Key> partition_binning(const Keys<Key>& keys, int threads, bool exact) {
+  const size_t partitions = keys.size / partition_size_for(keys.size);
+  // Beyond a sample of four keys to a partition lies about a quarter of one, at either end.
+  const Array<Key> sample(std::clamp<size_t>(4 * partitions, 256, largest_sample));
+  keys.sample(sample.size(), sample.data());
+  Bounds<Key> bounds = keys.loops.bounds(sample.data(), sample.size());
+  if (exact || bounds.span() == 0) bounds = bounds_of(keys, threads);
+  return keys.loops.choose_binning(bounds, std::min(8 * partitions + 256, most_partition_bins),
+                                   sample.data(), sample.size() / binning_sample_size);
 }
 
 void Partitions::Joining::apply(uint16_t* __restrict bins, size_t count) const {
@@ -108,21 +99,27 @@ Partitions::Joining Partitions::join_bins(const Array<uint32_t>& tallies, size_t
   return joining;
 }
 
+// In the last quarter of the chunk's room, which is written from its start.
+uint16_t* Partitions::note_of(size_t place, Chunk chunk) const {
+  return room_ ? reinterpret_cast<uint16_t*>(room_) + 3 * chunk.end + place : &own_notes_[place];
+}
+
 std::vector<size_t> Partitions::cursors_of(Chunk chunk) const {
   const size_t* const first = &cursors_[chunk.number * count()];
   return {first, first + count()};
 }
 
 template <class Key>
-Partitions::Partitions(const Keys<Key>& keys, const Binning<Key>& binning, int threads, Key* dealt)
-    : chunks_(keys.size, lookup_grain, threads, 2), partition_of_(keys.size) {
+Partitions::Partitions(const Keys<Key>& keys, const Binning<Key>& binning, int threads, Key* dealt,
+                       int64_t* room)
+    : chunks_(keys.size, lookup_grain, threads, 2), room_(room), own_notes_(room ? 0 : keys.size) {
   const Array<uint32_t> tallies(chunks_.count * binning.bins);
   chunks_.each([&](Chunk chunk) {
     uint32_t* const own = &tallies[chunk.number * binning.bins];
     std::fill_n(own, binning.bins, 0);
     const auto count_block = [&](size_t begin, const Key* block, size_t count) {
-      keys.loops.bin(block, count, binning, &partition_of_[begin]);
-      tally(&partition_of_[begin], count, own);
+      keys.loops.bin(block, count, binning, note_of(begin, chunk));
+      tally(note_of(begin, chunk), count, own);
       return true;
     };
     keys.template each_block<short_block_size>(chunk.begin, chunk.end, count_block);
@@ -131,8 +128,8 @@ Partitions::Partitions(const Keys<Key>& keys, const Binning<Key>& binning, int t
   chunks_.each([&](Chunk chunk) {
     std::vector<size_t> cursors = cursors_of(chunk);
     const auto deal_block = [&](size_t begin, const Key* block, size_t count) {
-      joining.apply(&partition_of_[begin], count);
-      deal_keys(&partition_of_[begin], block, count, cursors.data(), dealt);
+      joining.apply(note_of(begin, chunk), count);
+      deal_keys(note_of(begin, chunk), block, count, cursors.data(), dealt);
       return true;
     };
     keys.each_block(chunk.begin, chunk.end, deal_block);
@@ -145,15 +142,19 @@ void Partitions::fetch_back(const uint32_t* values, const UseBlock& use) const {
     for (size_t begin = chunk.begin; begin < chunk.end; begin += block_size) {
       const size_t count = std::min(block_size, chunk.end - begin);
       uint32_t found[block_size];
-      fetch_values(&partition_of_[begin], count, cursors.data(), values, found);
-      use(begin, count, &partition_of_[begin], found);
+      uint16_t partition_of[block_size];
+      std::memcpy(partition_of, note_of(begin, chunk), count * sizeof(uint16_t));
+      fetch_values(partition_of, count, cursors.data(), values, found);
+      use(begin, count, partition_of, found);
     }
   });
 }
 
-template Binning<int32_t> partition_binning(const Keys<int32_t>&, int);
-template Binning<int64_t> partition_binning(const Keys<int64_t>&, int);
-template Partitions::Partitions(const Keys<int32_t>&, const Binning<int32_t>&, int, int32_t*);
-template Partitions::Partitions(const Keys<int64_t>&, const Binning<int64_t>&, int, int64_t*);
+template Binning<int32_t> partition_binning(const Keys<int32_t>&, int, bool);
+template Binning<int64_t> partition_binning(const Keys<int64_t>&, int, bool);
+template Partitions::Partitions(const Keys<int32_t>&, const Binning<int32_t>&, int, int32_t*,
+                                int64_t*);
+template Partitions::Partitions(const Keys<int64_t>&, const Binning<int64_t>&, int, int64_t*,
+                                int64_t*);
 
 }  // namespace opgauge::kernels

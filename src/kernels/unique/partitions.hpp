@@ -7,17 +7,20 @@
 
 namespace opgauge::kernels {
 
-// Has one bin if all keys are equal.
+// Has one bin if all keys are equal. Its bounds are a sample's unless they must be `exact`: only
+// then is each partition's range sure to be a small part of the whole.
 template <class Key>
-Binning<Key> partition_binning(const Keys<Key>& keys, int threads);
+Binning<Key> partition_binning(const Keys<Key>& keys, int threads, bool exact);
 
 // Each key's partition is noted once, so the places hold even if another thread writes the keys.
 class Partitions {
  public:
   // Counts keys in fine bins, joins bins into partitions of even size, and deals the keys to
-  // `dealt`, in their order within each partition. None is empty.
+  // `dealt`, in their order within each partition. None is empty. `room`, if not null, has 8
+  // bytes for each key and takes the notes; fetch_back frees it block by block.
   template <class Key>
-  Partitions(const Keys<Key>& keys, const Binning<Key>& binning, int threads, Key* dealt);
+  Partitions(const Keys<Key>& keys, const Binning<Key>& binning, int threads, Key* dealt,
+             int64_t* room);
 
   size_t count() const { return starts_.size() - 1; }
   size_t begin(size_t partition) const { return starts_[partition]; }
@@ -41,9 +44,12 @@ class Partitions {
   // `tallies` holds each chunk's count of each bin.
   Joining join_bins(const Array<uint32_t>& tallies, size_t bins);
   std::vector<size_t> cursors_of(Chunk chunk) const;
+  // The partition of the key at `place`.
+  uint16_t* note_of(size_t place, Chunk chunk) const;
 
   Chunks chunks_;
-  Array<uint16_t> partition_of_;  // for each key
+  int64_t* room_;
+  Array<uint16_t> own_notes_;
   std::vector<size_t> starts_;
   std::vector<size_t> cursors_;  // for each chunk, its first place in each partition
 };

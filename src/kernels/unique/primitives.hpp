@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -43,41 +44,56 @@ enum class Scale {
   logarithmic,  // for magnitudes of every size, and for far outliers
 };
 
-// By value, bin = (value - low's value) * value_factor. Otherwise, on keys or their logarithms,
-// bin = ((key - low) >> shift) * factor >> 16.
+// Keys beyond the bounds go to the bins at the ends. loops_bin.hpp says what marks are.
 template <class Key>
 struct Binning {
   Scale scale;
-  Key low;
-  int shift;
-  uint32_t factor;
-  double value_factor;
+  Bounds<Key> keys;
+  int key_shift;  // from a wide key's distance to its mark; 32 takes the key's own high word
+  Bounds<int32_t> marks;
+  int32_t excess;  // by value: taken from the marks' exponents
+  float factor;    // bins to a unit of the scale
   size_t bins;
 };
 inline constexpr size_t binning_sample_size = 16;
 
-// A hash set in buckets of 32 bytes, so that one vector comparison searches a bucket.
-// Free slots hold `filler`, which is itself a member; so no key has to be reserved.
+// So few keys that they fit in registers, and a hash leads each to a slot of its own.
 template <class Key>
-struct HashTable {
-  static constexpr size_t bucket_slots = 32 / sizeof(Key);
-  Key* slots;
-  int bucket_bits;
-  Key filler;
-  Key* members;  // in order of insertion
-  size_t size;
-  size_t capacity;
+struct FewKeys {
+  static constexpr size_t most = 8;
+  size_t size = 0;
+  Key members[most] = {};
+  uint32_t ranks[most] = {};
+  Bounds<Key> bounds;
+  uint32_t multiplier = 0;
+  // 0 in the first slot, and in those that no member leads to.
+  alignas(16) std::uint8_t member_in_slot[16] = {};
 };
 
-// A label for each member of a HashTable. Since only members are looked up, most need no search:
-// their hash alone leads to a shortcut.
-struct Labels {
-  static constexpr uint16_t unset = 0xfffe;
-  static constexpr uint16_t shared = 0xffff;
-  uint32_t* of_slot;
-  uint16_t* shortcuts;
-  int shortcut_bits;
+// A cache of recent keys, in buckets of four that drop their oldest. What it does not hold is
+// appended to `kept`: all the new keys and few of the repeats. If `origins` is not null, buckets
+// hold their keys' places in `kept` too.
+template <class Key>
+struct Sieve {
+  static constexpr size_t ways = 4;
+  static constexpr size_t bucket_bytes(bool has_places) {
+    return ways * (sizeof(Key) + (has_places ? 4 : 0));
+  }
+  // With a bucket for each key, under one key in 200 is dropped.
+  static int bits_for(size_t distinct) {
+    return std::bit_width(std::max<size_t>(distinct - distinct / 4, 32) - 1);
+  }
+
+  std::byte* buckets;
+  int bucket_bits;
+  Key* kept;          // starts with the first key
+  uint32_t* origins;  // for each kept key, how many keys came before it
+  size_t size = 1;
+  size_t seen = 0;
 };
+
+// Where more of the keys are distinct, sifting costs more than it saves.
+inline constexpr float most_sifted_share = 0.35F;
 
 // 32 consecutive keys of a dense range: which of them occur, and how many smaller keys do.
 struct RankWord {
@@ -139,19 +155,19 @@ struct Primitives {
   size_t (*rank)(const Key* keys, size_t count, Key* distinct, uint32_t* ranks, int64_t* counts,
                  void* workspace);
 
-  // Appends to `kept`, which holds `size` keys (at least one), those that `recent` does not lead
-  // to: all the new keys and few of the repeats. `places`, if not null, gets each key's place in
-  // `kept`. Returns the new size.
-  size_t (*sift)(const Key* keys, size_t count, uint32_t* recent, int recent_bits, Key* kept,
-                 size_t size, uint32_t* places);
+  // Makes members of all the keys, and finds their slots. False if it cannot.
+  bool (*add_few)(FewKeys<Key>& few, const Key* keys, size_t count);
+  // Whether all keys are members. Stores their ranks, and adds to each member's count; either
+  // array may be null.
+  bool (*match_few)(const FewKeys<Key>& few, const Key* keys, size_t count, int64_t* ranks,
+                    int64_t* counts);
 
-  // Stops early at a full table, or at a long chain of collisions. Returns how many it took.
-  size_t (*insert)(HashTable<Key>& table, const Key* keys, size_t count);
-  // Takes a label for each member, in their order.
-  void (*set_labels)(const HashTable<Key>& table, const int64_t* given, const Labels& labels);
-  // A key that is no member gets any label.
-  void (*get_labels)(const HashTable<Key>& table, const Labels& labels, const Key* keys,
-                     size_t count, uint32_t* found);
+  // Sets the buckets, from the last keys that were kept.
+  void (*fill_sieve)(const Sieve<Key>& sieve);
+  // The sieve needs room to keep all the keys. If it has origins, `places` gets each key's place in
+  // `kept`.
+  void (*sift)(Sieve<Key>& sieve, const Key* keys, size_t count, uint32_t* places);
+
   void (*rank_in_range)(std::span<const RankWord> words, Key low, const Key* keys, size_t count,
                         uint32_t* ranks);
   // Stores each rank >> shift, unless `wide` is null. Returns the highest of them.

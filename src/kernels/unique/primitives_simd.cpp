@@ -6,6 +6,7 @@
 #include <cstring>
 #include <span>
 
+#include "core/random.hpp"
 #include "kernels/common/targets.hpp"
 #include "kernels/unique/codec.hpp"
 #include "kernels/unique/primitives.hpp"
@@ -22,14 +23,17 @@ HWY_BEFORE_NAMESPACE();
 namespace opgauge::kernels::HWY_NAMESPACE {
 namespace {
 
+#include "kernels/unique/loops_hash.hpp"
 #include "kernels/unique/loops_scan.hpp"
 // Each may use those before it.
 #include "kernels/unique/loops_bin.hpp"
+#include "kernels/unique/loops_few.hpp"
 #include "kernels/unique/loops_network.hpp"
 #include "kernels/unique/loops_sort.hpp"
 // And after those.
 #include "kernels/unique/loops_rank.hpp"
-#include "kernels/unique/loops_table.hpp"
+#include "kernels/unique/loops_sample.hpp"
+#include "kernels/unique/loops_sieve.hpp"
 
 template <class Key>
 constexpr Primitives<Key> loops = {
@@ -40,14 +44,13 @@ constexpr Primitives<Key> loops = {
     .count_rises = count_rises<Key>,
     .copy_changes = copy_changes<Key>,
     .choose_binning = choose_binning<Key, true>,
-    .bin = bin_keys<Key>,
-
+    .bin = bin_keys<true, Key>,
     .sort = sort_keys<Key>,
     .rank = rank_keys<Key>,
+    .add_few = add_few<Key>,
+    .match_few = match_few<Key>,
+    .fill_sieve = fill_sieve<Key>,
     .sift = sift_keys<Key>,
-    .insert = insert_keys<Key>,
-    .set_labels = set_labels<Key>,
-    .get_labels = get_labels<Key>,
     .rank_in_range = rank_in_range<Key>,
     .widen_ranks = widen_ranks,
     .count_repeats = count_repeats<Key>,

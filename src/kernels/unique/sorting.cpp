@@ -6,7 +6,7 @@
 
 #include "kernels/unique/groups.hpp"
 #include "kernels/unique/partitions.hpp"
-#include "kernels/unique/sifting.hpp"
+#include "kernels/unique/stretches.hpp"
 
 namespace opgauge::kernels {
 namespace {
@@ -33,10 +33,10 @@ struct SortArrays {
 };
 
 template <class Key>
-KeyGroups<Key> group_in_cache(const Keys<Key>& keys, const Request& request, bool repeats) {
+KeyGroups<Key> group_in_cache(const Keys<Key>& keys, const Request& request, float distinct_share) {
   SortArrays<Key> arrays(keys.size, request);
   keys.copy(0, keys.size, arrays.keys.data());
-  StretchSorter<Key> sorter(repeats);
+  StretchSorter<Key> sorter(distinct_share);
   KeyGroups<Key> groups;
   groups.reserve(arrays.group(sorter, 0, keys.size, 0), keys.size,
                  {.index = request.index, .inverse = request.inverse});
@@ -54,9 +54,9 @@ KeyGroups<Key> group_in_cache(const Keys<Key>& keys, const Request& request, boo
 template <class Key>
 size_t group_nested(const SortArrays<Key>& arrays, size_t begin, size_t size, size_t to,
                     const Request& request) {
-  const KeyGroups<Key> groups = group_keys(
-      Keys<Key>::of(&arrays.keys[begin], size),
-      {request.index, request.index || request.inverse, request.counts, request.threads});
+  const KeyGroups<Key> groups = group_keys(Keys<Key>::of(&arrays.keys[begin], size),
+                                           {request.index, request.index || request.inverse,
+                                            request.counts, request.threads, false, true});
   if (groups.inverse && groups.size > size_t{1} << 31) {
     throw std::length_error("unique: over 2^31 distinct values lie too close together to index");
   }
@@ -90,13 +90,13 @@ Array<T> close_gaps(Array<T> spread, const Partitions& partitions,
 // and so leaves no gaps between their results.
 template <class Key>
 std::vector<size_t> group_partitions(const SortArrays<Key>& arrays, const Partitions& partitions,
-                                     const Request& request, bool repeats) {
+                                     const Request& request, float distinct_share) {
   const size_t largest = std::clamp<size_t>(arrays.keys.size() / (2 * std::max(request.threads, 2)),
                                             largest_unpartitioned, max_sort_size);
   std::vector<size_t> firsts(partitions.count() + 1);
   std::vector<StretchSorter<Key>> sorters;
   sorters.reserve(request.threads);
-  for (int i = 0; i < request.threads; ++i) sorters.emplace_back(repeats);
+  for (int i = 0; i < request.threads; ++i) sorters.emplace_back(distinct_share);
   const auto group = [&](size_t i, int worker, size_t to) {
     const size_t begin = partitions.begin(i), size = partitions.size(i);
     return size > largest ? group_nested(arrays, begin, size, to, request)
@@ -139,28 +139,31 @@ void spread_ranks(const Partitions& partitions, const uint32_t* ranks, const siz
 }  // namespace
 
 template <class Key>
-KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request, bool repeats) {
-  if (keys.size <= largest_unpartitioned) return group_in_cache(keys, request, repeats);
-  const Binning<Key> binning = partition_binning(keys, request.threads);
+KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request,
+                                float distinct_share) {
+  if (keys.size <= largest_unpartitioned) return group_in_cache(keys, request, distinct_share);
+  const Binning<Key> binning = partition_binning(keys, request.threads, request.is_nested);
   if (binning.bins == 1) {
     std::optional<KeyGroups<Key>> one = group_ascending(keys, request);
     require_steady(one.has_value());
     return std::move(*one);
   }
   SortArrays<Key> arrays(keys.size, request);
-  const Partitions partitions(keys, binning, request.threads, arrays.keys.data());
-  const std::vector<size_t> firsts = group_partitions(arrays, partitions, request, repeats);
-
   KeyGroups<Key> groups;
+  groups.reserve(0, keys.size, {.inverse = request.inverse});
+  const Partitions partitions(keys, binning, request.threads, arrays.keys.data(),
+                              groups.inverse.data());
+  const std::vector<size_t> firsts = group_partitions(arrays, partitions, request, distinct_share);
+
   groups.keys = close_gaps(std::move(arrays.keys), partitions, firsts, request.threads);
   groups.counts = close_gaps(std::move(arrays.counts), partitions, firsts, request.threads);
-  groups.reserve(firsts.back(), keys.size, {.index = request.index, .inverse = request.inverse});
+  groups.reserve(firsts.back(), keys.size, {.index = request.index});
   if (request.index || request.inverse)
     spread_ranks(partitions, arrays.ranks.data(), firsts.data(), groups);
   return groups;
 }
 
-template KeyGroups<int32_t> group_by_sorting(const Keys<int32_t>&, const Request&, bool);
-template KeyGroups<int64_t> group_by_sorting(const Keys<int64_t>&, const Request&, bool);
+template KeyGroups<int32_t> group_by_sorting(const Keys<int32_t>&, const Request&, float);
+template KeyGroups<int64_t> group_by_sorting(const Keys<int64_t>&, const Request&, float);
 
 }  // namespace opgauge::kernels

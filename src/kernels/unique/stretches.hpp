@@ -9,7 +9,7 @@ namespace opgauge::kernels {
 template <class Key>
 class alignas(64) StretchSorter {
  public:
-  explicit StretchSorter(bool repeats) : repeats_(repeats) {}
+  explicit StretchSorter(float distinct_share) : distinct_share_(distinct_share) {}
 
   // As Primitives::rank, but it overwrites `keys`, which `distinct` may overlap. `ranks` may be
   // null too.
@@ -21,7 +21,7 @@ class alignas(64) StretchSorter {
                        int64_t* counts);
 
   const Primitives<Key>& loops_ = primitives<Key>();
-  bool repeats_;
+  float distinct_share_;
   Buffer sort_space_;
   Buffer sift_space_;
 };
