@@ -26,7 +26,9 @@ Estimate estimate_from(const Keys<Key>& keys, const Key* sample, size_t count) {
   const double twice = (repeats[0] - repeats[1]) - (repeats[1] - repeats[2]);
   const double missed =
       once == 0 ? 0 : once * once / (2 * twice + once * count / (keys.size - count));
-  return {count - repeats[0], static_cast<size_t>(seen + missed), once / count,
+  // One or two repeats may be chance, and it is dearer to expect too many than too few.
+  const size_t distinct = repeats[0] < 3 ? keys.size : static_cast<size_t>(seen + missed);
+  return {count - repeats[0], distinct, once / count,
           repeats[2] > count / 8 && once > 2.5 * twice && once > 0.03 * count};
 }
 
@@ -66,7 +68,8 @@ KeyGroups<Key> group_keys(const Keys<Key>& keys, Request request) {
 
   // A second sample would cost a short input more than a poor guess does.
   if (estimate.unseen > 0.1 && size > (estimate.unseen < 1 ? 1024 : 2048)) {
-    const Array<Key> sample(std::min<size_t>(2 * std::sqrt(size), largest_sample));
+    const Array<Key> sample(
+        std::min<size_t>((size < 65536 ? 1.5 : 2) * std::sqrt(size), largest_sample));
     keys.sample(sample.size(), sample.data());
     estimate = estimate_from(keys, sample.data(), sample.size());
   }

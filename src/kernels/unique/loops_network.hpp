@@ -1,8 +1,9 @@
 // Sorting keys that spread evenly. Part of primitives_simd.cpp, included once for each target.
 //
-// Keys are dealt onto piles of 16 places that fill about half, which needs no count beforehand.
-// Piles lie side by side, one to a lane, so one sorting network orders a vector's worth of them.
-// They hold 32-bit words: narrow keys themselves, or each key's position in its pile and its place.
+// Keys are dealt onto piles of 16 places that fill a little over half, which needs no count
+// beforehand. Piles lie side by side, one to a lane, so one sorting network orders a vector's worth
+// of them. They hold 32-bit words: narrow keys themselves, or each key's position in its pile and
+// its place.
 
 // One step of an insertion sort.
 template <class Key>
@@ -41,8 +42,8 @@ constexpr auto pile_exchanges = [] {
   return pairs;
 }();
 
-// Row r of all piles comes before row r + 1. A place has 16 bits, so a pile that is far too high
-// wraps round within the workspace, and no key needs a test.
+// Row r of all piles comes before row r + 1. Places are cut to a few bits, so a pile that is far
+// too high wraps round within the workspace, and no key needs a test.
 class Piles {
  public:
   Piles(size_t bins, void* workspace)
@@ -57,34 +58,33 @@ class Piles {
 
   // Apart from its caller, as it needs every register.
   HWY_NOINLINE void add(const uint32_t* piles, const int32_t* words, size_t size) const {
-    const auto put = [words, places = places_](size_t i, uint16_t place) {
-      places[place] = words[i];
+    const auto put = [words, places = places_](size_t i, uint32_t place) {
+      places[place % most_pile_places] = words[i];
     };
     deal(piles, size, reinterpret_cast<uint32_t*>(cursors_), put, static_cast<uint32_t>(stride_));
   }
 
   // After a part of the words: whether a pile is full, or far more pairs share one than by chance.
   HWY_INLINE bool will_crowd(size_t dealt) const {
-    find_heights();
     int32_t pairs = 0, highest = 0;
-    for (size_t pile = 0; pile < count_; ++pile) {
-      pairs += heights_[pile] * (heights_[pile] - 1);
-      highest = std::max(highest, heights_[pile]);
-    }
+    each_height([&](size_t, int32_t height) HWY_ATTR {
+      pairs += height * (height - 1);
+      highest = std::max(highest, height);
+    });
     if (highest >= static_cast<int32_t>(pile_height)) return true;
     const float by_chance = static_cast<float>(dealt * dealt) / count_;
-    return pairs > 1.3F * by_chance + 2.5F * std::sqrt(2 * by_chance);
+    return pairs > 1.5F * by_chance + 2.5F * std::sqrt(2 * by_chance);
   }
 
   // Whether none has wrapped round, and at most `most_fallen` words lie above their piles' tops.
   HWY_INLINE bool hold(int32_t most_fallen) const {
-    find_heights();
     int32_t highest = 0, fallen = 0;
-    for (size_t pile = 0; pile < count_; ++pile) {
-      highest = std::max(highest, heights_[pile]);
-      fallen += std::max<int32_t>(heights_[pile] - pile_height, 0);
-    }
-    return highest * stride_ <= 1 << 16 && fallen <= most_fallen;
+    each_height([&, heights = heights_](size_t pile, int32_t height) HWY_ATTR {
+      heights[pile] = height;
+      highest = std::max(highest, height);
+      fallen += std::max<int32_t>(height - pile_height, 0);
+    });
+    return highest * stride_ <= most_pile_places && fallen <= most_fallen;
   }
 
   // After `hold`. Writes each pile whole, so pile_height words past the last are spoiled.
@@ -104,16 +104,13 @@ class Piles {
  private:
   static constexpr size_t side = lanes<int32_t>;
 
-  HWY_INLINE void find_heights() const {
-    const Tag<int32_t> d;
-    const Tag<float> real;
-    // One place more is added, lest a product that rounds down give the row below.
-    auto origins = Iota(d, -1);
-    for (size_t first = 0; first < count_; first += side) {
-      const auto risen = ConvertTo(real, Sub(Load(d, cursors_ + first), origins));
-      Store(ConvertTo(d, Mul(risen, Set(real, 1.0F / stride_))), d, heights_ + first);
-      origins = Add(origins, Set(d, side));
-    }
+  template <class Use>
+  HWY_INLINE void each_height(const Use& use) const {
+    const int32_t* HWY_RESTRICT const cursors = cursors_;
+    // The half keeps a product that rounds down from giving the row below.
+    const float per_row = 1.0F / stride_;
+    for (size_t pile = 0, end = count_; pile < end; ++pile)
+      use(pile, static_cast<int32_t>((cursors[pile] + 0.5F) * per_row));
   }
 
   HWY_INLINE void sort_side_by_side(size_t first, int32_t* sorted_rows) const {
@@ -192,12 +189,14 @@ HWY_INLINE bool is_lopsided(const uint32_t* pile_of, size_t count, int32_t piles
 // in order: those at one position stay as they came. False, with `sorted` untouched, if the keys
 // crowd. `sorted` needs sort_slack further words of room.
 template <bool gives_places, class Key>
-HWY_NOINLINE bool sort_by_piles(const Key* keys, size_t count, const Binning<Key>& binning,
+HWY_NOINLINE bool sort_by_piles(const Key* keys, size_t count, Binning<Key> binning,
                                 int32_t* sorted, void* workspace) {
   if (count < fewest_piled_keys || count > most_piled_keys || count > binning.bins * 9 / 8)
     return false;
+  // Nine keys to a pile leave fewer places idle than eight, and still few fall.
+  binning = binning.with_at_most(count - count / 9);
   const Piles piles(binning.bins, workspace);
-  size_t next_look = std::min(count / 32 * 8, std::max<size_t>(count / 4096, 1) * pile_block);
+  size_t next_look = std::min(count / 32 * 8, std::max<size_t>(count / 2048, 1) * pile_block);
   for (size_t begin = 0, size = 0; begin < count; begin += size) {
     if (begin == next_look) {
       if (piles.will_crowd(begin)) return false;
@@ -217,7 +216,7 @@ HWY_NOINLINE bool sort_by_piles(const Key* keys, size_t count, const Binning<Key
       return false;
     piles.add(pile_of, gives_places ? words : reinterpret_cast<const int32_t*>(keys + begin), size);
   }
-  if (!piles.hold(count / 32 + 8)) return false;
+  if (!piles.hold(count / 10 + 8)) return false;
   piles.sort_into(sorted);
   return true;
 }

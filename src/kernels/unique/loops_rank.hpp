@@ -106,8 +106,7 @@ size_t rank_keys(const Key* keys, size_t count, Key* distinct, uint32_t* ranks, 
     sort_keys(spare, count, words, nullptr);
   } else {
     const SortSpace space(words + count, count);
-    bin_keys(keys, count, binning, space.bins);
-    sort_binned(spare, count, words, binning.bins, space);
+    sort_binned(spare, count, words, bin_to_spread(keys, count, binning, space), space);
   }
   const auto place_at = [=](size_t i) -> size_t { return format.place_of(words[i]); };
   for (;;) {

@@ -1,6 +1,6 @@
 // Sorting in cache. Part of primitives_simd.cpp, included once for each target.
 //
-// Keys are dealt into about as many bins as there are keys, crowded bins again. That leaves each
+// Keys are dealt into bins of one or two each, crowded bins again. That leaves each
 // key a few places from home, and vector exchanges of neighbours finish the job.
 
 constexpr uint32_t crowded_bin = 24;
@@ -23,10 +23,19 @@ struct SortSpace {
 
 template <bool may_refine, class Key>
 Binning<Key> binning_to_sort(const Key* keys, size_t count, Bounds<Key> bounds) {
+  return choose_binning<Key, may_refine>(bounds, std::min(count, most_piled_keys), keys,
+                                         count / binning_sample_size);
+}
+
+// Notes each key's bin for `spread`, and returns how many bins there are.
+template <class Key>
+size_t bin_to_spread(const Key* keys, size_t count, const Binning<Key>& finest, SortSpace space) {
   // Too many keys for one step take two, and then few bins keep the first one in cache.
-  const size_t wanted = count <= 2 * max_sort_bins ? std::min(count, max_sort_bins)
-                                                   : std::min<size_t>(count / 256, 512);
-  return choose_binning<Key, may_refine>(bounds, wanted, keys, count / binning_sample_size);
+  const Binning<Key> binning =
+      finest.with_at_most(count <= 4 * max_sort_bins ? std::min(count * 5 / 8, max_sort_bins)
+                                                     : std::min<size_t>(count / 256, 512));
+  bin_keys(keys, count, binning, space.bins);
+  return binning.bins;
 }
 
 // Deals from[stretch] into to[stretch], and appends the crowded bins to `crowded`.
@@ -120,8 +129,7 @@ HWY_NOINLINE void sort_binned(Key* keys, size_t count, Key* sorted, size_t bins,
     Key* const again = keys + next.begin;
     std::copy_n(sorted + next.begin, next.size, again);
     const auto binning = binning_to_sort<true>(again, next.size, bounds_of(again, next.size));
-    bin_keys(again, next.size, binning, space.bins);
-    bins = binning.bins;
+    bins = bin_to_spread(again, next.size, binning, space);
   }
 }
 
@@ -156,6 +164,5 @@ HWY_NOINLINE void sort_keys(Key* keys, size_t count, Key* sorted, void* workspac
     if (sort_with_places(keys, count, binning, sorted, words)) return;
   }
   const SortSpace space(workspace, count);
-  bin_keys(keys, count, binning, space.bins);
-  sort_binned(keys, count, sorted, binning.bins, space);
+  sort_binned(keys, count, sorted, bin_to_spread(keys, count, binning, space), space);
 }

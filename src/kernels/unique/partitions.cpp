@@ -7,10 +7,11 @@ namespace opgauge::kernels {
 namespace {
 
 constexpr size_t most_partition_bins = 16384;
+constexpr size_t least_sample = 256;
 
-// Small partitions sort fastest, but dealing slows as their streams overflow the caches.
+// Small partitions sort fastest, but dealing slows by half beyond some 512 streams.
 size_t partition_size_for(size_t size) {
-  return std::max(std::clamp<size_t>(size / 512, 4096, 16384), size / 4096);
+  return std::max(std::clamp<size_t>(size / 512, 4096, 49152), size / 4096);
 }
 
 // Whether each 2^shift bins in turn hold some keys, and at most `most`.
@@ -41,10 +42,24 @@ template <class Key>
 }  // namespace
 
 template <class Key>
+bool spread_evenly(const Keys<Key>& keys) {
+  constexpr size_t parts = 8;
+  Key sample[least_sample];
+  keys.sample(least_sample, sample);
+  const Binning<Key> binning = keys.loops.choose_binning(
+      keys.loops.bounds(sample, least_sample), 256, sample, least_sample / binning_sample_size);
+  uint16_t bins[least_sample];
+  keys.loops.bin(sample, least_sample, binning.with_at_most(parts), bins);
+  size_t sizes[parts] = {};
+  for (const uint16_t bin : bins) ++sizes[bin];
+  return std::ranges::max(sizes) < least_sample / parts * 3 / 2;
+}
+
+template <class Key>
 Binning<Key> partition_binning(const Keys<Key>& keys, int threads, bool exact) {
   const size_t partitions = keys.size / partition_size_for(keys.size);
   // Beyond a sample of four keys to a partition lies about a quarter of one, at either end.
-  const Array<Key> sample(std::clamp<size_t>(4 * partitions, 256, largest_sample));
+  const Array<Key> sample(std::clamp<size_t>(4 * partitions, least_sample, largest_sample));
   keys.sample(sample.size(), sample.data());
   Bounds<Key> bounds = keys.loops.bounds(sample.data(), sample.size());
   if (exact || bounds.span() == 0) bounds = bounds_of(keys, threads);
@@ -150,6 +165,8 @@ void Partitions::fetch_back(const uint32_t* values, const UseBlock& use) const {
   });
 }
 
+template bool spread_evenly(const Keys<int32_t>&);
+template bool spread_evenly(const Keys<int64_t>&);
 template Binning<int32_t> partition_binning(const Keys<int32_t>&, int, bool);
 template Binning<int64_t> partition_binning(const Keys<int64_t>&, int, bool);
 template Partitions::Partitions(const Keys<int32_t>&, const Binning<int32_t>&, int, int32_t*,

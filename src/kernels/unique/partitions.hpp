@@ -7,6 +7,10 @@
 
 namespace opgauge::kernels {
 
+// As far as a sample shows, on any scale.
+template <class Key>
+bool spread_evenly(const Keys<Key>& keys);
+
 // Has one bin if all keys are equal. Its bounds are a sample's unless they must be `exact`: only
 // then is each partition's range sure to be a small part of the whole.
 template <class Key>

@@ -54,6 +54,13 @@ struct Binning {
   int32_t excess;  // by value: taken from the marks' exponents
   float factor;    // bins to a unit of the scale
   size_t bins;
+
+  Binning with_at_most(size_t fewer) const {
+    Binning coarser = *this;
+    coarser.bins = std::min(bins, fewer);
+    coarser.factor *= static_cast<float>(coarser.bins) / bins;
+    return coarser;
+  }
 };
 inline constexpr size_t binning_sample_size = 16;
 
@@ -107,7 +114,8 @@ using Repeats = std::array<uint32_t, 3>;
 inline constexpr size_t max_sort_size = size_t{1} << 30;
 inline constexpr size_t max_sort_bins = size_t{1} << 14;
 inline constexpr size_t fewest_piled_keys = 64;
-inline constexpr size_t most_piled_keys = max_sort_bins;
+inline constexpr size_t most_piled_keys = size_t{1} << 16;
+inline constexpr size_t most_pile_places = size_t{1} << 18;
 inline constexpr size_t pile_height = 16;
 inline constexpr int pile_shift = 3;  // so many bins to a pile, as a power of two
 // An odd number of cache lines, so that a pile's rows do not evict each other.
@@ -121,7 +129,7 @@ constexpr size_t sort_workspace_bytes(size_t count) {
   // Most of the piles' room is touched only if all keys fall on one.
   const size_t piled = std::min(count, most_piled_keys);
   const size_t row = pile_row_length(piled);
-  const size_t of_piles = 4 * (piled + 2 * row + std::min<size_t>(row * piled, 1 << 16));
+  const size_t of_piles = 4 * (piled + 2 * row + std::min(row * piled, most_pile_places));
   const size_t of_bins = 3 * count + 4 * std::min(2 * count, max_sort_bins);
   return 16 * sort_slack + 256 + std::max(of_bins, count < fewest_piled_keys ? 0 : of_piles);
 }
@@ -144,7 +152,7 @@ struct Primitives {
   // room for all but the first.
   size_t (*copy_changes)(const Key* keys, size_t count, Key* to);
 
-  // At most `bins` bins (2 to 65,535), which part the lowest key from the highest. `sample` holds
+  // At most `bins` bins (2 to 65,536), which part the lowest key from the highest. `sample` holds
   // binning_sample_size keys, `stride` apart.
   Binning<Key> (*choose_binning)(Bounds<Key> bounds, size_t bins, const Key* sample, size_t stride);
   void (*bin)(const Key* keys, size_t count, const Binning<Key>& binning, uint16_t* bins);

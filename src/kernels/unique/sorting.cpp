@@ -13,6 +13,13 @@ namespace {
 
 constexpr size_t largest_unpartitioned = 16384;
 
+// A thread that is alone gains less from partitions, and least if the keys suit the piles.
+template <class Key>
+bool sorts_whole(const Keys<Key>& keys, int threads) {
+  if (threads > 1) return keys.size <= largest_unpartitioned;
+  return keys.size <= most_piled_keys / 2 || (keys.size <= most_piled_keys && spread_evenly(keys));
+}
+
 // Arrays with a place for each key.
 template <class Key>
 struct SortArrays {
@@ -141,7 +148,7 @@ void spread_ranks(const Partitions& partitions, const uint32_t* ranks, const siz
 template <class Key>
 KeyGroups<Key> group_by_sorting(const Keys<Key>& keys, const Request& request,
                                 float distinct_share) {
-  if (keys.size <= largest_unpartitioned) return group_in_cache(keys, request, distinct_share);
+  if (sorts_whole(keys, request.threads)) return group_in_cache(keys, request, distinct_share);
   const Binning<Key> binning = partition_binning(keys, request.threads, request.is_nested);
   if (binning.bins == 1) {
     std::optional<KeyGroups<Key>> one = group_ascending(keys, request);
