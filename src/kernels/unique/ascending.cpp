@@ -37,17 +37,18 @@ std::optional<KeyGroups<Key>> group_ascending(const Keys<Key>& keys, const Reque
   KeyGroups<Key> groups;
   groups.reserve(rises_before.back() + 1, keys.size,
                  {.index = request.index || request.counts, .inverse = request.inverse});
-  groups.keys = Array<Key>(groups.size);
-  groups.keys[0] = keys[0];
+  if (groups.size < keys.size || !request.omits_input)
+    (groups.keys = Array<Key>(groups.size))[0] = keys[0];
   groups.input_ascends = true;
   int64_t* const index = groups.index.data();
   int64_t* const inverse = groups.inverse.data();
   if (index) index[0] = 0;
+  if (!groups.keys && !request.any()) return groups;
   chunks.each([&](Chunk chunk) {
     Key previous = key_before(chunk);
     size_t group = rises_before[chunk.number];
     if (groups.size == keys.size) {
-      keys.copy(chunk.begin, chunk.end - chunk.begin, &groups.keys[chunk.begin]);
+      if (groups.keys) keys.copy(chunk.begin, chunk.end - chunk.begin, &groups.keys[chunk.begin]);
       for (int64_t* const output : {index, inverse}) {
         if (output) std::iota(output + chunk.begin, output + chunk.end, chunk.begin);
       }

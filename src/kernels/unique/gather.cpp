@@ -17,10 +17,23 @@ void gather_words(const std::byte* row, int64_t stride, const int64_t* index, si
   for (size_t i = 0; i < count; ++i) to[i] = load_stored<Word>(row + index[i] * stride);
 }
 
+// Runs of Half to 2 * Half bytes, as two moves that may overlap.
+template <size_t Half>
+void gather_short_runs(const std::byte* row, int64_t stride, size_t bytes, const int64_t* index,
+                       size_t count, std::byte* to) {
+  constexpr size_t ahead = 16;
+  for (size_t i = 0; i < count; ++i, to += bytes) {
+    if (i + ahead < count) __builtin_prefetch(row + index[i + ahead] * stride);
+    const std::byte* const from = row + index[i] * stride;
+    std::memcpy(to, from, Half);
+    std::memcpy(to + bytes - Half, from + bytes - Half, Half);
+  }
+}
+
 void gather_dense_runs(const std::byte* row, int64_t stride, size_t bytes, const int64_t* index,
                        size_t count, std::byte* to) {
   constexpr size_t prefetched_bytes = 256;
-  const size_t ahead = bytes < 64 ? 16 : 4;
+  constexpr size_t ahead = 4;
   for (size_t i = 0; i < count; ++i) {
     const std::byte* const later = row + index[std::min(i + ahead, count - 1)] * stride;
     for (size_t line = 0; line < std::min(bytes, prefetched_bytes); line += 64) {
@@ -52,6 +65,11 @@ void gather_runs(const Slices& slices, const std::byte* row, const int64_t* inde
     with_width(bytes, [&]<class Word>(Word) {
       gather_words(row, stride, index, count, reinterpret_cast<Word*>(to));
     });
+  } else if (bytes <= 64) {
+    constexpr decltype(&gather_dense_runs) by_size[] = {gather_short_runs<2>, gather_short_runs<4>,
+                                                        gather_short_runs<8>, gather_short_runs<16>,
+                                                        gather_short_runs<32>};
+    by_size[std::bit_width(bytes - 1) - 2](row, stride, bytes, index, count, to);
   } else {
     gather_dense_runs(row, stride, bytes, index, count, to);
   }

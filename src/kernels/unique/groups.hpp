@@ -15,6 +15,7 @@ struct Request {
   int threads = 1;
   bool index_if_unordered = false;  // like `index`, unless the groups appear in ascending order
   bool is_nested = false;           // the keys are one partition of the input
+  bool omits_input = false;  // no `keys` are wanted if they would be the input's, one for one
 
   bool any() const { return index || inverse || counts; }
 };

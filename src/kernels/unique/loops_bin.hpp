@@ -51,14 +51,9 @@ HWY_INLINE const int32_t* marks_of(const Key* HWY_RESTRICT keys, size_t count,
   return marks;
 }
 
-template <class Key>
-constexpr int mantissa_bits_in_mark = sizeof(Key) == 8 ? 20 : 23;
-
 // The float whose key has this mark, times a power of two that brings the greatest near 1. So no
 // difference overflows, and none is subnormal.
-template <class Key>
-HWY_INLINE float value_of(int32_t mark, int32_t excess) {
-  constexpr int bits = mantissa_bits_in_mark<Key>;
+HWY_INLINE float value_of(int32_t mark, int bits, int32_t excess) {
   const int32_t magnitude = std::max((mark ^ mark >> 31) - excess, 64 << bits) << (23 - bits);
   return std::bit_cast<float>(magnitude | (mark & INT32_MIN));
 }
@@ -80,9 +75,10 @@ HWY_INLINE void each_position(const Key* keys, size_t count, const Binning<Key>&
   };
   const auto put = [&](size_t i, float measure)
                        HWY_ATTR { use(i, std::min(static_cast<int32_t>(measure * factor), last)); };
-  if (binning.scale == Scale::value) {
-    const float origin = value_of<Key>(low, excess);
-    for (size_t i = 0; i < count; ++i) put(i, value_of<Key>(mark_at(i), excess) - origin);
+  if (binning.mantissa_bits > 0) {
+    const int bits = sizeof(Key) == 4 ? 23 : binning.mantissa_bits;
+    const float origin = value_of(low, bits, excess);
+    for (size_t i = 0; i < count; ++i) put(i, value_of(mark_at(i), bits, excess) - origin);
   } else {
     const int shift = binning.marks.span() >> 31;
     for (size_t i = 0; i < count; ++i)
@@ -104,14 +100,15 @@ template <class Key>
 HWY_INLINE Binning<Key> binning_on(Scale scale, Bounds<Key> bounds, size_t bins) {
   Binning<Key> binning{scale, bounds, std::max<int>(std::bit_width(bounds.span()), 31) - 31};
   // High words are the cheapest marks, where they tell enough keys apart.
-  if (scale == Scale::value || bounds.span() >> 42 >= bins) binning.key_shift = 32;
+  const bool by_value = scale == Scale::value || scale == Scale::paired_value;
+  if (by_value || bounds.span() >> 42 >= bins) binning.key_shift = 32;
   const Bounds<int32_t> marks = {mark_of(bounds.low, binning), mark_of(bounds.high, binning)};
   binning.marks = marks;
-  if (scale == Scale::value) {
-    constexpr int bits = mantissa_bits_in_mark<Key>;
+  if (by_value) {
+    const int bits = binning.mantissa_bits = sizeof(Key) == 8 && scale == Scale::value ? 20 : 23;
     binning.excess = ((std::max(~marks.low, marks.high) >> bits) - 127) * (1 << bits);
     const float width =
-        value_of<Key>(marks.high, binning.excess) - value_of<Key>(marks.low, binning.excess);
+        value_of(marks.high, bits, binning.excess) - value_of(marks.low, bits, binning.excess);
     if (width == 0) return {};
     binning.factor = (bins - 1) / width;
     binning.bins = bins;
@@ -134,7 +131,8 @@ HWY_NOINLINE Binning<Key> choose_binning(Bounds<Key> bounds, size_t bins, const 
   constexpr int good_score = 13;
   int best_score = -1;
   Binning<Key> best{};
-  for (const Scale scale : {Scale::linear, Scale::value, Scale::logarithmic}) {
+  for (const Scale scale : {Scale::linear, Scale::value, Scale::paired_value, Scale::logarithmic}) {
+    if (sizeof(Key) == 4 && scale == Scale::paired_value) continue;
     if (best_score >= good_score || (scale == Scale::logarithmic && !may_refine)) break;
     const Binning<Key> binning = binning_on(scale, bounds, bins);
     if (scale != Scale::linear && binning.bins < bins / 2) continue;

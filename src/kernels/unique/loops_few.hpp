@@ -73,30 +73,6 @@ bool add_few(FewKeys<Key>& few, const Key* keys, size_t count) {
 
 #if HWY_TARGET != HWY_SCALAR
 
-// A word for each member, as one vector or two.
-class MemberWords {
- public:
-  template <class WordOf>
-  HWY_INLINE explicit MemberWords(const WordOf& word_of) {
-    uint32_t words[std::max(most_few, word_lanes)] = {};
-    for (size_t i = 0; i < most_few; ++i) words[i] = word_of(i);
-    first_ = LoadU(Tag<uint32_t>(), words);
-    last_ = LoadU(Tag<uint32_t>(), words + std::size(words) - word_lanes);
-  }
-
-  HWY_INLINE Words at(Words members) const {
-    const Tag<uint32_t> d;
-    if constexpr (word_lanes >= most_few)
-      return TableLookupLanes(first_, IndicesFromVec(d, members));
-    const Words lane = And(members, Set(d, word_lanes - 1));
-    return IfThenElse(Eq(lane, members), TableLookupLanes(first_, IndicesFromVec(d, lane)),
-                      TableLookupLanes(last_, IndicesFromVec(d, lane)));
-  }
-
- private:
-  Words first_, last_;
-};
-
 // Each member is counted in 4 bits of a word for a short round, and then in a byte for a long one.
 constexpr size_t short_round = 8 * word_lanes;
 constexpr size_t long_round = 16 * short_round;
@@ -113,9 +89,9 @@ HWY_NOINLINE bool match_round(const FewKeys<Key>& few, const Key* keys, size_t c
                       HWY_ATTR { return BitCast(d, hn::ShiftLeft<32>(BitCast(wide, words))); };
   const auto down = [&](Words words)
                         HWY_ATTR { return BitCast(d, hn::ShiftRight<32>(BitCast(wide, words))); };
-  const MemberWords lows([&](size_t i) { return static_cast<uint32_t>(few.members[i]); });
-  const MemberWords highs([&](size_t i) { return high_word(few.members[i]); });
-  const MemberWords member_ranks([&](size_t i) { return few.ranks[i]; });
+  const EightWords lows([&](size_t i) { return static_cast<uint32_t>(few.members[i]); });
+  const EightWords highs([&](size_t i) { return high_word(few.members[i]); });
+  const EightWords member_ranks([&](size_t i) { return few.ranks[i]; });
   const Words low_factor = Set(d, few.multiplier), low_nibbles = Set(d, 0x0f0f0f0f);
   const Words high_factor = Set(d, few.multiplier * folding_multiplier);
   const Words slots = BitCast(d, LoadDup128(Tag<std::uint8_t>(), few.member_in_slot));

@@ -34,4 +34,27 @@ HWY_INLINE Words hashes_of(const Key* keys) {
   return ConcatEven(d, sums(from + vector_bytes), sums(from));
 }
 
+// A table of eight words, as one vector or two.
+class EightWords {
+ public:
+  template <class WordOf>
+  HWY_INLINE explicit EightWords(const WordOf& word_of) {
+    uint32_t words[std::max<size_t>(8, word_lanes)] = {};
+    for (size_t i = 0; i < 8; ++i) words[i] = word_of(i);
+    first_ = LoadU(Tag<uint32_t>(), words);
+    last_ = LoadU(Tag<uint32_t>(), words + std::size(words) - word_lanes);
+  }
+
+  HWY_INLINE Words at(Words places) const {
+    const Tag<uint32_t> d;
+    if constexpr (word_lanes >= 8) return TableLookupLanes(first_, IndicesFromVec(d, places));
+    const Words lane = And(places, Set(d, word_lanes - 1));
+    return IfThenElse(Eq(lane, places), TableLookupLanes(first_, IndicesFromVec(d, lane)),
+                      TableLookupLanes(last_, IndicesFromVec(d, lane)));
+  }
+
+ private:
+  Words first_, last_;
+};
+
 #endif

@@ -128,14 +128,3 @@ uint32_t widen_ranks(const uint32_t* HWY_RESTRICT ranks, size_t count, int shift
   }
   return highest >> shift;
 }
-
-template <class Key>
-void rank_in_range(std::span<const RankWord> words, Key low, const Key* keys, size_t count,
-                   uint32_t* ranks) {
-#pragma GCC unroll 4
-  for (size_t i = 0; i < count; ++i) {
-    const size_t offset = distance_from(low, keys[i]);
-    const RankWord word = words[std::min(offset / 32, words.size() - 1)];
-    ranks[i] = word.before + std::popcount(word.present << (31 - offset % 32)) - 1;
-  }
-}

@@ -120,8 +120,11 @@ HWY_INLINE size_t find_descent(const Key* keys, size_t i, size_t count) {
 
 template <class Key>
 int64_t count_rises(const Key* keys, size_t count) {
-  Key rises = 0, descents = 0;
-  for (size_t i = 1; i < count; ++i) {
+  constexpr size_t run = run_of_vectors * lanes<Key>;
+  size_t i = 1;
+  while (i + run <= count && all_rise(keys + i)) i += run;
+  Key rises = i - 1, descents = 0;
+  for (; i < count; ++i) {
     rises += keys[i] > keys[i - 1];
     descents += keys[i] < keys[i - 1];
   }
@@ -165,12 +168,13 @@ size_t copy_changes(const Key* keys, size_t count, Key* to) {
   return size;
 }
 
-template <class Key>
+template <class Key, class Word>
 void pack_keys(const Key* HWY_RESTRICT keys, size_t count, Key low, int dropped, int bits,
-               uint64_t* HWY_RESTRICT packed) {
-  const int shift = bits % 64;  // a field of 64 bits is the only one, and finds zeros
+               Word flip, Word* HWY_RESTRICT packed) {
+  const int shift = bits % (8 * sizeof(Word));  // a field that fills the word finds zeros
   for (size_t i = 0; i < count; ++i) {
-    packed[i] = packed[i] << shift | distance_from(low, keys[i]) >> dropped;
+    packed[i] =
+        (packed[i] << shift | static_cast<Word>(distance_from(low, keys[i]) >> dropped)) ^ flip;
   }
 }
 

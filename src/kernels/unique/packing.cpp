@@ -37,6 +37,8 @@ template <class Key>
 std::vector<Bounds<Key>> measure_fields(const Slices& slices, size_t begin, int room, int threads) {
   // A few slices show how many positions can fit, and whether they leave any bits to be saved.
   const int width = 8 * size_of(slices.dtype);
+  // Wide floats that stay whole can be binned by value, which is worth more than a few bits.
+  const int worth_below = is_floating(slices.dtype) && width >= 32 ? width * 3 / 4 : width - 1;
   std::vector<Bounds<Key>> bounds;
   bool compressible = false;
   for (int bits = 0;
@@ -48,7 +50,7 @@ std::vector<Bounds<Key>> measure_fields(const Slices& slices, size_t begin, int 
       sampled.include({key, key});
     }
     bits += std::bit_width(sampled.span());
-    compressible |= static_cast<int>(std::bit_width(sampled.span())) < width - 1;
+    compressible |= static_cast<int>(std::bit_width(sampled.span())) < worth_below;
     bounds.emplace_back();
   }
   if (!compressible) {
@@ -86,19 +88,20 @@ constexpr uint64_t sign_flip = uint64_t{1} << (8 * sizeof(Packed) - 1);
 template <class Key, class Packed>
 Array<Packed> pack_fields(const Slices& slices, size_t begin, const std::vector<Field>& fields,
                           const int64_t* earlier, int threads) {
+  using Word = std::make_unsigned_t<Packed>;
   Array<Packed> packed(slices.count());
   Chunks(slices.count(), packing_grain, threads).each([&](Chunk chunk) {
     for (size_t first = chunk.begin; first < chunk.end; first += slices_per_block) {
       const size_t count = std::min(slices_per_block, chunk.end - first);
-      alignas(64) uint64_t words[slices_per_block];
+      auto* const words = reinterpret_cast<Word*>(&packed[first]);
       earlier ? std::copy_n(earlier + first, count, words) : std::fill_n(words, count, 0);
       each_field<Key>(slices, begin, fields.size(), first, count,
                       [&](size_t field, const Key* keys, const Primitives<Key>& loops) {
                         const auto [low, bits, dropped] = fields[field];
-                        loops.pack(keys, count, static_cast<Key>(low), dropped, bits, words);
+                        std::get<Pack<Key, Word>>(loops.pack)(
+                            keys, count, static_cast<Key>(low), dropped, bits,
+                            field + 1 == fields.size() ? sign_flip<Packed> : 0, words);
                       });
-      Packed* const to = &packed[first];
-      for (size_t i = 0; i < count; ++i) to[i] = static_cast<Packed>(words[i] ^ sign_flip<Packed>);
     }
   });
   return packed;

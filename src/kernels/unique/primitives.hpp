@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -40,8 +41,9 @@ struct Bounds {
 // What bins of equal width measure. Each keeps the keys' order.
 enum class Scale {
   linear,
-  value,        // the keys of floats crowd into a few exponents, so read them as floats again
-  logarithmic,  // for magnitudes of every size, and for far outliers
+  value,         // the keys of floats crowd into a few exponents, so read them as floats again
+  paired_value,  // the same for wide keys that were packed from a narrow float and more
+  logarithmic,   // for magnitudes of every size, and for far outliers
 };
 
 // Keys beyond the bounds go to the bins at the ends. loops_bin.hpp says what marks are.
@@ -51,8 +53,9 @@ struct Binning {
   Bounds<Key> keys;
   int key_shift;  // from a wide key's distance to its mark; 32 takes the key's own high word
   Bounds<int32_t> marks;
-  int32_t excess;  // by value: taken from the marks' exponents
-  float factor;    // bins to a unit of the scale
+  int mantissa_bits;  // of a mark, on the scales of value; else 0
+  int32_t excess;     // taken from the marks' exponents
+  float factor;       // bins to a unit of the scale
   size_t bins;
 
   Binning with_at_most(size_t fewer) const {
@@ -108,6 +111,9 @@ struct RankWord {
   uint32_t before;
 };
 
+// A bit for each value of a key's low byte.
+using ShortMap = std::array<uint32_t, 8>;
+
 using Repeats = std::array<uint32_t, 3>;
 
 // The most keys that `sort` and `rank` take, and the workspace that they need.
@@ -136,6 +142,11 @@ constexpr size_t sort_workspace_bytes(size_t count) {
 constexpr size_t rank_workspace_bytes(size_t count) {
   return 16 * count + sort_workspace_bytes(count);
 }
+
+// packed = (packed << bits | (key - low) >> dropped) ^ flip
+template <class Key, class Word>
+using Pack = void (*)(const Key* keys, size_t count, Key low, int dropped, int bits, Word flip,
+                      Word* packed);
 
 template <class Key>
 struct Primitives {
@@ -176,6 +187,10 @@ struct Primitives {
   // `kept`.
   void (*sift)(Sieve<Key>& sieve, const Key* keys, size_t count, uint32_t* places);
 
+  bool (*all_marked)(const Key* keys, size_t count, const ShortMap& map);
+  // Sets each word's `before`, and returns the total.
+  size_t (*count_present)(std::span<RankWord> words);
+  void (*list_present)(std::span<const RankWord> words, Key low, Key* keys);
   void (*rank_in_range)(std::span<const RankWord> words, Key low, const Key* keys, size_t count,
                         uint32_t* ranks);
   // Stores each rank >> shift, unless `wide` is null. Returns the highest of them.
@@ -183,8 +198,7 @@ struct Primitives {
   // Of a sample: how many keys are equal to at least one, two and three earlier ones, or nearly so.
   Repeats (*count_repeats)(const Key* keys, size_t count);
 
-  // packed = packed << bits | (key - low) >> dropped
-  void (*pack)(const Key* keys, size_t count, Key low, int dropped, int bits, uint64_t* packed);
+  std::tuple<Pack<Key, uint32_t>, Pack<Key, uint64_t>> pack;
 };
 
 // For the best instruction set that the CPU has and the feature mask allows.

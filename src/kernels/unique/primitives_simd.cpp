@@ -27,6 +27,7 @@ namespace {
 #include "kernels/unique/loops_scan.hpp"
 // Each may use those before it.
 #include "kernels/unique/loops_bin.hpp"
+#include "kernels/unique/loops_dense.hpp"
 #include "kernels/unique/loops_few.hpp"
 #include "kernels/unique/loops_network.hpp"
 #include "kernels/unique/loops_sort.hpp"
@@ -51,10 +52,13 @@ constexpr Primitives<Key> loops = {
     .match_few = match_few<Key>,
     .fill_sieve = fill_sieve<Key>,
     .sift = sift_keys<Key>,
+    .all_marked = all_marked<Key>,
+    .count_present = count_present,
+    .list_present = list_present<Key>,
     .rank_in_range = rank_in_range<Key>,
     .widen_ranks = widen_ranks,
     .count_repeats = count_repeats<Key>,
-    .pack = pack_keys<Key>,
+    .pack = {pack_keys<Key, uint32_t>, pack_keys<Key, uint64_t>},
 };
 
 const Primitives<int32_t>* narrow_loops() {

@@ -71,11 +71,21 @@ Buffer decode_values(const Keys<Key>& input, KeyGroups<Key>& groups, int threads
   return values;
 }
 
+Buffer copy_of(const std::byte* data, size_t bytes, int threads) {
+  Buffer copy(bytes);
+  Chunks(bytes, 4 * scan_grain, threads, 1).each([&](Chunk chunk) {
+    std::memcpy(&copy.as<std::byte>()[chunk.begin], data + chunk.begin, chunk.end - chunk.begin);
+  });
+  return copy;
+}
+
 template <class Key>
-SliceGroups group_elements(const Slices& slices, const Request& request) {
+SliceGroups group_elements(const Slices& slices, Request request) {
   const Keys<Key> keys = slices.column<Key>(0);
+  request.omits_input = keys.stride == static_cast<int64_t>(size_of(keys.dtype));
   KeyGroups<Key> groups = group_keys(keys, request);
-  Buffer values = decode_values(keys, groups, request.threads);
+  Buffer values = groups.keys ? decode_values(keys, groups, request.threads)
+                              : copy_of(keys.data, keys.size * keys.stride, request.threads);
   return {std::move(groups), std::move(values)};
 }
 
