@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <thread>
 #include <vector>
 
 namespace opgauge {
@@ -22,6 +23,25 @@ TEST(Buffer, LiveBuffersAreAlignedAndApart) {
     for (int i = 0; i < 50; ++i)
       EXPECT_EQ(std::ranges::count(buffers[i].as<char>(), i), buffers[i].bytes());
   }
+}
+
+// Each thread keeps small blocks, and gives them up when it ends, before its last destructors run.
+TEST(Buffer, OutlivesTheThreadThatMadeIt) {
+  std::vector<Buffer> buffers;
+  for (int i = 0; i < 40; ++i) {
+    std::thread([&] {
+      thread_local Buffer freed_last;
+      freed_last = Buffer(100 * i);
+      if (i % 2 == 1) buffers.pop_back();
+      for (int made = 0; made < 5; ++made) {
+        const Buffer scratch(100 * i);
+        std::ranges::fill(buffers.emplace_back(100 * i).as<char>(), i);
+        std::ranges::fill(scratch.as<char>(), -1);
+      }
+    }).join();
+  }
+  for (const Buffer& buffer : buffers)
+    EXPECT_EQ(std::ranges::count(buffer.as<char>(), buffer.bytes() / 100), buffer.bytes());
 }
 
 TEST(Buffer, ShrinkingKeepsTheStart) {

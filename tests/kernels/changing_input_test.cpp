@@ -26,6 +26,8 @@ std::uint64_t word_of_kind(std::uint64_t kind, std::uint64_t i) {
                                  bits,
                                  bits >> 30,
                                  7,
+                                 mix_bits(bits % 6),
+                                 bits % 100 * 2,
                                  bits % 4 != 0 ? bits % 3 << 50 : bits,
                                  bits % 2 == 0 ? ~std::uint64_t{0} : i,
                                  i / 5000 << 40};

@@ -175,6 +175,90 @@ TEST(UniqueProperties, EvenKeysWithOneCrowd) {
   }
 }
 
+template <class BitsAt>
+testing::AssertionResult agrees_on(DType dtype, std::int64_t size, const BitsAt& bits_at) {
+  Dice dice(size);
+  Sample sample(dtype, {size});
+  for (std::int64_t i = 0; i < size; ++i) sample.set_bits(i, bits_at(i));
+  return agrees_in_every_setting(sample, sample.view(), {}, dice);
+}
+
+constexpr DType key_dtypes[] = {DType::int32, DType::int64, DType::float32, DType::float64};
+
+// No sample shows them, and each moves the ranks of the others. The ninth ends the method.
+TEST(UniqueProperties, FewKeysAndLateStrangers) {
+  constexpr std::int64_t size = 70001;
+  for (const DType dtype : key_dtypes) {
+    for (const std::int64_t strangers : {1, 3, 5, 6}) {
+      for (const std::int64_t gap : {1, 1500, 11000}) {
+        EXPECT_TRUE(agrees_on(dtype, size, [=](std::int64_t i) {
+          const std::int64_t left = size - 1 - i;
+          return mix_bits(left % gap == 0 && left / gap < strangers ? i : mix_bits(i) % 3);
+        })) << strangers << " strangers, " << gap << " apart";
+      }
+    }
+  }
+}
+
+// Eight words are then four values, and the first of each stands for it.
+TEST(UniqueProperties, FewWordsOfWhichSomeAreEqual) {
+  for (const DType dtype : {DType::float32, DType::float64}) {
+    const std::uint64_t sign = std::uint64_t{1} << (8 * size_of(dtype) - 1);
+    const std::uint64_t words[] = {sign, 0, sign - 1, ~std::uint64_t{0}, sign - 2, sign - 9, 1, 99};
+    for (const std::int64_t size : {130, 5000, 70000})
+      EXPECT_TRUE(agrees_on(dtype, size, [&](auto i) { return words[mix_bits(i + size) % 8]; }));
+  }
+}
+
+// The low half cancels what the high half adds to the hash.
+TEST(UniqueProperties, KeysThatAllHashAlike) {
+  for (const std::uint32_t distinct : {2, 8, 500}) {
+    EXPECT_TRUE(agrees_on(DType::int64, 40000, [=](std::int64_t i) {
+      const std::uint32_t high = mix_bits(i + 1) % distinct;
+      return std::uint64_t{high} << 32 | high * -0x85ebca6bU;
+    }));
+  }
+}
+
+// Each stretch brings keys of its own, so the sieves grow, drop keys, and differ among threads.
+TEST(UniqueProperties, RepeatingKeysThatDrift) {
+  for (const DType dtype : key_dtypes) {
+    for (const std::uint64_t rare : {0, 3000, 1 << 30}) {
+      EXPECT_TRUE(agrees_on(dtype, 150000, [=](std::int64_t i) {
+        const std::uint64_t draw = mix_bits(i + 1);
+        const bool is_rare = rare > 0 && i > 60000 && draw % 12 == 0;
+        return mix_bits(is_rare ? (draw >> 8) % rare : draw % 40 + i / 50000 * 30);
+      })) << rare << " rare keys";
+    }
+  }
+}
+
+// A short range with holes, of which one fills at the very end. Its ends may share their low bits.
+TEST(UniqueProperties, ShortRangesWithHoles) {
+  for (const DType dtype : {DType::int16, DType::int32, DType::int64}) {
+    for (const std::int64_t low : {-300, -17, 0, 31}) {
+      for (const std::int64_t last : {1, 129, 253, 256, 257}) {
+        EXPECT_TRUE(agrees_on(dtype, 9000, [=](std::int64_t i) {
+          return low + (i == 8999 ? last : mix_bits(i + 1) % 128 * 2);
+        })) << "from " << low << ", last " << last;
+      }
+    }
+  }
+}
+
+// Partitions take their bounds from a sample, which here misses keys far beyond both ends.
+TEST(UniqueProperties, OutliersBeyondTheSample) {
+  for (const DType dtype : key_dtypes) {
+    const int width = 8 * size_of(dtype);
+    for (const std::int64_t size : {20000, 60000, 140000}) {
+      EXPECT_TRUE(agrees_on(dtype, size, [=](std::int64_t i) {
+        const std::uint64_t bits = mix_bits(i + 1);
+        return i % 4999 == 7 ? bits : (std::uint64_t{1} << (width - 3)) + (bits >> (73 - width));
+      }));
+    }
+  }
+}
+
 // The same elements with the axes in another order in memory, with gaps, some backwards.
 struct Scattered {
   std::vector<unsigned char> bytes;

@@ -127,16 +127,6 @@ Sample random_sample(std::uint64_t seed, std::int64_t size, std::uint64_t distin
   return sample;
 }
 
-TEST(Unique, KeysThatDefeatTheHashFunction) {
-  // Multiples of the inverse of the table's multiplier all fall in its first bucket.
-  constexpr std::uint64_t inverse = 0xf1de83e19937733d;
-  static_assert(inverse * 0x9e3779b97f4a7c15 == 1);
-  Sample sample(DType::int64, {40000});
-  for (std::size_t i = 0; i < sample.size(); ++i)
-    sample.set_bits(i, random_bits(1, i) % 500 * inverse);
-  EXPECT_TRUE(matches(sample.view(), with_all_outputs({}), expect_unique(sample, {})));
-}
-
 TEST(Unique, SeveralCallersAtOnce) {
   std::vector<std::future<bool>> callers;
   for (const std::uint64_t distinct : {5, 3000, 20000, 1 << 30}) {

@@ -2,7 +2,6 @@
 #include "kernels/copy/run_plan.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <memory>
 
 #include "kernels/copy/offsets.hpp"
@@ -221,26 +220,15 @@ void run_copy_plan(const model::CopyView& view, const model::CopyPlan& plan, con
   const std::int64_t skipped = loop.tiles() / part.count * part.number;
   const std::int64_t tiles = loop.tiles() / part.count;
   if (plan.threads == 1) return loop.run(skipped, skipped + tiles);
-  // Each thread starts on its own share, which its caches may still hold, and then helps the
-  // others. A large share is cut into pieces, so that a thread that is late or slow holds up
-  // nobody.
+  // A large share is cut into pieces, so that a thread that is late or slow holds up nobody.
   const std::int64_t megabytes = view.elements() * view.width >> 20;
-  const std::int64_t pieces = std::clamp<std::int64_t>(megabytes / plan.threads, 1, 16);
-  const std::int64_t all_pieces = pieces * plan.threads;
+  const std::int64_t pieces =
+      plan.threads * std::clamp<std::int64_t>(megabytes / plan.threads, 1, 16);
   const auto start_of = [&](std::int64_t piece) {
-    return skipped + tiles / all_pieces * piece + tiles % all_pieces * piece / all_pieces;
+    return skipped + tiles / pieces * piece + tiles % pieces * piece / pieces;
   };
-  std::vector<std::atomic<std::int64_t>> taken(plan.threads);
-  parallel_for(plan.threads, plan.threads, [&](std::int64_t, int worker) {
-    for (int turn = 0; turn < plan.threads; ++turn) {
-      const int share = (worker + turn) % plan.threads;
-      while (taken[share].load(std::memory_order_relaxed) < pieces) {
-        const std::int64_t piece = taken[share].fetch_add(1, std::memory_order_relaxed);
-        if (piece >= pieces) break;
-        loop.run(start_of(share * pieces + piece), start_of(share * pieces + piece + 1));
-      }
-    }
-  });
+  parallel_for(pieces, plan.threads,
+               [&](std::int64_t piece, int) { loop.run(start_of(piece), start_of(piece + 1)); });
 }
 
 }  // namespace opgauge::kernels

@@ -28,7 +28,11 @@ bool are_even(std::span<const size_t> sizes, int shift, size_t most) {
 template <class Key>
 [[gnu::noinline]] void deal_keys(const uint16_t* partition_of, const Key* keys, size_t count,
                                  size_t* cursors, Key* to) {
-  deal(partition_of, count, cursors, [=](size_t i, size_t place) { to[place] = keys[i]; });
+  deal(partition_of, count, cursors, [=](size_t i, size_t place) {
+    // On Zen 5, stores that miss the second cache take several times as long without it.
+    __builtin_prefetch(to + place + 2 * line_bytes / sizeof *to);
+    to[place] = keys[i];
+  });
 }
 
 [[gnu::noinline]] void fetch_values(const uint16_t* partition_of, size_t count, size_t* cursors,
