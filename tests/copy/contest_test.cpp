@@ -37,6 +37,20 @@ TEST(Contest, EndsWithThePlanThatWasQuickestThoughEveryThirdCallIsDisturbed) {
   }
 }
 
+TEST(Contest, GivesTheLeadBackToAPlanThatLostOneBoutToNoise) {
+  for (int noisy_bout = 0; noisy_bout < 4; ++noisy_bout) {
+    kernels::Contest contest = contest_of_a_transpose();
+    const model::CopyPlan quickest = contest.leader();
+    bool has_lost_the_lead = false;
+    for (int call = 0; !contest.is_over(); ++call) {
+      contest.record(contest.next_plan() != quickest ? 1.3 : call / 6 == noisy_bout ? 5 : 1);
+      has_lost_the_lead |= contest.leader() != quickest;
+    }
+    EXPECT_TRUE(has_lost_the_lead);
+    EXPECT_EQ(contest.leader(), quickest);
+  }
+}
+
 TEST(Contest, GivesSlowPlansNoMoreThanHalfOfTheCalls) {
   kernels::Contest contest = contest_of_a_transpose();
   const model::CopyPlan first = contest.leader();
@@ -58,7 +72,7 @@ void expect_right_until_settled(std::int64_t rows, std::int64_t columns) {
   for (std::int64_t i = 0; i < rows * columns; ++i) expected[i] = i / columns + i % columns * rows;
   std::vector<std::int32_t> actual(source.size());
   for (int calls = 0; !plan.is_settled(); ++calls) {
-    ASSERT_LT(calls, 400);
+    ASSERT_LT(calls, 170);
     std::memset(actual.data(), 0xff, 4 * actual.size());
     plan.run(source.data(), actual.data());
     ASSERT_TRUE(actual == expected) << "call " << calls;

@@ -16,9 +16,8 @@ constexpr std::size_t longest_shortlist = 16;
 constexpr double farthest_prediction = 3;
 constexpr double clear_loss = 1.15;
 constexpr double clear_win = 0.98;
-constexpr int bouts = 3;
+constexpr int bouts_in_a_final = 3;
 constexpr std::ptrdiff_t first_of_other_kind = 3;
-constexpr std::size_t finalists = 2;
 
 bool is_slower(const CopyPlan& a, const CopyPlan& b) {
   return a.seconds > b.seconds;
@@ -29,11 +28,6 @@ double seconds_to_run(const model::CopyView& view, const CopyPlan& plan, const v
   const auto start = std::chrono::steady_clock::now();
   run_copy_plan(view, plan, source, destination, part);
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-// A plan's first call finds the caches as the other plan left them, and so does not count.
-int calls_in_a_turn(bool is_uncached) {
-  return is_uncached ? 1 : 4;
 }
 
 }  // namespace
@@ -49,7 +43,7 @@ Contest::Contest(model::CopyView view, int threads, const model::HostProfile& pr
 void Contest::run(const void* source, void* destination) {
   if (!is_over_ && opening_calls_ >= untimed_opening_calls && challengers_.empty()) {
     draw_up_shortlist();
-    if (is_uncached_ && challengers_.size() > finalists) hold_heats(source, destination);
+    if (is_uncached_ && challengers_.size() > finalists()) hold_heats(source, destination);
   }
   if (challengers_.empty()) {
     opening_calls_ += is_over_ ? 0 : 1;
@@ -77,37 +71,57 @@ void Contest::draw_up_shortlist() {
   }
   if (challengers_.size() > longest_shortlist)
     challengers_.erase(challengers_.begin(), challengers_.end() - longest_shortlist);
+  are_finals_ = challengers_.size() <= finalists();
   is_over_ = challengers_.empty();
 }
 
 // Whole calls of a large copy are too dear to spend on every plan, so each moves a small part.
 void Contest::hold_heats(const void* source, void* destination) {
-  constexpr int parts = longest_shortlist;
-  std::vector<std::pair<double, CopyPlan>> heats;
-  heats.reserve(challengers_.size());
+  CopyPart part{0, longest_shortlist};
   for (const CopyPlan& plan : challengers_) {
-    const CopyPart part{static_cast<int>(heats.size()), parts};
-    heats.emplace_back(seconds_to_run(view_, plan, source, destination, part), plan);
+    waiting_.push_back({plan, seconds_to_run(view_, plan, source, destination, part)});
+    ++part.number;
   }
-  std::sort(heats.begin(), heats.end(),
-            [](const auto& a, const auto& b) { return a.first < b.first; });
+  call_finalists();
+}
+
+void Contest::call_finalists() {
+  std::ranges::stable_sort(waiting_, {}, &Scored::slowness);
   challengers_.clear();
-  for (std::size_t place = finalists; place-- > 0;) challengers_.push_back(heats[place].second);
+  for (std::size_t place = std::min(finalists(), waiting_.size()); place-- > 0;)
+    challengers_.push_back(waiting_[place].plan);
+  waiting_ = {};
+  are_finals_ = true;
 }
 
 const CopyPlan& Contest::next_plan() const {
-  return duel_.calls / calls_in_a_turn(is_uncached_) % 2 == 0 ? leader_ : challengers_.back();
+  return duel_.calls / calls_in_a_turn() % 2 == 0 ? leader_ : challengers_.back();
 }
 
 void Contest::record(double seconds) {
-  const int turn = calls_in_a_turn(is_uncached_);
+  const int turn = calls_in_a_turn();
   double& best = &next_plan() == &leader_ ? duel_.leader : duel_.challenger;
-  if (turn == 1 || duel_.calls % turn != 0) best = std::min(best, seconds);
+  if (turn == 1 || duel_.calls % turn != 0) best = std::min(best, std::max(seconds, 1e-9));
   if (++duel_.calls % (2 * turn) != 0) return;
-  if (duel_.challenger < clear_loss * duel_.leader && duel_.calls < 2 * turn * bouts) return;
-  if (duel_.challenger < clear_win * duel_.leader) leader_ = challengers_.back();
+  const double slowness = duel_.challenger / duel_.leader;
+  if (are_finals_ && slowness < clear_loss && duel_.calls < 2 * turn * bouts_in_a_final) return;
+  end_duel(slowness);
+}
+
+void Contest::end_duel(double slowness) {
+  Scored loser{challengers_.back(), slowness};
   challengers_.pop_back();
   duel_ = {};
+  if (slowness < clear_win) {
+    std::swap(leader_, loser.plan);
+    for (Scored& earlier : waiting_) earlier.slowness /= slowness;
+    // One short bout may have met noise, so whoever loses the lead keeps a good place.
+    loser.slowness = 1;
+  }
+  if (!are_finals_) {
+    waiting_.push_back(loser);
+    if (challengers_.empty()) call_finalists();
+  }
   is_over_ = challengers_.empty();
 }
 

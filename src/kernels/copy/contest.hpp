@@ -8,7 +8,8 @@
 namespace opgauge::kernels {
 
 // The model's choice leads at first. The next best by the model then challenge it one by one, in
-// turns with the leader: so both meet the same noise, and the leader makes half of the calls.
+// turns with the leader: so both meet the same noise, and the leader makes half of the calls. Each
+// gets one short bout, which soon replaces a poor choice, and the closest a longer one in the finals.
 class Contest {
  public:
   // `profile` must outlive it.
@@ -31,7 +32,18 @@ class Contest {
  private:
   static constexpr double never = std::numeric_limits<double>::infinity();
 
+  struct Scored {
+    model::CopyPlan plan;
+    double slowness;
+  };
+
+  // A plan's first call finds the caches as the other plan left them, and so does not count.
+  int calls_in_a_turn() const { return is_uncached_ ? 1 : are_finals_ ? 4 : 3; }
+  std::size_t finalists() const { return is_uncached_ ? 2 : 3; }
+
   void hold_heats(const void* source, void* destination);
+  void call_finalists();
+  void end_duel(double slowness);
 
   model::CopyView view_;
   int threads_;
@@ -39,6 +51,8 @@ class Contest {
   bool is_uncached_;
   model::CopyPlan leader_;
   std::vector<model::CopyPlan> challengers_;  // the next one last
+  std::vector<Scored> waiting_;               // for the finals
+  bool are_finals_ = false;
   bool is_over_ = false;
   int opening_calls_ = 0;
   struct {
