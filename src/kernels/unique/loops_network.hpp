@@ -59,7 +59,7 @@ class Piles {
   // Apart from its caller, as it needs every register.
   HWY_NOINLINE void add(const uint32_t* piles, const int32_t* words, size_t size) const {
     const auto put = [words, places = places_](size_t i, uint32_t place) {
-      places[place % most_pile_places] = words[i];
+      scatter(places + place % most_pile_places, words[i]);
     };
     deal(piles, size, reinterpret_cast<uint32_t*>(cursors_), put, static_cast<uint32_t>(stride_));
   }

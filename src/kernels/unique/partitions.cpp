@@ -8,6 +8,9 @@ namespace {
 
 constexpr size_t most_partition_bins = 16384;
 constexpr size_t least_sample = 256;
+// Without a prefetch dealing takes twice as long. One that went further would keep more lines of
+// each stream in the first cache, which cannot hold them.
+constexpr size_t places_ahead = 4;
 
 // Small partitions sort fastest, but dealing slows by half beyond some 512 streams.
 size_t partition_size_for(size_t size) {
@@ -29,8 +32,7 @@ template <class Key>
 [[gnu::noinline]] void deal_keys(const uint16_t* partition_of, const Key* keys, size_t count,
                                  size_t* cursors, Key* to) {
   deal(partition_of, count, cursors, [=](size_t i, size_t place) {
-    // On Zen 5, stores that miss the second cache take several times as long without it.
-    __builtin_prefetch(to + place + 2 * line_bytes / sizeof *to);
+    __builtin_prefetch(to + place + places_ahead);
     to[place] = keys[i];
   });
 }
@@ -38,7 +40,7 @@ template <class Key>
 [[gnu::noinline]] void fetch_values(const uint16_t* partition_of, size_t count, size_t* cursors,
                                     const uint32_t* values, uint32_t* found) {
   deal(partition_of, count, cursors, [=](size_t i, size_t place) {
-    __builtin_prefetch(values + place + line_bytes / sizeof *values);
+    __builtin_prefetch(values + place + places_ahead);
     found[i] = values[place];
   });
 }

@@ -208,6 +208,14 @@ const Primitives<Key>& primitives();
 // The first place at which two byte strings differ, or `count`.
 size_t first_difference(const std::byte* a, const std::byte* b, size_t count);
 
+// Intel's cores wait for one store's line at a time, but fetch many lines at once if asked to. That
+// halves the time of scattered stores that miss the first cache.
+template <class T>
+[[gnu::always_inline]] inline void scatter(T* to, std::type_identity_t<T> value) {
+  __builtin_prefetch(to);
+  *to = value;
+}
+
 // Calls use(i, fetch(i)) for each i in order, but fetches eight ahead of their uses. Where
 // speculative store bypass is disabled, as in many virtual machines, a load waits until the
 // addresses of all earlier stores are known; this makes eight of them share one wait.
