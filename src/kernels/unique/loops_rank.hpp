@@ -87,10 +87,10 @@ size_t rank_keys(const Key* keys, size_t count, Key* distinct, uint32_t* ranks, 
   // So that keys which share their words' leading bits also share a bin.
   if (sizeof(Key) == 8 && bounds.span() >> 32) bounds.low &= ~int64_t{0xffffffff};
   const bool is_short = count <= crowded_bin;
-  const auto binning = is_short ? Binning<Key>{} : binning_to_sort<false>(keys, count, bounds);
+  auto binning = is_short ? Binning<Key>{} : binning_to_sort<true>(keys, count, bounds);
 
   auto* const piled = reinterpret_cast<int32_t*>(words);
-  if (sort_with_places(keys, count, binning, sorted, piled)) {
+  if (sort_by_places<true>(keys, count, binning, sorted, piled)) {
     const auto place_at = [=](size_t i) { return place_in_piled(piled[i]); };
     return rank_sorted(sorted, count, count_rises(sorted, count), place_at, distinct, ranks,
                        counts);
@@ -105,6 +105,7 @@ size_t rank_keys(const Key* keys, size_t count, Key* distinct, uint32_t* ranks, 
   if (is_short) {
     sort_keys(spare, count, words, nullptr);
   } else {
+    if (binning.scale == Scale::logarithmic) binning = binning_to_sort<false>(keys, count, bounds);
     const SortSpace space(words + count, count);
     sort_binned(spare, count, words, bin_to_spread(keys, count, binning, space), space);
   }

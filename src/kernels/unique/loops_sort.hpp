@@ -1,9 +1,7 @@
 // Sorting in cache. Part of primitives_simd.cpp, included once for each target.
 //
-// Keys are dealt into bins of one or two each, crowded bins again. That leaves each
-// key a few places from home, and vector exchanges of neighbours finish the job.
-
-constexpr uint32_t crowded_bin = 24;
+// A network or piles take what they can. Other keys are dealt into bins of one or two each, and
+// crowded bins again, which leaves each key a few places from home.
 
 // The parts of a sort's workspace.
 struct Stretch {
@@ -75,47 +73,6 @@ Stretch* spread(const Key* from, Key* to, Stretch stretch, size_t bin_count, Sor
   return crowded;
 }
 
-#if HWY_TARGET != HWY_SCALAR
-// Orders each pair of neighbours, (0, 1), (2, 3) and so on. Returns twice the exchanges.
-template <class Key>
-HWY_INLINE size_t exchange_pairs(Key* keys, size_t count) {
-  const Tag<Key> d;
-  auto kept = Zero(d);
-  size_t i = 0;
-#pragma GCC unroll 2
-  for (; i + lanes<Key> <= count; i += lanes<Key>) {
-    const auto own = LoadU(d, keys + i);
-    auto ordered = own;
-    if constexpr (sizeof(Key) == 4) {
-      const auto other = Shuffle2301(own);
-      ordered = OddEven(Max(own, other), Min(own, other));
-    } else {
-      const auto other = Shuffle01(own);
-      const auto odd = OddEven(Set(d, -1), Zero(d));
-      ordered = IfThenElse(MaskFromVec(Xor(VecFromMask(d, Lt(other, own)), odd)), other, own);
-    }
-    kept = Sub(kept, VecFromMask(d, Eq(ordered, own)));
-    StoreU(ordered, d, keys + i);
-  }
-  return i - GetLane(SumOfLanes(d, kept));
-}
-#endif
-
-// Sorts keys that each lie within `crowded_bin` places of home.
-template <class Key>
-void settle(Key* keys, size_t count) {
-#if HWY_TARGET != HWY_SCALAR
-  constexpr size_t piece = 512;
-  for (size_t begin = 0; begin + 32 <= count; begin += piece) {
-    const size_t size = std::min(piece, count - begin - 1);
-    do {
-      exchange_pairs(keys + begin, size);
-    } while (exchange_pairs(keys + begin + 1, size) > size / 16);
-  }
-#endif
-  for (size_t i = 1; (i = find_descent(keys, i, count)) < count; ++i) sink(keys, i);
-}
-
 // For keys whose first bins are in `space`.
 template <class Key>
 HWY_NOINLINE void sort_binned(Key* keys, size_t count, Key* sorted, size_t bins, SortSpace space) {
@@ -133,21 +90,62 @@ HWY_NOINLINE void sort_binned(Key* keys, size_t count, Key* sorted, size_t bins,
   }
 }
 
-// Sorts stably, and leaves words that tell each key's place. False if the keys crowd.
+// About how many other keys share each one's position, to judge by a sample.
 template <class Key>
-bool sort_with_places(const Key* keys, size_t count, const Binning<Key>& binning, Key* sorted,
-                      int32_t* words) {
-  if (!sort_by_piles<true>(keys, count, binning, words, words + count + sort_slack)) return false;
+size_t sharers_of_a_position(const Key* keys, const int32_t* words, size_t count, int place_bits) {
+  constexpr size_t sampled = 32;
+  uint32_t positions[sampled], prints[sampled], sharers[sampled] = {};
+  for (size_t i = 0, stride = count / sampled; i < sampled; ++i) {
+    positions[i] = words[i * stride] >> place_bits;
+    prints[i] = folded(keys[i * stride]);
+  }
+  for (size_t i = 0; i < sampled; ++i) {
+#pragma GCC unroll 1
+    for (size_t j = 0; j < sampled; ++j)
+      sharers[j] += (positions[i] == positions[j]) & (prints[i] != prints[j]);
+  }
+  return std::reduce(sharers, sharers + sampled) * count / (sampled * sampled);
+}
+
+// As sort_by_piles with places, but keys may crowd far more before it gives up.
+template <class Key>
+bool list_by_network(const Key* keys, size_t count, Binning<Key> binning, int32_t* words,
+                     void* workspace) {
+  const int place_bits = std::bit_width(count - 1);
+  binning = binning.with_at_most(size_t{1} << (31 - fine_bin_bits - place_bits));
+  for (size_t begin = 0; begin < count; begin += most_marked) {
+    uint32_t place = begin;
+    each_position<fine_bin_bits, false>(
+        keys + begin, std::min(most_marked, count - begin), binning,
+        [&, to = words + begin](size_t i, uint32_t position)
+            HWY_ATTR { to[i] = position << place_bits | place++; });
+  }
+  if (sharers_of_a_position(keys, words, count, place_bits) > crowded_bin / 3) return false;
+  sort_by_network(words, count, words, workspace);
+  for (size_t i = 0; i < count; ++i) words[i] &= (1 << place_bits) - 1;
+  return true;
+}
+
+// Makes words whose place_in_piled lists the keys nearly in order. False if the keys crowd.
+template <class Key>
+bool list_places(const Key* keys, size_t count, const Binning<Key>& binning, int32_t* words) {
+  void* const workspace = words + count + sort_slack;
+  if (count < fewest_piled_keys) return false;
+  if (count > most_for_network / 2 && sort_by_piles<true>(keys, count, binning, words, workspace))
+    return true;
+  // More places leave too few bits for the positions.
+  return count <= 4 * most_for_network && list_by_network(keys, count, binning, words, workspace);
+}
+
+// Sorts stably, and may leave words that tell each key's place. False if the keys crowd.
+template <bool leaves_places, class Key>
+bool sort_by_places(const Key* keys, size_t count, const Binning<Key>& binning, Key* sorted,
+                    int32_t* words) {
+  if (!list_places(keys, count, binning, words)) return false;
   in_batches(
       count, [=](size_t i) { return keys[place_in_piled(words[i])]; },
       [=](size_t i, Key key) { sorted[i] = key; });
-  for (size_t i = 1; (i = find_descent(sorted, i, count)) < count; ++i) {
-    for (size_t at = i; at > 0 && sorted[at - 1] > sorted[at]; --at) {
-      std::swap(sorted[at - 1], sorted[at]);
-      std::swap(words[at - 1], words[at]);
-    }
-  }
-  return true;
+  return try_to_settle(sorted, count, leaves_places ? words : nullptr);
 }
 
 template <class Key>
@@ -156,12 +154,16 @@ HWY_NOINLINE void sort_keys(Key* keys, size_t count, Key* sorted, void* workspac
     std::copy_n(keys, count, sorted);
     return settle(sorted, count);
   }
+  if constexpr (sizeof(Key) == 4) {
+    if (count <= most_for_network) return sort_by_network(keys, count, sorted, workspace);
+  }
   const Binning<Key> binning = binning_to_sort<true>(keys, count, bounds_of(keys, count));
   int32_t* const words = static_cast<int32_t*>(workspace) + sort_slack;
   if constexpr (sizeof(Key) == 4) {
     if (sort_by_piles<false>(keys, count, binning, sorted, words)) return;
+    if (count <= most_crowded_for_network) return sort_by_network(keys, count, sorted, workspace);
   } else {
-    if (sort_with_places(keys, count, binning, sorted, words)) return;
+    if (sort_by_places<false>(keys, count, binning, sorted, words)) return;
   }
   const SortSpace space(workspace, count);
   sort_binned(keys, count, sorted, bin_to_spread(keys, count, binning, space), space);

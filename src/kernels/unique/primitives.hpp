@@ -119,7 +119,7 @@ using Repeats = std::array<uint32_t, 3>;
 // The most keys that `sort` and `rank` take, and the workspace that they need.
 inline constexpr size_t max_sort_size = size_t{1} << 30;
 inline constexpr size_t max_sort_bins = size_t{1} << 14;
-inline constexpr size_t fewest_piled_keys = 64;
+inline constexpr size_t fewest_piled_keys = 128;
 inline constexpr size_t most_piled_keys = size_t{1} << 16;
 inline constexpr size_t most_pile_places = size_t{1} << 18;
 inline constexpr size_t pile_height = 16;
@@ -137,7 +137,9 @@ constexpr size_t sort_workspace_bytes(size_t count) {
   const size_t row = pile_row_length(piled);
   const size_t of_piles = 4 * (piled + 2 * row + std::min(row * piled, most_pile_places));
   const size_t of_bins = 3 * count + 4 * std::min(2 * count, max_sort_bins);
-  return 16 * sort_slack + 256 + std::max(of_bins, count < fewest_piled_keys ? 0 : of_piles);
+  const size_t of_network = 8 * piled + 1024;
+  return 16 * sort_slack + 256 +
+         std::max({of_bins, of_network, count < fewest_piled_keys ? 0 : of_piles});
 }
 constexpr size_t rank_workspace_bytes(size_t count) {
   return 16 * count + sort_workspace_bytes(count);

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <span>
 
 #include "core/random.hpp"
@@ -27,11 +28,14 @@ namespace {
 #include "kernels/unique/loops_scan.hpp"
 // Each may use those before it.
 #include "kernels/unique/loops_bin.hpp"
+#include "kernels/unique/loops_bitonic.hpp"
 #include "kernels/unique/loops_dense.hpp"
 #include "kernels/unique/loops_few.hpp"
-#include "kernels/unique/loops_network.hpp"
-#include "kernels/unique/loops_sort.hpp"
+#include "kernels/unique/loops_settle.hpp"
 // And after those.
+#include "kernels/unique/loops_piles.hpp"
+#include "kernels/unique/loops_sort.hpp"
+// And last.
 #include "kernels/unique/loops_rank.hpp"
 #include "kernels/unique/loops_sample.hpp"
 #include "kernels/unique/loops_sieve.hpp"

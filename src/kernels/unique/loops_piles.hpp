@@ -5,42 +5,19 @@
 // of them. They hold 32-bit words: narrow keys themselves, or each key's position in its pile and
 // its place.
 
-// One step of an insertion sort.
-template <class Key>
-HWY_INLINE void sink(Key* keys, size_t place) {
-  const Key key = keys[place];
-  for (; place > 0 && keys[place - 1] > key; --place) keys[place] = keys[place - 1];
-  keys[place] = key;
-}
-
 constexpr int piled_place_bits = std::bit_width(most_piled_keys - 1);
 
 constexpr size_t place_in_piled(int32_t word) {
   return word & ((1 << piled_place_bits) - 1);
 }
 
+// A key's position has these bits below those that name its bin.
+constexpr int fine_bin_bits = 10;
+
 #if HWY_TARGET != HWY_SCALAR
 
-// A key's position has these bits below those that name its pile.
-constexpr int fine_bin_bits = 10;
 constexpr int position_bits = fine_bin_bits + pile_shift;
 constexpr size_t pile_block = most_marked;
-
-// Batcher's odd-even merge sort, of 63 exchanges.
-constexpr auto pile_exchanges = [] {
-  std::array<std::array<std::uint8_t, 2>, 63> pairs{};
-  size_t count = 0;
-  for (size_t merged = 1; merged < pile_height; merged *= 2) {
-    for (size_t gap = merged; gap > 0; gap /= 2) {
-      for (size_t i = gap % merged; i + gap < pile_height; ++i) {
-        const bool is_lower = (i - gap % merged) % (2 * gap) < gap;
-        if (!is_lower || i / (2 * merged) != (i + gap) / (2 * merged)) continue;
-        pairs.at(count++) = {static_cast<std::uint8_t>(i), static_cast<std::uint8_t>(i + gap)};
-      }
-    }
-  }
-  return pairs;
-}();
 
 // Row r of all piles comes before row r + 1. Places are cut to a few bits, so a pile that is far
 // too high wraps round within the workspace, and no key needs a test.
@@ -116,18 +93,13 @@ class Piles {
   HWY_INLINE void sort_side_by_side(size_t first, int32_t* sorted_rows) const {
     const Tag<int32_t> d;
     const auto height = Load(d, heights_ + first);
-    hn::Vec<Tag<int32_t>> rows[pile_height];
+    Row rows[pile_height];
 #pragma GCC unroll 16
     for (size_t i = 0; i < pile_height; ++i) {
       rows[i] = IfThenElse(Gt(height, Set(d, i)), Load(d, places_ + i * stride_ + first),
                            Set(d, std::numeric_limits<int32_t>::max()));
     }
-#pragma GCC unroll 63
-    for (const auto& [low, high] : pile_exchanges) {
-      const auto lesser = Min(rows[low], rows[high]);
-      rows[high] = Max(rows[low], rows[high]);
-      rows[low] = lesser;
-    }
+    sort_columns(rows);
 #pragma GCC unroll 16
     for (size_t i = 0; i < pile_height; ++i) Store(rows[i], d, sorted_rows + i * side);
   }
