@@ -88,7 +88,7 @@ TEST(ReusablePlan, IsRightWhileItTriesMethodsAndWhenTheSidesOverlap) {
 
 TEST(ReusablePlan, IsRightForACopyThatNoCacheHolds) {
   expect_right_until_settled(
-      3001, std::min<std::size_t>(host().last_level_bytes, 96 << 20) / 12000 + 1400);
+      3001, std::min<std::size_t>(host().last_level_bytes, 48 << 20) / 12000 + 1400);
 }
 
 TEST(ReusablePlan, RefusesAtOnceAndConverts) {

@@ -37,7 +37,7 @@ Contest::Contest(model::CopyView view, int threads, const model::HostProfile& pr
       threads_(threads),
       profile_(profile),
       is_uncached_(view_.elements() * view_.width >
-                   std::clamp<std::int64_t>(host().last_level_bytes, 16 << 20, 96 << 20)),
+                   std::clamp<std::int64_t>(host().last_level_bytes, 16 << 20, 48 << 20)),
       leader_(model::choose_plan(view_, threads, profile)) {}
 
 void Contest::run(const void* source, void* destination) {

@@ -157,7 +157,11 @@ void deinterleave_tile(Tile tile) {
     if constexpr (Count == 3) hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
     if constexpr (Count == 4) hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
 #pragma GCC unroll 4
-    for (int k = 0; k < Count; ++k) store_vector(v[k], columns[k] + at);
+    for (int k = 0; k < Count; ++k) {
+      // Without it, stores that take turns among lines are a third slower on Intel's cores.
+      prefetch(reinterpret_cast<std::uintptr_t>(columns[k]) + at + 2 * line_bytes);
+      store_vector(v[k], columns[k] + at);
+    }
   }
 }
 

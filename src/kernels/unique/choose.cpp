@@ -86,8 +86,10 @@ KeyGroups<Key> group_keys(const Keys<Key>& keys, Request request) {
   }
   if (size > 2048 && expected <= std::min(size / 6, most_held(request.threads)))
     return group_sifted(keys, request, {expected, most_held(request.threads), 2 * expected, false});
+  // Skewed keys crowd piles and bins unless they are sifted, but do not slow a short network.
+  const float if_skewed = size <= keys.loops.most_for_network / 4 ? 1 : 0.125F;
   return group_by_sorting(keys, request,
-                          estimate.skewed ? 0.125F : static_cast<float>(expected) / size);
+                          estimate.skewed ? if_skewed : static_cast<float>(expected) / size);
 }
 
 template KeyGroups<int32_t> group_keys(const Keys<int32_t>&, Request);

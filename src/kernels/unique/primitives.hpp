@@ -152,6 +152,9 @@ using Pack = void (*)(const Key* keys, size_t count, Key low, int dropped, int b
 
 template <class Key>
 struct Primitives {
+  // So many keys a network sorts, in a time that hardly depends on them.
+  size_t most_for_network;
+
   // `stride` is in bytes.
   void (*encode)(DType dtype, const std::byte* from, int64_t stride, size_t count, Key* keys);
   // `to` may be `keys`, if the widths are equal.

@@ -42,6 +42,7 @@ namespace {
 
 template <class Key>
 constexpr Primitives<Key> loops = {
+    .most_for_network = most_for_network,
     .encode = encode_keys<Key>,
     .decode = decode_keys<Key>,
     .bounds = bounds_of<Key>,
