@@ -50,7 +50,7 @@ class CopyPlan {
   // As copy, with these addresses of element [0, ..., 0].
   void run(const void* source, void* destination);
 
-  // Whether run has stopped trying other methods.
+  // Whether run has tried the other methods. It still tries one again now and then.
   bool is_settled() const;
   // Of the quickest method so far.
   CopyEstimate estimate() const;

@@ -60,7 +60,7 @@ void CopyBench::verify(const model::CopyPlan& plan) {
 
 model::CopyPlan CopyBench::settle(int threads, const model::HostProfile& profile) const {
   kernels::Contest contest(view_, threads, profile);
-  while (!contest.is_over()) contest.run(source_, destination_);
+  while (!contest.is_settled()) contest.run(source_, destination_);
   return contest.leader();
 }
 

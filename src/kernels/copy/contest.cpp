@@ -18,10 +18,10 @@ constexpr double clear_loss = 1.15;
 constexpr double clear_win = 0.98;
 constexpr int bouts_in_a_final = 3;
 constexpr std::ptrdiff_t first_of_other_kind = 3;
-
-bool is_slower(const CopyPlan& a, const CopyPlan& b) {
-  return a.seconds > b.seconds;
-}
+constexpr int shortest_rest = 64;
+constexpr int longest_rest = 1 << 14;
+// So that rematches cost half a percent.
+constexpr double rest_for_a_wasted_call = 200;
 
 double seconds_to_run(const model::CopyView& view, const CopyPlan& plan, const void* source,
                       void* destination, CopyPart part = {}) {
@@ -38,91 +38,105 @@ Contest::Contest(model::CopyView view, int threads, const model::HostProfile& pr
       profile_(profile),
       is_uncached_(view_.elements() * view_.width >
                    std::clamp<std::int64_t>(host().last_level_bytes, 16 << 20, 48 << 20)),
-      leader_(model::choose_plan(view_, threads, profile)) {}
+      leader_(model::choose_plan(view_, threads, profile)),
+      calls_to_rest_(untimed_opening_calls) {}
 
 void Contest::run(const void* source, void* destination) {
-  if (!is_over_ && opening_calls_ >= untimed_opening_calls && challengers_.empty()) {
+  if (stage_ == Stage::opening && calls_to_rest_ == 0) {
     draw_up_shortlist();
-    if (is_uncached_ && challengers_.size() > finalists()) hold_heats(source, destination);
+    if (is_uncached_ && stage_ == Stage::trials) hold_heats(source, destination);
   }
-  if (challengers_.empty()) {
-    opening_calls_ += is_over_ ? 0 : 1;
-    return run_copy_plan(view_, leader_, source, destination);
-  }
-  record(seconds_to_run(view_, next_plan(), source, destination));
+  if (calls_to_rest_ == 0) return record(seconds_to_run(view_, next_plan(), source, destination));
+  run_copy_plan(view_, leader_, source, destination);
+  --calls_to_rest_;
 }
 
 void Contest::draw_up_shortlist() {
-  challengers_ = model::candidate_plans(view_, threads_, profile_);
-  std::erase_if(challengers_, [&](const CopyPlan& plan) {
+  std::vector<CopyPlan> plans = model::candidate_plans(view_, threads_, profile_);
+  std::erase_if(plans, [&](const CopyPlan& plan) {
     return plan == leader_ || plan.seconds > farthest_prediction * leader_.seconds ||
            (is_uncached_ && 2 * plan.threads <= leader_.threads);
   });
-  std::stable_sort(challengers_.begin(), challengers_.end(), is_slower);
+  std::ranges::stable_sort(plans, {}, &CopyPlan::seconds);
   // Whether a copy stays in the caches is what the model knows least about, so that comes first.
   if (!is_uncached_) {
-    const auto other_kind = std::stable_partition(
-        challengers_.begin(), challengers_.end(),
-        [&](const CopyPlan& plan) { return plan.streamed == leader_.streamed; });
-    std::inplace_merge(
-        challengers_.begin(), other_kind,
-        challengers_.end() - std::min(first_of_other_kind, challengers_.end() - other_kind),
-        is_slower);
+    const auto own_kind =
+        std::stable_partition(plans.begin(), plans.end(), [&](const CopyPlan& plan) {
+          return plan.streamed != leader_.streamed;
+        });
+    const auto rest = plans.begin() + std::min(first_of_other_kind, own_kind - plans.begin());
+    std::ranges::inplace_merge(rest, own_kind, plans.end(), {}, &CopyPlan::seconds);
   }
-  if (challengers_.size() > longest_shortlist)
-    challengers_.erase(challengers_.begin(), challengers_.end() - longest_shortlist);
-  are_finals_ = challengers_.size() <= finalists();
-  is_over_ = challengers_.empty();
+  plans.resize(std::min(plans.size(), longest_shortlist));
+  for (const CopyPlan& plan : plans) challengers_.push_back({plan});
+  stage_ = plans.empty()                ? Stage::rematches
+           : plans.size() > finalists() ? Stage::trials
+                                        : Stage::finals;
+  calls_to_rest_ = plans.empty() ? std::numeric_limits<std::int64_t>::max() : 0;
+}
+
+std::size_t Contest::finalists() const {
+  return std::min<std::size_t>(is_uncached_ ? 2 : 3, challengers_.size());
 }
 
 // Whole calls of a large copy are too dear to spend on every plan, so each moves a small part.
 void Contest::hold_heats(const void* source, void* destination) {
   CopyPart part{0, longest_shortlist};
-  for (const CopyPlan& plan : challengers_) {
-    waiting_.push_back({plan, seconds_to_run(view_, plan, source, destination, part)});
+  for (Challenger& challenger : challengers_) {
+    challenger.slowness = seconds_to_run(view_, challenger.plan, source, destination, part);
     ++part.number;
   }
-  call_finalists();
+  begin_finals();
 }
 
-void Contest::call_finalists() {
-  std::ranges::stable_sort(waiting_, {}, &Scored::slowness);
-  challengers_.clear();
-  for (std::size_t place = std::min(finalists(), waiting_.size()); place-- > 0;)
-    challengers_.push_back(waiting_[place].plan);
-  waiting_ = {};
-  are_finals_ = true;
+void Contest::begin_finals() {
+  std::ranges::stable_sort(challengers_, {}, &Challenger::slowness);
+  stage_ = Stage::finals;
+  next_ = 0;
 }
 
 const CopyPlan& Contest::next_plan() const {
-  return duel_.calls / calls_in_a_turn() % 2 == 0 ? leader_ : challengers_.back();
+  return duel_.calls / calls_in_a_turn() % 2 == 0 ? leader_ : challengers_[next_].plan;
 }
 
 void Contest::record(double seconds) {
+  if (calls_to_rest_ > 0) {
+    --calls_to_rest_;
+    return;
+  }
   const int turn = calls_in_a_turn();
   double& best = &next_plan() == &leader_ ? duel_.leader : duel_.challenger;
   if (turn == 1 || duel_.calls % turn != 0) best = std::min(best, std::max(seconds, 1e-9));
   if (++duel_.calls % (2 * turn) != 0) return;
   const double slowness = duel_.challenger / duel_.leader;
-  if (are_finals_ && slowness < clear_loss && duel_.calls < 2 * turn * bouts_in_a_final) return;
-  end_duel(slowness);
+  if (stage_ == Stage::trials || slowness >= clear_loss ||
+      duel_.calls == 2 * turn * bouts_in_a_final) {
+    end_duel(slowness);
+  }
 }
 
 void Contest::end_duel(double slowness) {
-  Scored loser{challengers_.back(), slowness};
-  challengers_.pop_back();
+  const double wasted_calls = std::max(slowness - 1, 0.0) * duel_.calls / 2;
   duel_ = {};
+  Challenger& loser = challengers_[next_++];
   if (slowness < clear_win) {
     std::swap(leader_, loser.plan);
-    for (Scored& earlier : waiting_) earlier.slowness /= slowness;
+    for (Challenger& other : challengers_) other.slowness /= slowness;
     // One short bout may have met noise, so whoever loses the lead keeps a good place.
-    loser.slowness = 1;
+    slowness = 1;
   }
-  if (!are_finals_) {
-    waiting_.push_back(loser);
-    if (challengers_.empty()) call_finalists();
+  loser.slowness = slowness;
+  if (stage_ == Stage::trials && next_ == challengers_.size()) {
+    begin_finals();
+  } else if (stage_ == Stage::finals && next_ == finalists()) {
+    stage_ = Stage::rematches;
+    next_ = 0;
+    calls_to_rest_ = shortest_rest;
+  } else if (stage_ == Stage::rematches) {
+    next_ %= challengers_.size();
+    calls_to_rest_ = static_cast<std::int64_t>(
+        std::min<double>(shortest_rest + rest_for_a_wasted_call * wasted_calls, longest_rest));
   }
-  is_over_ = challengers_.empty();
 }
 
 }  // namespace opgauge::kernels

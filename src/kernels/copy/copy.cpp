@@ -132,7 +132,7 @@ void CopyPlan::run(const void* source, void* destination) {
 }
 
 bool CopyPlan::is_settled() const {
-  return !state_->contest || state_->contest->is_over();
+  return !state_->contest || state_->contest->is_settled();
 }
 
 CopyEstimate CopyPlan::estimate() const {

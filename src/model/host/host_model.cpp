@@ -75,7 +75,7 @@ void visit_candidates(const CopyView& view, int max_threads, const HostProfile& 
   const auto cache = std::min<std::int64_t>(host().last_level_bytes, 32 << 20);
   constexpr double least_bytes_per_thread = 16 << 10;
   for (CopyPlan& plan : single_thread_plans(view, bytes >= cache / 8)) {
-    if (plan.streamed && plan.method != TileMethod::transpose && bytes <= cache / 4) continue;
+    if (plan.streamed && plan.method != TileMethod::transpose && bytes < cache / 4) continue;
     const CopyCounts counts = count_copy(view, plan);
     const PricedCopy priced(counts, profile);
     const double useful =
