@@ -134,8 +134,12 @@ std::string profile_text(HostProfile profile) {
 }
 
 const HostProfile& built_in_host_profile() {
-  static const HostProfile profile =
-      parse_host_profile(embedded_json(host_profile_text), "built-in");
+  static const HostProfile profile = [] {
+    HostProfile fitted = parse_host_profile(embedded_json(host_profile_text), "built-in");
+    fitted.caches.back().reach *=
+        static_cast<double>(dependable_cache_bytes()) / host().last_level_bytes;
+    return fitted;
+  }();
   return profile;
 }
 

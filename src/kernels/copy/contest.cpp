@@ -16,6 +16,8 @@ constexpr std::size_t longest_shortlist = 16;
 constexpr double farthest_prediction = 3;
 constexpr double clear_loss = 1.15;
 constexpr double clear_win = 0.98;
+// A result that stays in the caches is worth something, and they take several calls to fill again.
+constexpr double streaming_handicap = 1.1;
 constexpr int bouts_in_a_final = 3;
 constexpr std::ptrdiff_t first_of_other_kind = 3;
 constexpr int shortest_rest = 64;
@@ -104,6 +106,7 @@ void Contest::record(double seconds) {
     --calls_to_rest_;
     return;
   }
+  if (next_plan().streamed && !is_uncached_) seconds *= streaming_handicap;
   const int turn = calls_in_a_turn();
   double& best = &next_plan() == &leader_ ? duel_.leader : duel_.challenger;
   if (turn == 1 || duel_.calls % turn != 0) best = std::min(best, std::max(seconds, 1e-9));

@@ -89,7 +89,8 @@ class LookaheadCursor {
       end_ = address_ + next_.segment_bytes;
       address_ &= ~std::uintptr_t{line_bytes - 1};
     }
-    prefetch(address_);
+    // A whole tile ahead, so into the second cache.
+    __builtin_prefetch(reinterpret_cast<const void*>(address_), 0, 2);
     address_ += line_bytes;
   }
 

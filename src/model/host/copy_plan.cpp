@@ -241,6 +241,7 @@ class PlanList {
     plan.in_strips = true;
     add_tile({256, width_ == 1 ? 512 : 1024}, true);
     add_tile({512, 512}, true);
+    if (width_ <= 2) add_tile({128, 1024}, true);
     add_tile({width_ == 1 ? 256 : 512, 512}, false);
   }
 

@@ -70,9 +70,8 @@ void visit_candidates(const CopyView& view, int max_threads, const HostProfile& 
   const std::int64_t bytes = view.elements() * view.width;
   // Streaming throws the result out of the caches, which is unkind to whoever reads it next unless
   // it would hardly have stayed there. A transpose may start sooner: its stores are scattered, so
-  // they suffer most when other programs take their share of the last cache. The largest caches
-  // are shared by the most cores, so little of one may be left.
-  const auto cache = std::min<std::int64_t>(host().last_level_bytes, 32 << 20);
+  // they suffer most when other programs take their share of the last cache.
+  const std::int64_t cache = dependable_cache_bytes();
   constexpr double least_bytes_per_thread = 16 << 10;
   for (CopyPlan& plan : single_thread_plans(view, bytes >= cache / 8)) {
     if (plan.streamed && plan.method != TileMethod::transpose && bytes < cache / 4) continue;
@@ -90,6 +89,10 @@ void visit_candidates(const CopyView& view, int max_threads, const HostProfile& 
 }
 
 }  // namespace
+
+std::int64_t dependable_cache_bytes() {
+  return std::min<std::int64_t>(host().last_level_bytes, 32 << 20);
+}
 
 std::vector<std::pair<std::string, double*>> named_coefficients(HostProfile& profile) {
   std::vector<std::pair<std::string, double*>> named = {{"call", &profile.call},

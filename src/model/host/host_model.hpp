@@ -100,6 +100,10 @@ struct HostProfile {
   std::array<Cache, cache_levels> caches;
 };
 
+// How much of the last cache a copy can count on. The largest are shared by the most cores, and
+// often among virtual machines.
+std::int64_t dependable_cache_bytes();
+
 // Each number of a profile, under its name in the file.
 std::vector<std::pair<std::string, double*>> named_coefficients(HostProfile& profile);
 
