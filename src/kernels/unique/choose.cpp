@@ -33,8 +33,12 @@ Estimate estimate_from(const Keys<Key>& keys, const Key* sample, size_t count) {
 }
 
 // Beyond so many keys the threads' sieves outgrow the caches, and it pays to partition first.
-size_t most_held(int threads) {
-  return std::clamp<size_t>(host().last_level_bytes / 104 / threads, 1 << 15, 1 << 18);
+size_t most_held(const Request& request, bool skewed) {
+  // A last cache that very many cores share is too far away to count.
+  if (host().last_level_bytes > size_t{32} << 20)
+    return std::max<size_t>(host().l2_bytes / (request.any() ? 32 : 16), 1 << 15) / (skewed ? 4 : 1);
+  const size_t share = host().last_level_bytes / 104 / request.threads;
+  return std::clamp<size_t>(share, 1 << 15, 1 << 18) / (skewed ? 2 : 1);
 }
 
 }  // namespace
@@ -79,13 +83,14 @@ KeyGroups<Key> group_keys(const Keys<Key>& keys, Request request) {
   }
   if (groups) return std::move(*groups);
   // A short input is one stretch, which is sifted at less fixed cost.
+  const size_t most = most_held(request, estimate.skewed);
   if (size > 2048 && estimate.skewed) {
-    const size_t held = std::min(size / 16, most_held(request.threads) / 2);
+    const size_t held = std::min(size / 16, most);
     const auto kept = static_cast<size_t>(size * estimate.unseen) / request.threads;
     return group_sifted(keys, request, {held, held, kept, true});
   }
-  if (size > 2048 && expected <= std::min(size / 6, most_held(request.threads)))
-    return group_sifted(keys, request, {expected, most_held(request.threads), 2 * expected, false});
+  if (size > 2048 && expected <= std::min(size / 6, most))
+    return group_sifted(keys, request, {expected, most, 2 * expected, false});
   // Skewed keys crowd piles and bins unless they are sifted, but do not slow a short network.
   const float if_skewed = size <= keys.loops.most_for_network / 4 ? 1 : 0.125F;
   return group_by_sorting(keys, request,

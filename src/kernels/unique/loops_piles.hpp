@@ -175,6 +175,8 @@ HWY_NOINLINE bool sort_by_piles(const Key* keys, size_t count, Binning<Key> binn
       next_look = 8 * begin < count ? 3 * begin : count;
     }
     size = std::min(pile_block, next_look - begin);
+    // The next partition lies there, and its first pass would do nothing but wait.
+    prefetch_later(keys, count + begin, size);
     uint32_t pile_of[pile_block];
     int32_t words[gives_places ? pile_block : 1];
     uint32_t place = begin;

@@ -12,9 +12,11 @@ constexpr size_t least_sample = 256;
 // each stream in the first cache, which cannot hold them.
 constexpr size_t places_ahead = 4;
 
-// Small partitions sort fastest, but dealing slows by half beyond some 512 streams.
+// Small partitions sort fastest, but dealing slows by half beyond some 512 streams. It is quicker
+// still on fewer, which pays while a partition fits the second cache with ease.
 size_t partition_size_for(size_t size) {
-  return std::max(std::clamp<size_t>(size / 512, 4096, 49152), size / 4096);
+  const size_t wanted = std::clamp(host().l2_bytes / 128, size / 512, size / 256);
+  return std::max(std::clamp<size_t>(wanted, 4096, 49152), size / 4096);
 }
 
 // Whether each 2^shift bins in turn hold some keys, and at most `most`.
@@ -139,6 +141,7 @@ Partitions::Partitions(const Keys<Key>& keys, const Binning<Key>& binning, int t
     uint32_t* const own = &tallies[chunk.number * binning.bins];
     std::fill_n(own, binning.bins, 0);
     const auto count_block = [&](size_t begin, const Key* block, size_t count) {
+      prefetch_later(note_of(begin, chunk), 2 * count, count);
       keys.loops.bin(block, count, binning, note_of(begin, chunk));
       tally(note_of(begin, chunk), count, own);
       return true;
@@ -149,11 +152,12 @@ Partitions::Partitions(const Keys<Key>& keys, const Binning<Key>& binning, int t
   chunks_.each([&](Chunk chunk) {
     std::vector<size_t> cursors = cursors_of(chunk);
     const auto deal_block = [&](size_t begin, const Key* block, size_t count) {
+      prefetch_later(note_of(begin, chunk), 2 * count, count);
       joining.apply(note_of(begin, chunk), count);
       deal_keys(note_of(begin, chunk), block, count, cursors.data(), dealt);
       return true;
     };
-    keys.each_block(chunk.begin, chunk.end, deal_block);
+    keys.template each_block<short_block_size>(chunk.begin, chunk.end, deal_block);
   });
 }
 

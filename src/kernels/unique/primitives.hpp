@@ -213,6 +213,14 @@ const Primitives<Key>& primitives();
 // The first place at which two byte strings differ, or `count`.
 size_t first_difference(const std::byte* a, const std::byte* b, size_t count);
 
+// Into the second cache. The memory need not be valid.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_later(const T* first, size_t skipped, size_t count) {
+  const auto start = reinterpret_cast<std::uintptr_t>(first) + skipped * sizeof(T);
+  for (size_t i = 0; i < count * sizeof(T); i += 64)
+    __builtin_prefetch(reinterpret_cast<const void*>(start + i), 0, 2);
+}
+
 // Intel's cores wait for one store's line at a time, but fetch many lines at once if asked to. That
 // halves the time of scattered stores that miss the first cache.
 template <class T>
