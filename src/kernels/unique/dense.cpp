@@ -44,7 +44,7 @@ struct alignas(64) MarkMap {
     std::uint8_t* const map = marks.data();
     in_batches(
         count, [=](size_t i) { return block[i] & mask; },
-        [=](size_t, size_t place) { map[place] = 1; });
+        [=](size_t, size_t place) { scatter(map + place, 1); });
     // A bounded step, so that a falling low end cannot make this quadratic.
     const uint64_t limit = std::min(bounds.span() + 1, unbroken + 2 * block_size);
     while (unbroken < limit) {

@@ -33,6 +33,9 @@ size_t count_present(std::span<RankWord> words) {
 
 template <class Key>
 void list_present(std::span<const RankWord> words, Key low, Key* to) {
+  const Tag<Key> d;
+  const Key* const end =
+      to + (words.back().before - words.front().before) + std::popcount(words.back().present);
   for (size_t i = 0; i < words.size(); ++i) {
     const auto first = static_cast<Key>(low + 32 * i);
     uint32_t bits = words[i].present;
@@ -40,6 +43,11 @@ void list_present(std::span<const RankWord> words, Key low, Key* to) {
 #pragma GCC unroll 1
       for (Key bit = 0; bit < 32; ++bit) to[bit] = first + bit;
       to += 32;
+    } else if (vector_bytes >= 32 && std::popcount(bits) > 2 && end - to >= 32) {
+      auto keys = Add(Iota(d, 0), Set(d, first));
+#pragma GCC unroll 8
+      for (size_t bit = 0; bit < 32; bit += lanes<Key>, keys = Add(keys, Set(d, lanes<Key>)))
+        to += store_chosen(keys, bits >> bit & ((1U << lanes<Key>) - 1), to);
     } else {
       for (; bits; bits &= bits - 1) *to++ = first + std::countr_zero(bits);
     }

@@ -32,7 +32,7 @@ size_t rank_sorted(const Key* sorted, size_t count, size_t rises, const PlaceAt&
                    Key* distinct, uint32_t* ranks, int64_t* counts) {
   const size_t size = rises + 1;
   if (size == count) {
-    in_batches(count, place_at, [=](size_t i, size_t place) { ranks[place] = 2 * i + 1; });
+    in_batches(count, place_at, [=](size_t i, size_t place) { scatter(ranks + place, 2 * i + 1); });
     std::copy_n(sorted, count, distinct);
     if (counts) std::fill_n(counts, count, 1);
     return size;
@@ -58,7 +58,7 @@ size_t rank_sorted(const Key* sorted, size_t count, size_t rises, const PlaceAt&
     }
     in_batches(
         length, [&](size_t i) { return place_at(begin + i); },
-        [&](size_t i, size_t place) { ranks[place] = marked[i]; });
+        [&](size_t i, size_t place) { scatter(ranks + place, marked[i]); });
     size_t begun = 0;
     auto places = Add(lane_numbers, Set(d, begin));
     for (size_t i = 0; i < length; i += step, places = Add(places, Set(d, step))) {

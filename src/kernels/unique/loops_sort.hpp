@@ -69,7 +69,7 @@ Stretch* spread(const Key* from, Key* to, Stretch stretch, size_t bin_count, Sor
   }
 #endif
   for (; bin < bin_count; ++bin) add_bin(bin);
-  deal(bins, count, cursors, [=](size_t i, size_t to_place) { to[to_place] = from[i]; });
+  deal(bins, count, cursors, [=](size_t i, size_t to_place) { scatter(to + to_place, from[i]); });
   return crowded;
 }
 

@@ -20,6 +20,7 @@ void fill_inverse(int64_t* entries, bool counts_uses, Chunk chunk, const Array<i
   const size_t size = chunk.end - chunk.begin;
   if (counts_uses) {
     in_batches(size, place_at, [=](size_t i, size_t place) {
+      if (i % 8 == 0) __builtin_prefetch(to + i + 64);  // as for scatter
       to[i] = static_cast<uint32_t>(entries[place] += one_use);
     });
   } else {
