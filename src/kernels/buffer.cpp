@@ -113,8 +113,8 @@ class BlockCache {
 
 constinit BlockCache block_cache;
 
-// A short call spends a fifth of its time in malloc, whose own cache ends at 1 KiB. So each thread
-// keeps a few small blocks of each power of two.
+// malloc shows in a short call's time, since its own cache ends at 1 KiB. So each thread keeps a
+// few small blocks of each power of two.
 class ThreadCache {
  public:
   static bool suits(std::size_t bytes) { return is_caching && bytes <= most_thread_cached; }

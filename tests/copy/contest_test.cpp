@@ -22,7 +22,8 @@ kernels::Contest contest_of_a_transpose() {
 
 TEST(Contest, EndsWithThePlanThatWasQuickestThoughEveryThirdCallIsDisturbed) {
   std::vector<std::string> tried;
-  for (kernels::Contest contest = contest_of_a_transpose(); !contest.is_settled(); contest.record(1)) {
+  for (kernels::Contest contest = contest_of_a_transpose(); !contest.is_settled();
+       contest.record(1)) {
     const std::string plan = describe(contest.next_plan());
     if (std::ranges::count(tried, plan) == 0) tried.push_back(plan);
   }

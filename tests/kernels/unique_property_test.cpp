@@ -191,10 +191,13 @@ TEST(UniqueProperties, FewKeysAndLateStrangers) {
   for (const DType dtype : key_dtypes) {
     for (const std::int64_t strangers : {1, 3, 5, 6}) {
       for (const std::int64_t gap : {1, 1500, 11000}) {
-        EXPECT_TRUE(agrees_on(dtype, size, [=](std::int64_t i) {
-          const std::int64_t left = size - 1 - i;
-          return mix_bits(left % gap == 0 && left / gap < strangers ? i : mix_bits(i) % 3);
-        })) << strangers << " strangers, " << gap << " apart";
+        EXPECT_TRUE(agrees_on(
+            dtype, size,
+            [=](std::int64_t i) {
+              const std::int64_t left = size - 1 - i;
+              return mix_bits(left % gap == 0 && left / gap < strangers ? i : mix_bits(i) % 3);
+            }))
+            << strangers << " strangers, " << gap << " apart";
       }
     }
   }
@@ -224,11 +227,14 @@ TEST(UniqueProperties, KeysThatAllHashAlike) {
 TEST(UniqueProperties, RepeatingKeysThatDrift) {
   for (const DType dtype : key_dtypes) {
     for (const std::uint64_t rare : {0, 3000, 1 << 30}) {
-      EXPECT_TRUE(agrees_on(dtype, 150000, [=](std::int64_t i) {
-        const std::uint64_t draw = mix_bits(i + 1);
-        const bool is_rare = rare > 0 && i > 60000 && draw % 12 == 0;
-        return mix_bits(is_rare ? (draw >> 8) % rare : draw % 40 + i / 50000 * 30);
-      })) << rare << " rare keys";
+      EXPECT_TRUE(agrees_on(dtype, 150000,
+                            [=](std::int64_t i) {
+                              const std::uint64_t draw = mix_bits(i + 1);
+                              const bool is_rare = rare > 0 && i > 60000 && draw % 12 == 0;
+                              return mix_bits(is_rare ? (draw >> 8) % rare
+                                                      : draw % 40 + i / 50000 * 30);
+                            }))
+          << rare << " rare keys";
     }
   }
 }
@@ -238,9 +244,10 @@ TEST(UniqueProperties, ShortRangesWithHoles) {
   for (const DType dtype : {DType::int16, DType::int32, DType::int64}) {
     for (const std::int64_t low : {-300, -17, 0, 31}) {
       for (const std::int64_t last : {1, 129, 253, 256, 257}) {
-        EXPECT_TRUE(agrees_on(dtype, 9000, [=](std::int64_t i) {
-          return low + (i == 8999 ? last : mix_bits(i + 1) % 128 * 2);
-        })) << "from " << low << ", last " << last;
+        EXPECT_TRUE(agrees_on(
+            dtype, 9000,
+            [=](std::int64_t i) { return low + (i == 8999 ? last : mix_bits(i + 1) % 128 * 2); }))
+            << "from " << low << ", last " << last;
       }
     }
   }
@@ -255,6 +262,52 @@ TEST(UniqueProperties, OutliersBeyondTheSample) {
         const std::uint64_t bits = mix_bits(i + 1);
         return i % 4999 == 7 ? bits : (std::uint64_t{1} << (width - 3)) + (bits >> (73 - width));
       }));
+    }
+  }
+}
+
+// Every count of whole squares and a part of one, with keys that equal the padding.
+TEST(UniqueProperties, EveryShapeOfTheNetwork) {
+  for (const DType dtype : {DType::int32, DType::int64}) {
+    const std::uint64_t greatest = ~std::uint64_t{0} >> (65 - 8 * size_of(dtype));
+    for (std::int64_t size = 25; size < 4400; size += size < 600 ? 13 : 127) {
+      EXPECT_TRUE(agrees_on(
+          dtype, size, [=](std::int64_t i) { return i % 97 == 5 ? greatest : mix_bits(i + size); }))
+          << size << " keys";
+    }
+  }
+}
+
+// Too uneven for piles, in odd numbers of squares.
+TEST(UniqueProperties, KeysUnderABellCurve) {
+  for (const DType dtype : {DType::int32, DType::int64}) {
+    const int shift = 66 - 8 * size_of(dtype);
+    for (std::int64_t size = 2500; size < 33000; size += 2777) {
+      EXPECT_TRUE(agrees_on(dtype, size,
+                            [=](std::int64_t i) {
+                              std::uint64_t sum = 0;
+                              for (int term = 0; term < 4; ++term)
+                                sum += random_bits(term, i) >> shift >> 1;
+                              return sum;
+                            }))
+          << size << " keys";
+    }
+  }
+}
+
+// Neighbours share a position, and some are equal. Exchanges part a few; many end the attempt.
+TEST(UniqueProperties, KeysInTightClusters) {
+  for (const DType dtype : key_dtypes) {
+    for (const std::int64_t size : {200, 1500, 4000, 15000}) {
+      for (const std::int64_t cluster : {2, 5, 12, 40}) {
+        EXPECT_TRUE(agrees_on(dtype, size + cluster,
+                              [=](std::int64_t i) {
+                                const std::uint64_t draw = mix_bits(i + 1);
+                                return mix_bits(draw % (size / cluster) + 1) +
+                                       (draw >> 32) % (2 * cluster);
+                              }))
+            << size << " keys, " << cluster << " to a cluster";
+      }
     }
   }
 }

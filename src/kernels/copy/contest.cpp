@@ -62,10 +62,9 @@ void Contest::draw_up_shortlist() {
   std::ranges::stable_sort(plans, {}, &CopyPlan::seconds);
   // Whether a copy stays in the caches is what the model knows least about, so that comes first.
   if (!is_uncached_) {
-    const auto own_kind =
-        std::stable_partition(plans.begin(), plans.end(), [&](const CopyPlan& plan) {
-          return plan.streamed != leader_.streamed;
-        });
+    const auto own_kind = std::stable_partition(
+        plans.begin(), plans.end(),
+        [&](const CopyPlan& plan) { return plan.streamed != leader_.streamed; });
     const auto rest = plans.begin() + std::min(first_of_other_kind, own_kind - plans.begin());
     std::ranges::inplace_merge(rest, own_kind, plans.end(), {}, &CopyPlan::seconds);
   }

@@ -56,7 +56,7 @@ class Contest {
   model::CopyPlan leader_;
   std::vector<Challenger> challengers_;
   Stage stage_ = Stage::opening;
-  std::size_t next_ = 0;     // of the challengers
+  std::size_t next_ = 0;        // of the challengers
   std::int64_t calls_to_rest_;  // which the leader makes, untimed
   struct {
     int calls = 0;

@@ -36,7 +36,8 @@ Estimate estimate_from(const Keys<Key>& keys, const Key* sample, size_t count) {
 size_t most_held(const Request& request, bool skewed) {
   // A last cache that very many cores share is too far away to count.
   if (host().last_level_bytes > size_t{32} << 20)
-    return std::max<size_t>(host().l2_bytes / (request.any() ? 32 : 16), 1 << 15) / (skewed ? 4 : 1);
+    return std::max<size_t>(host().l2_bytes / (request.any() ? 32 : 16), 1 << 15) /
+           (skewed ? 4 : 1);
   const size_t share = host().last_level_bytes / 104 / request.threads;
   return std::clamp<size_t>(share, 1 << 15, 1 << 18) / (skewed ? 2 : 1);
 }

@@ -47,7 +47,7 @@ void list_present(std::span<const RankWord> words, Key low, Key* to) {
       auto keys = Add(Iota(d, 0), Set(d, first));
 #pragma GCC unroll 8
       for (size_t bit = 0; bit < 32; bit += lanes<Key>, keys = Add(keys, Set(d, lanes<Key>)))
-        to += store_chosen(keys, bits >> bit & ((1U << lanes<Key>) - 1), to);
+        to += store_chosen(keys, bits >> bit & ((1U << lanes<Key>)-1), to);
     } else {
       for (; bits; bits &= bits - 1) *to++ = first + std::countr_zero(bits);
     }

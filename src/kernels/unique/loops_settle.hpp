@@ -47,7 +47,8 @@ HWY_INLINE size_t exchange_pairs(Key* keys, size_t first, size_t count, int32_t*
     if constexpr (sizeof(Key) == 4) {
       stays = stayed;
     } else {
-      stays = LowerHalf(narrow, ConcatEven(halves, BitCast(halves, stayed), BitCast(halves, stayed)));
+      stays =
+          LowerHalf(narrow, ConcatEven(halves, BitCast(halves, stayed), BitCast(halves, stayed)));
     }
     StoreU(IfThenElse(MaskFromVec(stays), words, Reverse2(narrow, words)), narrow, riders + i);
   }

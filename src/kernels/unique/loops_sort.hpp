@@ -115,10 +115,9 @@ bool list_by_network(const Key* keys, size_t count, Binning<Key> binning, int32_
   binning = binning.with_at_most(size_t{1} << (31 - fine_bin_bits - place_bits));
   for (size_t begin = 0; begin < count; begin += most_marked) {
     uint32_t place = begin;
-    each_position<fine_bin_bits, false>(
-        keys + begin, std::min(most_marked, count - begin), binning,
-        [&, to = words + begin](size_t i, uint32_t position)
-            HWY_ATTR { to[i] = position << place_bits | place++; });
+    each_position<fine_bin_bits, false>(keys + begin, std::min(most_marked, count - begin), binning,
+                                        [&, to = words + begin](size_t i, uint32_t position)
+                                            HWY_ATTR { to[i] = position << place_bits | place++; });
   }
   if (sharers_of_a_position(keys, words, count, place_bits) > crowded_bin / 3) return false;
   sort_by_network(words, count, words, workspace);
