@@ -20,6 +20,7 @@ constexpr double clear_win = 0.98;
 constexpr double streaming_handicap = 1.1;
 constexpr int bouts_in_a_final = 3;
 constexpr std::ptrdiff_t first_of_other_kind = 3;
+constexpr double seconds_to_time_a_call = 60e-9;
 constexpr int shortest_rest = 64;
 constexpr int longest_rest = 1 << 14;
 // So that rematches cost half a percent.
@@ -118,7 +119,8 @@ void Contest::record(double seconds) {
 }
 
 void Contest::end_duel(double slowness) {
-  const double wasted_calls = std::max(slowness - 1, 0.0) * duel_.calls / 2;
+  const double wasted_calls =
+      (std::max(slowness - 1, 0.0) / 2 + seconds_to_time_a_call / duel_.leader) * duel_.calls;
   duel_ = {};
   Challenger& loser = challengers_[next_++];
   if (slowness < clear_win) {

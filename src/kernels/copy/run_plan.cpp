@@ -108,6 +108,7 @@ class TileLoop {
   bool columns_first() const { return plan_.source_order && plan_.method != TileMethod::runs; }
 
   Place place_of(std::int64_t index) const {
+    if (index == 0) return {0, 0, 0, src_, dst_};  // divisions would show in a tiny copy's time
     const std::int64_t outer = index / (row_tiles_ * column_tiles_);
     index %= row_tiles_ * column_tiles_;
     Place place = matrix_at(outer);
@@ -217,6 +218,7 @@ class TileLoop {
 void run_copy_plan(const model::CopyView& view, const model::CopyPlan& plan, const void* src,
                    void* dst, CopyPart part) {
   const TileLoop loop(view, plan, src, dst);
+  if (plan.threads == 1 && part.count == 1) return loop.run(0, loop.tiles());
   const std::int64_t skipped = loop.tiles() / part.count * part.number;
   const std::int64_t tiles = loop.tiles() / part.count;
   if (plan.threads == 1) return loop.run(skipped, skipped + tiles);

@@ -82,12 +82,13 @@ HWY_INLINE void store_lines(const B (&blocks)[Count], std::byte* dst,
 // sets of the cache they fall in. Each line is finished in registers and leaves at once: stores
 // that come back to a line take up to twice as long.
 template <class T>
-void transpose_tile(Tile tile) {
+void transpose_tile(Tile shared) {
+  const Tile tile = shared;  // which no store can change
   using B = Block<T, vector_bytes>;
   constexpr std::int64_t width = sizeof(T);
   constexpr std::int64_t line = line_bytes / width;
   constexpr std::int64_t blocks = line / B::rows;
-  if (tile.columns < B::columns) return transpose_elements<width>(tile);
+  if (tile.columns < B::columns) return transpose_elements<width>(shared);
   const std::int64_t whole_rows = tile.rows / line * line;
   for (std::int64_t square = 0; square < tile.columns; square += line) {
     const std::int64_t square_end = std::min(square + line, tile.columns);
@@ -114,7 +115,7 @@ void transpose_tile(Tile tile) {
       }
     }
   }
-  if (whole_rows < tile.rows) transpose_blocks<T>(tile, whole_rows);
+  if (whole_rows < tile.rows) transpose_blocks<T>(shared, whole_rows);
 }
 
 // Rows as short as a small image's still fill such a vector.

@@ -8,7 +8,8 @@ namespace opgauge::kernels {
 
 Array<int64_t> gaps_between(const Array<int64_t>& starts, size_t end) {
   Array<int64_t> gaps(starts.size());
-  std::adjacent_difference(starts.data() + 1, starts.data() + starts.size(), gaps.data());
+  std::transform(starts.data() + 1, starts.data() + starts.size(), starts.data(), gaps.data(),
+                 std::minus());
   gaps[starts.size() - 1] = end - starts[starts.size() - 1];
   return gaps;
 }
@@ -35,10 +36,12 @@ std::optional<KeyGroups<Key>> group_ascending(const Keys<Key>& keys, const Reque
   std::partial_sum(rises_before.begin(), rises_before.end(), rises_before.begin());
 
   KeyGroups<Key> groups;
+  const bool all_differ = rises_before.back() + 1 == keys.size;
   groups.reserve(rises_before.back() + 1, keys.size,
-                 {.index = request.index || request.counts, .inverse = request.inverse});
-  if (groups.size < keys.size || !request.omits_input)
-    (groups.keys = Array<Key>(groups.size))[0] = keys[0];
+                 {.index = request.index || (request.counts && !all_differ),
+                  .inverse = request.inverse,
+                  .counts = request.counts && all_differ});
+  if (!all_differ || !request.omits_input) (groups.keys = Array<Key>(groups.size))[0] = keys[0];
   groups.input_ascends = true;
   int64_t* const index = groups.index.data();
   int64_t* const inverse = groups.inverse.data();
@@ -47,7 +50,8 @@ std::optional<KeyGroups<Key>> group_ascending(const Keys<Key>& keys, const Reque
   chunks.each([&](Chunk chunk) {
     Key previous = key_before(chunk);
     size_t group = rises_before[chunk.number];
-    if (groups.size == keys.size) {
+    if (all_differ) {
+      if (groups.counts) std::fill_n(&groups.counts[chunk.begin], chunk.end - chunk.begin, 1);
       if (groups.keys) keys.copy(chunk.begin, chunk.end - chunk.begin, &groups.keys[chunk.begin]);
       for (int64_t* const output : {index, inverse}) {
         if (output) std::iota(output + chunk.begin, output + chunk.end, chunk.begin);
@@ -81,7 +85,7 @@ std::optional<KeyGroups<Key>> group_ascending(const Keys<Key>& keys, const Reque
     });
     require_steady(group == rises_before[chunk.number + 1]);
   });
-  if (request.counts) groups.counts = gaps_between(groups.index, keys.size);
+  if (request.counts && !all_differ) groups.counts = gaps_between(groups.index, keys.size);
   if (!request.index) groups.index = {};
   return groups;
 }
