@@ -12,6 +12,10 @@
 #include <memory>
 #include <new>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace opgauge {
 namespace {
 
@@ -47,6 +51,9 @@ void* allocate_block(std::size_t bytes) {
   const std::size_t gap = -reinterpret_cast<std::uintptr_t>(data) % alignment;
   data = static_cast<std::byte*>(data) + gap;
   header_of(data) = {allocation, bytes};
+#ifdef __SANITIZE_ADDRESS__
+  ASAN_POISON_MEMORY_REGION(static_cast<std::byte*>(data) + bytes, alignment - gap);
+#endif
 #ifdef MADV_HUGEPAGE
   // Only advice: without it, the first touch of each page is several times dearer.
   if (huge) madvise(data, bytes, MADV_HUGEPAGE);

@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "core/random.hpp"
+#include "kernels/unique/primitives.hpp"
 #include "opgauge/unique.hpp"
 
 namespace opgauge {
@@ -90,6 +91,18 @@ TEST(Unique, StaysInBoundsWhileItsInputChanges) {
     ASSERT_EQ(result.counts.bytes(), bit(10) ? 8 * result.count : 0);
     expect_below(result.index, shape[0]);
     expect_below(result.inverse, result.count);
+  }
+}
+
+// The bounds and the sample come from two readings.
+TEST(Unique, BinsKeysThatLieOutsideTheirBounds) {
+  const auto& loops = kernels::primitives<std::int32_t>();
+  for (const std::int32_t stray : {INT32_MIN, 0, INT32_MAX}) {
+    const std::vector<std::int32_t> keys(kernels::binning_sample_size, stray);
+    const auto binning = loops.choose_binning({1 << 29, 1 << 30}, 264, keys.data(), 1);
+    std::vector<std::uint16_t> bins(keys.size());
+    loops.bin(keys.data(), keys.size(), binning, bins.data());
+    EXPECT_NEAR(bins[0], stray > 0 ? binning.bins - 1 : 0, 1);
   }
 }
 

@@ -33,7 +33,10 @@ template <class D>
 HWY_INLINE std::uint64_t bits_of(D d, hn::Mask<D> mask) {
 #if HWY_TARGET == HWY_AVX3
   (void)d;
-  return mask.raw & ~std::uint64_t{0} >> (64 - hn::MaxLanes(D()));
+  // GCC 12 may spill a mask at its own width and read it back wider, unless it is in a register.
+  auto raw = mask.raw;
+  asm("" : "+r"(raw));
+  return raw & ~std::uint64_t{0} >> (64 - hn::MaxLanes(D()));
 #else
   std::uint8_t bytes[8] = {};
   hn::StoreMaskBits(d, mask, bytes);

@@ -67,14 +67,17 @@ HWY_INLINE void each_position(const Key* keys, size_t count, const Binning<Key>&
                               const Use& use) {
   HWY_ALIGN int32_t room[most_marked];
   const int32_t* HWY_RESTRICT const marks = marks_of<clamps>(keys, count, binning, room);
-  const auto last = static_cast<int32_t>((binning.bins << fraction_bits) - 1);
+  const auto last = static_cast<uint32_t>((binning.bins << fraction_bits) - 1);
   const float factor = binning.factor * (1 << fraction_bits);
   const int32_t low = binning.marks.low, high = binning.marks.high, excess = binning.excess;
   const auto mark_at = [=](size_t i) HWY_ATTR {
-    return clamps ? std::min(std::max(marks[i], low), high) : marks[i];
+    const int32_t mark = marks[i];
+    return clamps ? std::min(std::max(mark, low), high) : mark;
   };
-  const auto put = [&](size_t i, float measure)
-                       HWY_ATTR { use(i, std::min(static_cast<int32_t>(measure * factor), last)); };
+  // Unsigned, so that even a key that another thread changes stays within the bins.
+  const auto put = [&](size_t i, float measure) HWY_ATTR {
+    use(i, std::min<uint32_t>(static_cast<int32_t>(measure * factor), last));
+  };
   if (binning.mantissa_bits > 0) {
     const int bits = sizeof(Key) == 4 ? 23 : binning.mantissa_bits;
     const float origin = value_of(low, bits, excess);
@@ -127,7 +130,8 @@ HWY_NOINLINE Binning<Key> choose_binning(Bounds<Key> bounds, size_t bins, const 
                                          size_t stride) {
   if (bins < 128 || bounds.span() < bins) return binning_on(Scale::linear, bounds, bins);
   Key keys[binning_sample_size];
-  for (size_t i = 0; i < binning_sample_size; ++i) keys[i] = sample[i * stride];
+  for (size_t i = 0; i < binning_sample_size; ++i)
+    keys[i] = std::clamp(sample[i * stride], bounds.low, bounds.high);
   constexpr int good_score = 13;
   int best_score = -1;
   Binning<Key> best{};

@@ -20,7 +20,8 @@ HWY_INLINE Repeats repeats_among_pairs(const int32_t* prints, size_t count) {
       earlier = Sub(earlier, VecFromMask(d, And(is_equal, Gt(Iota(d, 1), Set(d, i)))));
     }
     earlier = IfThenElseZero(Lt(place, Set(d, count)), earlier);
-    for (size_t k = 0; k < repeats.size(); ++k) repeats[k] += CountTrue(d, Gt(earlier, Set(d, k)));
+    for (size_t k = 0; k < repeats.size(); ++k)
+      repeats[k] += std::popcount(bits_of(d, Gt(earlier, Set(d, k))));
   }
   return repeats;
 }

@@ -89,9 +89,9 @@ struct Sieve {
   static constexpr size_t bucket_bytes(bool has_places) {
     return ways * (sizeof(Key) + (has_places ? 4 : 0));
   }
-  // With a bucket for each key, under one key in 200 is dropped.
+  // With a bucket for each key, under one key in 200 is dropped. Offsets must fit 32 bits.
   static int bits_for(size_t distinct) {
-    return std::bit_width(std::max<size_t>(distinct - distinct / 4, 32) - 1);
+    return std::bit_width(std::clamp<size_t>(distinct - distinct / 4, 32, 1 << 24) - 1);
   }
 
   std::byte* buckets;
