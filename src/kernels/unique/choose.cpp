@@ -9,12 +9,14 @@ namespace {
 
 constexpr size_t smallest_sampled = 128;
 constexpr size_t glance_size = 32;
+// The share of the input that a sieve may let through and still pay.
+constexpr double longest_sifted_tail = 0.7;
 
 struct Estimate {
   size_t seen;
   size_t distinct;
   double unseen;  // the share of the input whose keys the sample lacks
-  bool skewed;    // a few keys fill much of the input, and a long tail the rest
+  bool skewed;    // a few keys are frequent, and a long tail makes `distinct` far too low
 };
 
 // Chao and Lin's estimate for a sample without replacement, from the keys seen once and twice.
@@ -28,18 +30,21 @@ Estimate estimate_from(const Keys<Key>& keys, const Key* sample, size_t count) {
       once == 0 ? 0 : once * once / (2 * twice + once * count / (keys.size - count));
   // One or two repeats may be chance, and it is dearer to expect too many than too few.
   const size_t distinct = repeats[0] < 3 ? keys.size : static_cast<size_t>(seen + missed);
-  return {count - repeats[0], distinct, once / count,
-          repeats[2] > count / 8 && once > 2.5 * twice && once > 0.03 * count};
+  // Of equally frequent keys that are mostly seen once, fewer are seen thrice than twice.
+  const bool has_head = repeats[2] > count / 8 || repeats[1] > std::max(twice, 2.0);
+  const bool has_tail = once > 2.5 * twice && once > 0.03 * count;
+  return {count - repeats[0], distinct, once / count, has_head && has_tail};
 }
 
 // Beyond so many keys the threads' sieves outgrow the caches, and it pays to partition first.
 size_t most_held(const Request& request, bool skewed) {
+  const auto near = std::max<size_t>(host().l2_bytes / (request.any() ? 32 : 16), 1 << 15);
+  // A tail passes through every bucket, so only a small table stays cached.
+  if (skewed) return near / 4;
   // A last cache that very many cores share is too far away to count.
-  if (host().last_level_bytes > size_t{32} << 20)
-    return std::max<size_t>(host().l2_bytes / (request.any() ? 32 : 16), 1 << 15) /
-           (skewed ? 4 : 1);
+  if (host().last_level_bytes > size_t{32} << 20) return near;
   const size_t share = host().last_level_bytes / 104 / request.threads;
-  return std::clamp<size_t>(share, 1 << 15, 1 << 18) / (skewed ? 2 : 1);
+  return std::clamp<size_t>(share, 1 << 15, 1 << 18);
 }
 
 }  // namespace
@@ -85,12 +90,12 @@ KeyGroups<Key> group_keys(const Keys<Key>& keys, Request request) {
   if (groups) return std::move(*groups);
   // A short input is one stretch, which is sifted at less fixed cost.
   const size_t most = most_held(request, estimate.skewed);
-  if (size > 2048 && estimate.skewed) {
+  if (size > 2048 && estimate.skewed && estimate.unseen < longest_sifted_tail) {
     const size_t held = std::min(size / 16, most);
     const auto kept = static_cast<size_t>(size * estimate.unseen) / request.threads;
     return group_sifted(keys, request, {held, held, kept, true});
   }
-  if (size > 2048 && expected <= std::min(size / 6, most))
+  if (size > 2048 && !estimate.skewed && expected <= std::min(size / 6, most))
     return group_sifted(keys, request, {expected, most, 2 * expected, false});
   // Skewed keys crowd piles and bins unless they are sifted, but do not slow a short network.
   const float if_skewed = size <= keys.loops.most_for_network / 4 ? 1 : 0.125F;
